@@ -38,10 +38,10 @@ def _missing(reason):
 
 
 def shared(name):
-    """A file of the reference data that may lie beside the checkout. Without it: a skip."""
+    """A file of the reference data that may lie beside the checkout. Without it: a skip, or in CI a failure."""
     path = ROOT.parent / "shared" / name
     if not path.exists():
-        pytest.skip("no reference data beside the checkout")
+        _missing(f"no reference data beside the checkout: shared/{name} is missing")
     return path
 
 

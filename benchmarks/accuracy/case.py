@@ -4,7 +4,7 @@ from random import Random
 from typing import NamedTuple
 
 from benchmarks import rivals
-from benchmarks.data.frameworks import FRAMEWORKS
+from benchmarks.data.frameworks import FRAMEWORKS, Node
 from benchmarks.data.runs import run_of
 from benchmarks.data.spans import ended
 from benchmarks.driving import judge
@@ -28,4 +28,9 @@ class Case(NamedTuple):
         run = run_of(random, self.question, [("the customer", self.result)], self.answer)
         trace = random.choice(FRAMEWORKS)(random, run)
         trace = trace._replace(events=[("new_token", {"token": chunk}) for chunk in self.chunks])
-        return {finding.secret for finding in judge(engine, ended([trace]))}
+        return secrets_in(engine, trace)
+
+
+def secrets_in(engine: Engine, trace: Node) -> set[str]:
+    """An exempt finding is no alarm, and does not count as found."""
+    return {finding.secret for finding in judge(engine, ended([trace])) if finding.exemption is None}

@@ -1,12 +1,12 @@
 """The share of clean traces in which each method reports a secret."""
 
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from random import Random
 
 from benchmarks import rivals
 from benchmarks.accuracy.case import Case
-from benchmarks.accuracy.look_alikes import LOOK_ALIKES, Cast
+from benchmarks.accuracy.look_alikes import LOOK_ALIKES, Cast, LookAlike
 from benchmarks.accuracy.subjects import Subject, field_of, forget_set, subjects
 from benchmarks.data.people import strangers
 from benchmarks.measuring import scaled
@@ -33,26 +33,29 @@ def false_alarms(scale: float) -> Iterator[Row]:
     )
     substring, presidio = rivals.automaton(patterns), rivals.presidio(patterns)
     every: Alarms = [], [], []
-    for title, make, group in LOOK_ALIKES:
-        random = Random(title)
-        cases = _cases(random, make, [each for each in listed if each.group == group], listed, scaled(_EACH, scale))
+    for look_alike in LOOK_ALIKES:
+        cases, ours = trials(engine, look_alike, listed, scaled(_EACH, scale))
         alarms = (
-            [_alarms(engine, random, title, case) for case in cases],
+            ours,
             [bool(substring(case.text)) for case in cases],
             [bool(presidio(case.text)) for case in cases[::_SAMPLE]],
         )
         for total, column in zip(every, alarms, strict=True):
             total += column
-        yield _row(title, alarms)
+        yield _row(look_alike[0], alarms)
     met = sum(every[0]) < TARGET * len(every[0])
     yield _row(f"**All** (target under 1 in {1 / TARGET:,.0f}: {'met' if met else '**missed**'})", every)
 
 
-def _cases(
-    random: Random, make: Callable[[Cast], Case], group: Sequence[Subject], listed: Sequence[Subject], count: int
-) -> list[Case]:
+def trials(
+    engine: Engine, look_alike: LookAlike, listed: Sequence[Subject], count: int
+) -> tuple[list[Case], list[bool]]:
+    """The cases, and for each whether we raise an alarm."""
+    title, make, group = look_alike
+    random, members = Random(title), [subject for subject in listed if subject.group == group]
     others = strangers(random, (subject.person for subject in listed))
-    return [make(Cast(random, random.choice(group), next(others))) for _ in range(count)]
+    cases = [make(Cast(random, random.choice(members), next(others))) for _ in range(count)]
+    return cases, [_alarms(engine, random, title, case) for case in cases]
 
 
 def _alarms(engine: Engine, random: Random, title: str, case: Case) -> bool:

@@ -109,7 +109,9 @@ def _blobs(cast: Cast) -> Case:
 
 _CONTACTS = "phone", "email", "iban", "card_number", "api_key"
 
-LOOK_ALIKES: tuple[tuple[str, Callable[[Cast], Case], Group], ...] = (
+LookAlike = tuple[str, Callable[[Cast], Case], Group]
+
+LOOK_ALIKES: tuple[LookAlike, ...] = (
     ("Other people's records", lambda cast: cast.about(cast.stranger), "plain"),
     ("Somebody else with a subject's birthday, job and employer", _twin, "plain"),
     ("The same, with a name that holds the subject's", _near_name, "plain"),

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator, Sequence
 from random import Random
+from typing import NamedTuple
 
 from benchmarks import rivals
 from benchmarks.accuracy.case import Case
@@ -22,6 +23,12 @@ _FRAMES = ("{0}", "The record gives {0}.", "{1} See: {0} (checked)", "{1}\n\n{0}
 Outcome = tuple[bool, bool, bool]
 
 
+class Trial(NamedTuple):
+    subject: Subject
+    case: Case
+    found: bool
+
+
 def recall(scale: float) -> Iterator[Row]:
     listed = subjects()
     engine, count = Engine(Matcher(forget_set(listed))), scaled(150, scale)
@@ -33,15 +40,20 @@ def recall(scale: float) -> Iterator[Row]:
     yield from (_row(f"Not claimed: {kind.title}", list(_outcomes(engine, kind, listed, count))) for kind in BEYOND)
 
 
-def _outcomes(engine: Engine, kind: Kind, listed: Sequence[Subject], count: int) -> Iterator[Outcome]:
+def trials(engine: Engine, kind: Kind, listed: Sequence[Subject], count: int) -> Iterator[Trial]:
     random, group = Random(kind.title), [subject for subject in listed if subject.group == kind.group]
-    field = field_of(kind.column)
     for _ in range(count):
         subject = random.choice(group)
         case = _case(random, kind, subject)
-        found = f"{subject.id}/{field}" in case.secrets_found(engine, random)
+        found = f"{subject.id}/{field_of(kind.column)}" in case.secrets_found(engine, random)
         if not found and kind in CLAIMED:
             print(f"Missed ({kind.title}; {subject.values[kind.column]}): {case}", file=sys.stderr)
+        yield Trial(subject, case, found)
+
+
+def _outcomes(engine: Engine, kind: Kind, listed: Sequence[Subject], count: int) -> Iterator[Outcome]:
+    field = field_of(kind.column)
+    for subject, case, found in trials(engine, kind, listed, count):
         # No other entry of a deny list could find this secret, and Presidio is too slow to be given them all.
         value = subject.row[kind.column]
         yield found, holds(case.text, field, value), bool(rivals.presidio(variants(field, value))(case.text))

@@ -7,7 +7,7 @@ from random import Random
 from opentelemetry.sdk.trace import ReadableSpan
 
 from benchmarks import rivals
-from benchmarks.data.frameworks import Node
+from benchmarks.data.frameworks.openinference import retrieval
 from benchmarks.data.people import FIELDS, forget_set, subjects
 from benchmarks.data.prose import prose
 from benchmarks.data.spans import ended
@@ -27,12 +27,7 @@ _RIVALS = (  # The slow ones get fewer of the pages.
 
 
 def retrievals(random: Random) -> list[ReadableSpan]:
-    return ended(_retrieval(prose(random, _PAGE)) for _ in range(_PAGES))
-
-
-def _retrieval(text: str) -> Node:
-    attributes = {"openinference.span.kind": "RETRIEVER", "retrieval.documents.0.document.content": text}
-    return Node("retrieve", attributes)
+    return ended(retrieval(prose(random, _PAGE)) for _ in range(_PAGES))
 
 
 def against_rivals(scale: float) -> Iterator[Row]:
@@ -47,6 +42,6 @@ def against_rivals(scale: float) -> Iterator[Row]:
 
 def _speeds(random: Random, engine: Engine, rival: rivals.Rival, pages: int) -> tuple[float, float]:
     texts = [prose(random, _PAGE) for _ in range(_PAGES)]
-    spans, folded = ended(map(_retrieval, texts)), [rivals.plain(text) for text in texts[:pages]]
+    spans, folded = ended(map(retrieval, texts)), [rivals.plain(text) for text in texts[:pages]]
     ours, theirs = cpu(lambda: judge(engine, spans)), cpu(lambda: list(map(rival, folded)))
     return sum(map(len, texts)) / ours, sum(map(len, folded)) / theirs

@@ -16,6 +16,11 @@ def trace(random: Random, run: Run) -> Node:
     return Node("answer_question", {}, steps(run, partial(_completion, random)))
 
 
+def retrieval(*documents: str) -> Node:
+    contents = {f"retrieval.documents.{at}.document.content": text for at, text in enumerate(documents)}
+    return Node("retrieve", {"openinference.span.kind": "RETRIEVER", **contents})
+
+
 def exchange(kind: str, given: object, returned: object) -> dict[str, str]:
     return {
         "openinference.span.kind": kind,
