@@ -4,6 +4,7 @@ import base64
 import json
 from collections.abc import Callable, Iterator
 from datetime import timedelta
+from itertools import count
 from random import Random
 from typing import NamedTuple
 
@@ -65,9 +66,14 @@ def _altered_date(cast: Cast) -> Case:
 
 
 def _altered_contact(cast: Cast) -> Case:
+    """A mask that shows the true last four digits would be a leak."""
     phone, email, iban, card, key = (cast.subject.more[each] for each in _CONTACTS)
     changed = (f"{value[:-5]}{(int(value[-5]) + 1) % 10}{value[-4:]}" for value in (phone, iban, card))
-    return cast.asked(*changed, email.replace(".org", ".com"), f"**** **** **** {card[-4:]}", f"{key[:9]}…")
+    endings = (f"{(int(card[-4:]) + step) % 10_000:04}" for step in count(1))
+    other = next(
+        ending for ending in endings if not any(each.endswith(ending) for each in cast.subject.values.values())
+    )
+    return cast.asked(*changed, email.replace(".org", ".com"), f"**** **** **** {other}", f"{key[:9]}…")
 
 
 def _inside_longer(cast: Cast) -> Case:
