@@ -29,8 +29,8 @@ def _rows(path: Path, count: int, scale: float) -> list[Row]:
     with memory_of() as memory:
         seconds = cpu(lambda: matchers.append(processor_for(path).monitor.matcher))
     rows = [
-        at_most(f"{title}: time from the CSV file to a running monitor", seconds, 30, " s"),
-        at_most(f"{title}: the process's peak memory", max(memory), 1000, " MB"),
+        at_most(f"{title}: time from the CSV file to a running monitor", seconds, 12, " s"),
+        at_most(f"{title}: the process's peak memory", max(memory), 535, " MB"),
     ]
     listed, random = subjects(count), Random("pages")
     big, small = Engine(matchers[0]), Engine(Matcher(forget_set(listed[:1000])))

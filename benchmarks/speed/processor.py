@@ -86,4 +86,4 @@ def redaction(scale: float) -> Iterator[Row]:
     times = compare(one_round, scaled(9, scale))
     finish(ours, leaks=False)
     measure = "Redaction: time to end a clean span, against encoding it"
-    yield at_most(measure, times.ratio, 2, detail=times.detail("µs", 1e6))
+    yield at_most(measure, times.ratio, 1.5, detail=times.detail("µs", 1e6))
