@@ -1,11 +1,13 @@
 """Ways to measure that hold up on a busy machine."""
 
 import os
+import pickle
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager, suppress
-from multiprocessing import get_context
+from functools import partial
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -18,6 +20,11 @@ from benchmarks.table import figure
 
 MB = 1e6
 _T = TypeVar("_T")
+_CALL = """
+import pathlib, pickle, sys
+path = pathlib.Path(sys.argv[1])
+path.write_bytes(pickle.dumps(pickle.loads(path.read_bytes())()))
+"""
 
 
 class Comparison(NamedTuple):
@@ -52,8 +59,12 @@ def scaled(size: float, scale: float) -> int:
 
 
 def in_own_process(function: Callable[..., _T], *arguments: object) -> _T:
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        return pool.submit(function, *arguments).result()
+    """Not through `multiprocessing`: monitors in its workers add up their counts, from one measure to the next."""
+    with scratch() as folder:
+        (path := folder / "call.pickle").write_bytes(pickle.dumps(partial(function, *arguments)))
+        subprocess.run([sys.executable, "-c", _CALL, path], check=True)
+        result: _T = pickle.loads(path.read_bytes())
+    return result
 
 
 @contextmanager
