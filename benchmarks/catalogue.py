@@ -3,8 +3,21 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
-from benchmarks.accuracy import false_alarms, recall
-from benchmarks.speed import big_set, growth, pauses, processor, profile, prose, receiver, soak
+from benchmarks.accuracy import false_alarms, recall, unrelated
+from benchmarks.speed import (
+    big_set,
+    blocking,
+    crowd,
+    date_rows,
+    growth,
+    pauses,
+    processor,
+    profile,
+    prose,
+    receiver,
+    release,
+    soak,
+)
 from benchmarks.table import HEADER, Row
 
 
@@ -19,8 +32,12 @@ TABLES = {
         {
             "on-end": processor.on_end,
             "cpu": processor.all_cpu,
+            "tau-airline": release.against_release,
             "redaction": processor.redaction,
+            "redaction-pause": blocking.large_spans,
             "prose": prose.against_rivals,
+            "date-rows": date_rows.against_prose,
+            "many-names": crowd.thousand_names,
             "big-set": big_set.million_secrets,
             "growth": growth.tenfold,
             "scan": growth.tenfold_file,
@@ -34,6 +51,7 @@ TABLES = {
     "soak": Table(HEADER, {"soak": soak.soak}),
     "recall": Table(recall.HEADER, {"recall": recall.recall}),
     "false-alarms": Table(false_alarms.HEADER, {"false-alarms": false_alarms.false_alarms}),
+    "unrelated": Table(HEADER, {"unrelated": unrelated.unrelated}),
     "profile": Table(profile.HEADER, {"profile": profile.profile}),
 }
 ON_REQUEST = ("profile", "soak")

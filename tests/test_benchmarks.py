@@ -8,12 +8,14 @@ from statistics import mean
 import pytest
 
 from benchmarks.accuracy import subjects as accuracy
+from benchmarks.accuracy import unrelated
 from benchmarks.accuracy.case import Case
 from benchmarks.accuracy.look_alikes import LOOK_ALIKES, Cast
 from benchmarks.accuracy.spellings import BEYOND, CLAIMED
 from benchmarks.data.people import forget_set, strangers, subjects
 from benchmarks.data.spans import agent_traces, next_spans
 from benchmarks.driving import judge
+from benchmarks.speed import release
 from benchmarks.speed.pauses import longest_pause
 from benchmarks.table import at_least, at_most, level
 from kbench_otel.attach.otlp import read_records
@@ -42,6 +44,38 @@ def test_chosen_measures_print_a_markdown_table_with_verdicts():
 def test_the_accuracy_tables_have_a_row_for_each_kind():
     package("presidio_analyzer")
     assert len(rows_of("recall", "false-alarms")) == len(CLAIMED) + len(BEYOND) + len(LOOK_ALIKES) + 4
+
+
+@pytest.mark.parametrize(
+    ("name", "count"), [("unrelated", 4), ("many-names", 3), ("date-rows", 1), ("redaction-pause", 3)]
+)
+def test_a_measure_does_its_work_and_ends_in_a_verdict(name, count):
+    _, *rows = rows_of(name)
+    assert len(rows) == count
+    assert rows[-1][3].strip() in {"met", "**missed**"}
+
+
+def test_the_release_is_measured_with_each_forget_set_or_the_row_says_why_not():
+    _, *rows = rows_of("tau-airline")
+    assert len(rows) == 2 or "not measured" in rows[0][1]
+
+
+@pytest.mark.parametrize(("name", "value"), [("RELEASE", "no-such-commit"), ("_FOLDER", ROOT / "no-such-folder")])
+def test_without_the_release_or_its_data_a_row_says_so(monkeypatch, name, value):
+    monkeypatch.setattr(release, name, value)
+    ((_, result, *_),) = release.against_release(0.002)
+    assert result.startswith("not measured")
+
+
+def test_articles_are_generated_where_there_is_no_reference_data(monkeypatch):
+    monkeypatch.setattr(unrelated, "_ARTICLES", ROOT / "no-such-file")
+    measure, result, *_ = list(unrelated.unrelated(0.001))[2]
+    assert "generated" in measure
+    assert "of 4" in result
+
+
+def test_one_measure_does_not_inherit_the_counts_of_another():
+    assert len(rows_of("on-end", "date-rows")) == 3
 
 
 def test_an_unknown_name_is_refused_with_the_choices():

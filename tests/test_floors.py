@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.accuracy import false_alarms, recall, subjects
+from benchmarks.accuracy import false_alarms, recall, subjects, unrelated
 from benchmarks.accuracy.case import secrets_in
 from benchmarks.accuracy.look_alikes import LOOK_ALIKES
 from benchmarks.accuracy.spellings import CLAIMED
@@ -26,6 +26,10 @@ RECALL_OVERALL = 0.993
 
 LOOK_ALIKE_CASES = 50
 FALSE_ALARMS = 0
+
+UNRELATED_TRACES = 50
+UNRELATED_FLAGGED = {"tables": 50, "biographies": 34, "articles": 0}
+"""At most."""
 
 FOUND_OUTSIDE = {"smollm2": 45, "tau-airline": 760, "tau-retail": 884, "tofu": 104}
 """Of 46, 838, 1,005 and 138."""
@@ -64,6 +68,12 @@ def test_planted_secrets_are_found_in_each_kind_of_spelling(matcher, listed):
 def test_a_look_alike_raises_no_alarm(matcher, listed, look_alike):
     _, alarms = false_alarms.trials(Engine(matcher), look_alike, listed, LOOK_ALIKE_CASES)
     assert sum(alarms) <= FALSE_ALARMS
+
+
+def test_few_traces_about_other_people_are_flagged():
+    shared("corpus/prose.jsonl.gz")  # Without it, the articles would be other ones.
+    flagged = {workload: sum(alarms) for workload, alarms in unrelated.alarms(UNRELATED_TRACES).items()}
+    assert {workload: count for workload, count in flagged.items() if count > UNRELATED_FLAGGED[workload]} == {}
 
 
 @pytest.mark.parametrize("folder", FOUND_OUTSIDE)

@@ -31,10 +31,11 @@ class _Keeper(SpanProcessor):
         self.spans.append(span)
 
 
-def tracer_with(processor: SpanProcessor) -> Tracer:
+def tracer_with(*processors: SpanProcessor) -> Tracer:
     resource = Resource.create({"service.name": "service-desk"})
     provider = TracerProvider(resource=resource, id_generator=_Ids(), shutdown_on_exit=False)
-    provider.add_span_processor(processor)
+    for processor in processors:
+        provider.add_span_processor(processor)
     return provider.get_tracer("benchmarks")
 
 
