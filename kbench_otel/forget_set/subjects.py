@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, ValuesView
 from dataclasses import dataclass, field
+from itertools import starmap
+from typing import NamedTuple
 
 from kbench_otel.forget_set.tuning import DEFAULT_TUNING, Kind, Tuning
 
@@ -12,17 +14,19 @@ from kbench_otel.forget_set.tuning import DEFAULT_TUNING, Kind, Tuning
 _PART, _ITEM, _PAIR = "\x1d", "\x1e", "\x1f"
 
 
-@dataclass(frozen=True, slots=True)
-class Subject:
+class Subject(NamedTuple):
     """A person, or any record, that is to be forgotten."""
 
     id: str
-    names: tuple[str, ...] = field(default=(), repr=False)
+    names: tuple[str, ...] = ()
     """The name, then the aliases."""
-    values: tuple[tuple[str, str], ...] = field(default=(), repr=False)
+    values: tuple[tuple[str, str], ...] = ()
     """(field, value). A field may repeat. Dates are YYYY-MM-DD, and digests are lower-case hex."""
     effective_from: float | None = None
     """Seconds since the epoch. Until then the deletion is under way, and findings are exempt."""
+
+    def __repr__(self) -> str:
+        return f"Subject(id={self.id!r}, effective_from={self.effective_from!r})"
 
 
 def pseudonym(text: str) -> str:
@@ -48,11 +52,22 @@ def merge(packed: Iterable[str]) -> str:
 
 
 def unpack(subject_id: str, packed: str) -> Subject:
+    """This runs for every subject at each load, where `strict=` and Subject's own constructor would add a third."""
     names, values, since = packed.split(_PART)
-    pairs = [pair.partition(_PAIR)[::2] for pair in values.split(_ITEM)] if values else ()
-    return Subject(
-        subject_id, tuple(names.split(_ITEM)) if names else (), tuple(pairs), float(since) if since else None
+    halves = iter(values.replace(_PAIR, _ITEM).split(_ITEM))
+    pairs = tuple(zip(halves, halves))  # noqa: B905
+    return tuple.__new__(
+        Subject, (subject_id, tuple(names.split(_ITEM)) if names else (), pairs, float(since) if since else None)
     )
+
+
+class _InOrder(ValuesView[Subject]):
+    """The usual view would look up each id."""
+
+    _mapping: Subjects
+
+    def __iter__(self) -> Iterator[Subject]:
+        return starmap(unpack, self._mapping._packed.items())
 
 
 class Subjects(Mapping[str, Subject]):
@@ -72,6 +87,9 @@ class Subjects(Mapping[str, Subject]):
 
     def __len__(self) -> int:
         return len(self._packed)
+
+    def values(self) -> ValuesView[Subject]:
+        return _InOrder(self)
 
     def count_secrets(self) -> int:
         return sum(packed.count(_PAIR) for packed in self._packed.values())
