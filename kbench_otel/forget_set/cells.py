@@ -3,7 +3,10 @@
 import html
 import re
 import unicodedata
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+
+from kbench_otel.forget_set.table import MAX_CELL
 
 LIST = "\x1e"
 """Parts the values in a cell that came as a list. Cleaning takes it out of the user's text."""
@@ -34,8 +37,7 @@ _FILLER = re.compile(
 
 def clean(cell: str) -> str:
     """Single spaces, composed accents, and no control character but the line break."""
-    untidy = "  " in cell or "&" in cell or "<" in cell or "'" in cell or "=" in cell or "_x0" in cell
-    if not untidy and cell.isascii() and cell.isprintable():
+    if _is_tidy(cell):
         return cell.strip()
     if _MOJIBAKE.search(cell):  # UTF-8 that was opened as Windows-1252, and saved again.
         with suppress(UnicodeError):
@@ -45,6 +47,17 @@ def clean(cell: str) -> str:
     cell = unicodedata.normalize("NFC", "\n".join(filter(None, lines)))
     guarded = _KEPT_AS_TEXT.fullmatch(cell)
     return (guarded[1] or guarded[2] or "") if guarded else cell
+
+
+def clean_each(cells: Sequence[str]) -> Iterator[str]:
+    """`clean` for a batch of cells. Most batches need only one look."""
+    is_tidy = sum(map(len, cells)) <= MAX_CELL and _is_tidy("".join(cells))
+    return map(str.strip if is_tidy else clean, cells)
+
+
+def _is_tidy(text: str) -> bool:
+    untidy = "  " in text or "&" in text or "<" in text or "'" in text or "=" in text or "_x0" in text
+    return not untidy and text.isascii() and text.isprintable()
 
 
 def is_placeholder(value: str) -> bool:

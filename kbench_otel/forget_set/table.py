@@ -8,6 +8,8 @@ from kbench_otel.errors import InputError
 
 MAX_COLUMNS = 500
 MAX_CELL = 32_767  # As in Excel.
+BATCH_ROWS = 256
+"""A column is worked on this many cells at a time, so that no single call holds up other threads."""
 
 T = TypeVar("T")
 

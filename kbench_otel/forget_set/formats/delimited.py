@@ -50,7 +50,7 @@ def _rows(text: Text, separator: str, width: int) -> Iterator[Row]:
 
 
 def _reader(lines: Iterable[str], separator: str, width: int, *, strict: bool) -> Iterator[list[str]]:
-    mended = (_mended(line, separator, width) if '"' in line else line for line in lines)
+    mended = (_mended(line, separator, width) if line[:1] == '"' or '" ' in line else line for line in lines)
     return csv.reader(mended, delimiter=separator, skipinitialspace=separator != " ", strict=strict)
 
 

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
 from kbench_otel.errors import InputError
-from kbench_otel.forget_set.cells import clean
+from kbench_otel.forget_set.cells import clean_each
 from kbench_otel.forget_set.formats.header import HEAD_ROWS, Header, find_header
 from kbench_otel.forget_set.formats.text import HALF_WRITTEN
 from kbench_otel.forget_set.kinds import EMAIL
-from kbench_otel.forget_set.table import MAX_COLUMNS, Column, Table
+from kbench_otel.forget_set.table import BATCH_ROWS, MAX_COLUMNS, Column, Table
 from kbench_otel.forget_set.tuning import Tuning
 from kbench_otel.forget_set.wordings import label_key, meaning
 
@@ -30,14 +30,18 @@ def read_grid(rows: Iterable[Row], name: str, tuning: Tuning, *, full_rows: bool
     header = _header(head, name, tuning)
     width = len(header.labels)
     least = max(position for position, label in enumerate(header.labels, 1) if label) if full_rows else 0
-    cleaned: list[str] = []
+    columns: list[list[str]] = [[] for _ in range(width)]
     numbers = array("L")
-    for number, cells in _body(chain(head, filled), header):
-        if len(cells) != width:
-            cells = _fitted(cells, least, width, f"{name}, row {number}")
-        numbers.append(number)
-        cleaned += map(clean, cells)
-    columns = [cleaned[position::width] for position in range(width)]
+    body = _body(chain(head, filled), header)
+    while True:
+        batch: list[str] = []
+        for number, cells in islice(body, BATCH_ROWS):
+            numbers.append(number)
+            batch += cells if len(cells) == width else _fitted(cells, least, width, f"{name}, row {number}")
+        if not batch:
+            break
+        for position, column in enumerate(columns):
+            column += clean_each(batch[position::width])
     form = f"header in row {header.number}" if header.number else "no header"
     return Table(name, form, list(_labelled(header, columns, name)), numbers)
 
