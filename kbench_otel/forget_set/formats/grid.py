@@ -25,7 +25,7 @@ _COUNTERS = frozenset({"", "no", "nr", "row", "index", "unnamed0"})
 
 def read_grid(rows: Iterable[Row], name: str, tuning: Tuning, *, full_rows: bool) -> Table:
     """With `full_rows`, a row with too few cells is an error: it was cut, or its cells have moved."""
-    filled = (row for row in rows if any(map(_ALPHANUMERIC.search, row[1])))
+    filled = (row for row in rows if row[1] and (row[1][0][:1].isalnum() or any(map(_ALPHANUMERIC.search, row[1]))))
     head = list(islice(filled, HEAD_ROWS))
     header = _header(head, name, tuning)
     width = len(header.labels)
@@ -69,8 +69,10 @@ def _body(rows: Iterator[Row], header: Header) -> Iterator[Row]:
     held = None
     for row in rows:
         number, cells = row
-        set_apart = held is not None and number > held[0] + 1
-        if number > header.number and cells != labels and not _is_note(cells, labels, set_apart=set_apart):
+        if number > header.number and cells != labels:
+            may_be_note = len(cells) == 1 or not cells[1]
+            if may_be_note and _is_note(cells, labels, set_apart=held is not None and number > held[0] + 1):
+                continue
             if held:
                 yield held
             held = row

@@ -35,6 +35,9 @@ class Text:
         stream = io.TextIOWrapper(io.BytesIO(self._data), self._codec, errors)
         try:
             for number, line in enumerate(stream, 1):
+                if line.isascii() and "`" not in line and "\x00" not in line:
+                    yield line
+                    continue
                 if not line.isascii():
                     line = (self._as_windows(line, number) if _UNDECODED.search(line) else line).lstrip("\ufeff")
                 # A code fence comes along when a table is copied from a chat. It stays a line, to keep the count.
