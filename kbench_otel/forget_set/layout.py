@@ -135,6 +135,6 @@ def _kind(table: Table, name: str, columns: list[Column], tuning: Tuning) -> Kin
 
 def _spread(column: Column) -> Iterator[str]:
     """Values from all over the column."""
-    filled = list(filter(None, column.cells))
+    filled = [cell for cell in column.cells if cell]  # Not `filter`, which would hold up other threads.
     for cell in filled[:: max(1, len(filled) // _SAMPLE)]:
         yield from split(cell[:1000], "text")

@@ -53,7 +53,7 @@ def joined(table: Table, columns: list[Column]) -> Iterator[tuple[str, Column, l
 
 def _is_line_2(column: Column | None) -> bool:
     """`Address 2` is the rest of the first address, unless it holds whole addresses of its own."""
-    return column is not None and "2" in column.label and not any(map(_WHOLE_ADDRESS.match, column.cells))
+    return column is not None and "2" in column.label and not any(_WHOLE_ADDRESS.match(cell) for cell in column.cells)
 
 
 def _part(label: str) -> tuple[str, str] | None:
