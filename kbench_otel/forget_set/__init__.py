@@ -24,14 +24,14 @@ __all__ = [
 def read_forget_set(path: str | os.PathLike[str], tuning: Tuning = DEFAULT_TUNING) -> ForgetSet:
     from kbench_otel.forget_set.reading import read_file
 
-    return read_file(path, tuning).forget_set
+    return read_file(path, tuning).without_table()
 
 
 def parse_forget_set(data: bytes, name: str, tuning: Tuning = DEFAULT_TUNING, *, modified: float) -> ForgetSet:
     """A forget set that is not in a file, such as a command's output. Messages call it `name`."""
     from kbench_otel.forget_set.reading import read_bytes
 
-    return read_bytes(data, name, tuning, modified).forget_set
+    return read_bytes(data, name, tuning, modified).without_table()
 
 
 def read_tuning(path: str | os.PathLike[str] | None, *, date_order: str | None = None) -> Tuning:

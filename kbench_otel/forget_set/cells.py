@@ -18,6 +18,7 @@ _BREAK = re.compile(r"<br ?/?>|_x000D_|\r")
 _CONTROL = re.compile(r"[\x01-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _ENTITY = re.compile(r"&#?\w{2,8};")
 _KEPT_AS_TEXT = re.compile(r"""="(.*)"|'([-+=@\d][^']*)""")
+_OPENING_QUOTE = re.compile(r"'(?<!\w')")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _MOJIBAKE = re.compile("[ÂÃÅÐÑâ][^\x00-\x7f]")
 
@@ -30,9 +31,9 @@ _BLANKS = frozenset(
         "неизвестно|无|未知"
     ).split("|")
 )
-_FILLER = re.compile(
-    r"[\W_0xX]*|(?:0001-01-01|1899-12-3[01]|1900-01-01|0?1[./]0?1[./]1900|9999-12-31)(?:[T ][\d:.Z+-]+)?"
-)
+_FILLER_SIGNS = r"\W_0xX"
+_FILLER_DATE = r"(?:0001-01-01|1899-12-3[01]|1900-01-01|0?1[./]0?1[./]1900|9999-12-31)(?:[T ][\d:.Z+-]+)?"
+_FILLER = re.compile(f"[{_FILLER_SIGNS}]*|{_FILLER_DATE}")
 
 
 def clean(cell: str) -> str:
@@ -51,18 +52,39 @@ def clean(cell: str) -> str:
 
 def clean_each(cells: Sequence[str]) -> Iterator[str]:
     """`clean` for a batch of cells. Most batches need only one look."""
-    is_tidy = sum(map(len, cells)) <= MAX_CELL and _is_tidy("".join(cells))
+    is_tidy = sum(map(len, cells)) <= MAX_CELL and _is_tidy(",".join(cells))
     return map(str.strip if is_tidy else clean, cells)
 
 
 def _is_tidy(text: str) -> bool:
-    untidy = "  " in text or "&" in text or "<" in text or "'" in text or "=" in text or "_x0" in text
+    untidy = "  " in text or "&" in text or "<" in text or "=" in text or ("_" in text and "_x0" in text)
+    untidy = untidy or ("'" in text and _OPENING_QUOTE.search(text) is not None)
     return not untidy and text.isascii() and text.isprintable()
 
 
 def is_placeholder(value: str) -> bool:
     """Whether this is a way to write "no value", or a filler such as "-", "???", "XXX" or "000-000-0000"."""
     return value.lower().strip("()[]<>") in _BLANKS or _FILLER.fullmatch(value) is not None
+
+
+def listed(cell: str) -> list[str]:
+    return cell.split(LIST) if cell else []
+
+
+class Plain:
+    """Cells that fit a pattern and are no placeholders. It must not match a tab, which no clean cell holds."""
+
+    def __init__(self, pattern: str) -> None:
+        no_filler = rf"(?=[^\t]*?[^{_FILLER_SIGNS}])(?!{_FILLER_DATE}\t)"
+        bracket = r"[()\[\]<>]"
+        self._misfit = re.compile(rf"\t(?!{no_filler}(?!{bracket})(?:{pattern})(?<!{bracket})\t)([^\t]*)(?=\t)")
+
+    def exceptions(self, cells: Sequence[str]) -> set[str]:
+        """The cells of a batch that may not be plain. One search through them all costs less than one for each."""
+        found = set(self._misfit.findall("\t".join(["", *cells, ""])))
+        if not _BLANKS.isdisjoint(map(str.lower, cells)):
+            found.update(cell for cell in cells if cell.lower() in _BLANKS)
+        return found
 
 
 def without_accents(text: str) -> str:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from kbench_otel.forget_set.cells import LIST, is_placeholder
+from kbench_otel.forget_set.cells import LIST, Plain, is_placeholder
 from kbench_otel.forget_set.values import items
 
 NAME_ROLES = ("name", "first_name", "middle_name", "last_name", "aliases")
@@ -11,6 +11,7 @@ NAME_ROLES = ("name", "first_name", "middle_name", "last_name", "aliases")
 _REAL_NAMES = frozenset({"Na", "Nan", "Nat", "Nil", "Null", "Blank"})
 _SUFFIXES = re.compile(r"(?:jr|sr|i+|iv|md|phd|dds|dvm|esq|inc|llc|llp|ltd|plc|gmbh|co|sa)\b|.*(?:&| and )", re.I)
 _PLAIN = re.compile(r"[\w.'’-]+(?: [\w.'’-]+)+")
+PLAIN_NAME = Plain(_PLAIN.pattern)
 _ASIDE = re.compile(r'\([^()]*\)|"[^"]*"|“[^“”]*”|<[^<>]*>')
 _HAN = re.compile("[\u4e00-\u9fff]+")
 

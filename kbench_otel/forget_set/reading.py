@@ -3,21 +3,22 @@
 import os
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import combinations, islice
 from pathlib import Path
 
 from kbench_otel.errors import InputError
+from kbench_otel.forget_set.cells import listed
 from kbench_otel.forget_set.formats import read_table
 from kbench_otel.forget_set.formats.objects import read_objects
 from kbench_otel.forget_set.formats.text import HALF_WRITTEN
-from kbench_otel.forget_set.ids import is_personal, squeezed
+from kbench_otel.forget_set.ids import personal_ids, squeezed
 from kbench_otel.forget_set.layout import Layout, lay_out
 from kbench_otel.forget_set.reshaping import widened
-from kbench_otel.forget_set.rows import Row, read_rows
-from kbench_otel.forget_set.subjects import ForgetSet, Subjects, merge, pack, pseudonym, unpack
+from kbench_otel.forget_set.rows import Batch, read_rows
+from kbench_otel.forget_set.subjects import ForgetSet, Subjects, merge, pack, pack_each, pseudonym, unpack
 from kbench_otel.forget_set.table import Table
 from kbench_otel.forget_set.tuning import Tuning
 from kbench_otel.forget_set.wordings import field_name, meaning
@@ -35,6 +36,10 @@ class Reading:
     row_ids: list[str]
     """Each row's id before any pseudonym. Empty for a row with nothing in it."""
 
+    def without_table(self) -> ForgetSet:
+        self.table.discard()
+        return self.forget_set
+
     def subject_ids(self) -> Iterator[tuple[int, str]]:
         """Each row's index, with the id that its findings have."""
         for index, given in enumerate(self.row_ids):
@@ -43,7 +48,8 @@ class Reading:
 
 
 def read_in_memory(rows: Iterable[Mapping[str, object]], tuning: Tuning) -> ForgetSet:
-    return _read(read_objects(enumerate(rows, 1), "the forget set", "rows", "row"), tuning, time.time()).forget_set
+    table = read_objects(enumerate(rows, 1), "the forget set", "rows", "row")
+    return _read(table, tuning, time.time()).without_table()
 
 
 def read_file(path: str | os.PathLike[str], tuning: Tuning) -> Reading:
@@ -57,13 +63,23 @@ def read_file(path: str | os.PathLike[str], tuning: Tuning) -> Reading:
         raise InputError(f"{path}: {error.strerror}. Give the path of a forget set that this user can read.") from None
     if before.st_size != after.st_size:
         raise InputError(f"{path}: changed while it was read. {HALF_WRITTEN}")
-    return read_bytes(data, str(path), tuning, after.st_mtime)
+    table = _table(data, str(path), tuning)
+    del data  # Memory peaks later, when the subjects stand beside the table.
+    return _with_secrets(_read(table, tuning, after.st_mtime))
 
 
 def read_bytes(data: bytes, name: str, tuning: Tuning, modified: float) -> Reading:
+    return _with_secrets(_read(_table(data, name, tuning), tuning, modified))
+
+
+def _table(data: bytes, name: str, tuning: Tuning) -> Table:
     _check_size(len(data), name)
-    reading = _read(read_table(data, name, tuning), tuning, modified)
+    return read_table(data, name, tuning)
+
+
+def _with_secrets(reading: Reading) -> Reading:
     if not reading.forget_set.secret_count:
+        name = reading.table.name
         raise InputError(f"{name}: holds no secrets, and a name alone is no leak. Add a column of values to forget.")
     return reading
 
@@ -81,21 +97,16 @@ def _read(table: Table, tuning: Tuning, modified: float) -> Reading:
     further: dict[str, list[str]] = defaultdict(list)
     personal: dict[str, None] = {}
     phrases = _phrases_in_labels(layout)
-    for index, row in enumerate(read_rows(table, layout, tuning, modified)):
-        given, names, values, start = row
-        if phrases and not phrases.isdisjoint(map(field_name, names)):
-            raise InputError(
-                f"{table.name}, {table.place(index)}: this subject's name is also in a label or a key, and those go "
-                "into metrics and findings. Use them to name fields only."
-            )
-        subject_id = given or _made_id(row, index, table, layout)
-        row_ids.append(subject_id)
-        if subject_id in packed:
-            further[subject_id].append(pack(names, values, start))
-        elif subject_id:
-            packed[subject_id] = pack(names, values, start)
-        if given and is_personal(given, names, values):
-            personal[given] = None
+    for batch in read_rows(table, layout, tuning, modified):
+        ids = batch.ids if all(batch.ids) and not phrases else list(_checked_ids(batch, phrases, table, layout))
+        row_ids += ids
+        for subject_id, row in zip(ids, pack_each(batch.names, batch.values, batch.effective_from), strict=True):
+            if subject_id in packed:
+                further[subject_id].append(row)
+            elif subject_id:
+                packed[subject_id] = row
+        if "id" in layout.roles:
+            personal |= dict.fromkeys(personal_ids(batch.ids, batch.names, batch.values.values()))
     if not packed:
         raise InputError(f"{table.name}: holds no subjects. Give it a row for each.")
     for subject_id, rows in further.items():
@@ -124,14 +135,24 @@ def _phrases_in_labels(layout: Layout) -> set[str]:
     return {phrase for phrase in phrases if "_" in phrase or not phrase.isascii()}
 
 
-def _made_id(row: Row, index: int, table: Table, layout: Layout) -> str:
+def _checked_ids(batch: Batch, phrases: set[str], table: Table, layout: Layout) -> Iterator[str]:
+    """Each row's id, made where it has none, unless the subject's name is among the phrases."""
+    for index, given, names, *values in zip(batch.rows, batch.ids, batch.names, *batch.values.values(), strict=True):
+        if phrases and not phrases.isdisjoint(map(field_name, listed(names))):
+            raise InputError(
+                f"{table.name}, {table.place(index)}: this subject's name is also in a label or a key, and those go "
+                "into metrics and findings. Use them to name fields only."
+            )
+        yield given or _made_id([names, *values], index, table, layout)
+
+
+def _made_id(cells: Sequence[str], index: int, table: Table, layout: Layout) -> str:
     """From all of the row, since two people may share a name."""
-    _, names, values, _ = row
-    if not names and not values:
+    if not any(cells):
         return ""
     if "id" in layout.roles:
         raise table.error(index, layout.roles["id"][0], "is empty. Give each row an id, or drop the column.")
-    return pseudonym("\n".join(sorted({*names, *(value for _, value in values)})))
+    return pseudonym("\n".join(sorted({item for cell in cells for item in listed(cell)})))
 
 
 def _replace_id(given: str, packed: dict[str, str]) -> None:

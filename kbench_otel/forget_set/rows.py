@@ -1,54 +1,130 @@
-"""From a table and its layout to each row's id, names, values and `effective_from`."""
+"""From a table and its layout to each row's id, names, values and `effective_from`, a batch of rows at a time.
+
+Nearly every cell is already as it should be, and one pattern for its column shows that. Only the others are converted.
+"""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from datetime import datetime, timezone
-from functools import partial
-from itertools import chain, repeat
+from functools import lru_cache, partial
 
-from kbench_otel.forget_set.cells import LIST, is_placeholder
+from kbench_otel.errors import InputError
+from kbench_otel.forget_set.cells import LIST, Plain, is_placeholder, listed
 from kbench_otel.forget_set.dates import ISO, DateReader
 from kbench_otel.forget_set.formats.text import HALF_WRITTEN
 from kbench_otel.forget_set.layout import Field, Layout
-from kbench_otel.forget_set.names import NAME_ROLES, names_of
-from kbench_otel.forget_set.table import CellError, Column, T, Table
+from kbench_otel.forget_set.names import NAME_ROLES, PLAIN_NAME, names_of
+from kbench_otel.forget_set.table import BATCH_ROWS, MAX_CELL, CellError, Column, Table
 from kbench_otel.forget_set.tuning import DATE_ORDERS, DateOrder, Tuning
-from kbench_otel.forget_set.values import address, hex_digest, number, phone, split
-
-Pair = tuple[str, str]
-Row = tuple[str, list[str], list[Pair], float | None]
+from kbench_otel.forget_set.values import PLAIN, UNCHANGED_NUMBER, address, hex_digest, number, phone, split
 
 _MAX_ID = 120
 _FIRST_ID = re.compile(r"[0xX]+|[xX]+[-_]0+")
 """Counting may start at 0, which looks like a filler."""
+_PLAIN_ID = Plain(f"[^\t{LIST}\n]{{1,{_MAX_ID}}}{UNCHANGED_NUMBER}")
 _TIDY: dict[str, Callable[[str], str]] = {"address": address, "digest": hex_digest, "phone": phone}
+_DAYS_REMEMBERED = 1 << 15
+"""Ninety years of them. Dates are slow to read, and many subjects share each."""
 
 
-def read_rows(table: Table, layout: Layout, tuning: Tuning, modified: float) -> Iterator[Row]:
+@dataclass(frozen=True, slots=True, repr=False)
+class Batch:
+    """Some rows, by column. Where a row has several names, or several values of a field, `LIST` parts them."""
+
+    rows: range
+    ids: Sequence[str]
+    names: Sequence[str]
+    values: dict[str, Sequence[str]]
+    """By field."""
+    effective_from: Sequence[float | None]
+
+
+@dataclass(frozen=True, slots=True)
+class _Reader:
+    """How the cells of one column are read."""
+
+    column: Column
+    convert: Callable[[str], str]
+    plain: Plain
+    """Cells that `convert` would leave as they are."""
+
+    def read(self, table: Table, rows: range) -> Sequence[str]:
+        cells = self.column.cells[rows.start : rows.stop]
+        if len(rows) == 1:  # Only here can a cell be too long, or must an error have its place.
+            return list(table.read(self.column, self.convert, rows))
+        converted = {cell: self.convert(cell) for cell in self.plain.exceptions(cells)}
+        return list(map(converted.get, cells, cells)) if converted else cells
+
+
+def read_rows(table: Table, layout: Layout, tuning: Tuning, modified: float) -> Iterator[Batch]:
     dates = partial(_date_reader, table, tuning=tuning, modified=modified)
-    name_roles = [role for role in NAME_ROLES if role in layout.roles]
-    names = _across(table, [table.read(_merged(layout.roles[role]), str) for role in name_roles])
-    values = [
-        table.read(column, _value_reader(field, column, dates)) for field in layout.fields for column in field.columns
-    ]
-    ids = table.read(_merged(layout.roles["id"]), _id) if "id" in layout.roles else repeat("")
-    starts: Iterator[float | None] = repeat(None)
-    if "effective_from" in layout.roles:
-        column = _merged(layout.roles["effective_from"])
-        starts = table.read(column, partial(_start, dates(column, "effective_from")))
-    for subject_id, name_cells, pairs, start in zip(ids, names, _across(table, values), starts, strict=False):
-        yield subject_id, names_of(dict(zip(name_roles, name_cells, strict=True))), list(chain(*pairs)), start
+    roles = {role: _merged(columns) for role, columns in layout.roles.items() if role != "ignore"}
+    names = {role: roles[role] for role in NAME_ROLES if role in roles}
+    fields = {field.name: [_value_reader(field, column, dates) for column in field.columns] for field in layout.fields}
+    ids = _Reader(roles["id"], _id, _PLAIN_ID) if "id" in roles else None
+    starts = roles.get("effective_from")
+    start = starts and lru_cache(BATCH_ROWS)(partial(_start, dates(starts, "effective_from")))
+
+    def read(rows: range) -> Batch:
+        return Batch(
+            rows,
+            ids.read(table, rows) if ids else [""] * len(rows),
+            _names(table, names, rows),
+            {field: _together([each.read(table, rows) for each in readers]) for field, readers in fields.items()},
+            list(table.read(starts, start, rows)) if starts and start else [None] * len(rows),
+        )
+
+    columns = [*roles.values(), *(column for field in layout.fields for column in field.columns)]
+    every_row = range(len(table.numbers))
+    for first in every_row[::BATCH_ROWS]:
+        yield from _batches(read, columns, every_row[first : first + BATCH_ROWS])
+
+
+def _batches(read: Callable[[range], Batch], columns: list[Column], rows: range) -> Iterator[Batch]:
+    """Rows are halved while they hold much text, and while they hold an error, so that the first one is told."""
+    batch = None
+    if len(rows) == 1:
+        batch = read(rows)
+    elif all(sum(map(len, column.cells[rows.start : rows.stop])) <= MAX_CELL for column in columns):
+        with suppress(CellError, InputError):
+            batch = read(rows)
+    if batch:
+        yield batch
+    else:
+        yield from _batches(read, columns, rows[: len(rows) // 2])
+        yield from _batches(read, columns, rows[len(rows) // 2 :])
+
+
+def _names(table: Table, columns: dict[str, Column], rows: range) -> Sequence[str]:
+    if list(columns) == ["name"]:
+        return _Reader(columns["name"], lambda cell: _once(names_of({"name": cell})), PLAIN_NAME).read(table, rows)
+    across = zip(rows, *(table.read(column, str, rows) for column in columns.values()), strict=True)
+    return [_once(names_of(dict(zip(columns, cells, strict=True)))) for _, *cells in across]
+
+
+def _together(columns: list[Sequence[str]]) -> Sequence[str]:
+    """The values of a field that has several columns."""
+    if len(columns) == 1:
+        return columns[0]
+    return [_once(item for cell in row for item in listed(cell)) for row in zip(*columns, strict=True)]
+
+
+def _once(items: Iterable[str]) -> str:
+    return LIST.join(dict.fromkeys(items))
 
 
 def _date_reader(table: Table, column: Column, field: str, *, tuning: Tuning, modified: float) -> DateReader:
-    if column.cells and ISO.fullmatch(column.cells[-1] + "0") and all(map(ISO.match, filter(None, column.cells[:-1]))):
+    ends_short = column.cells and ISO.fullmatch(column.cells[-1] + "0")
+    if ends_short and all(ISO.match(cell) for cell in column.cells[:-1] if cell):
         raise table.error(len(column.cells) - 1, column, f"looks cut short. Write YYYY-MM-DD. {HALF_WRITTEN}")
     # Some images and archives give every file the time 0.
     year = max(datetime.fromtimestamp(modified, timezone.utc).year, 2026)
     last_year = year if "birth" in field else year + 20
     if order := _order_in_label(column.label) or tuning.date_order:
         return DateReader(last_year, frozenset({order}))
-    cells = (cell for cell in column.cells if not ISO.fullmatch(cell))
+    cells = (cell for cell in _distinct(column.cells) if not ISO.fullmatch(cell))
     return DateReader(last_year).settled_by(value for cell in cells for value in split(cell, "date"))
 
 
@@ -58,28 +134,30 @@ def _order_in_label(label: str) -> DateOrder | None:
     return next((order for order in DATE_ORDERS if pattern and order == "".join(pattern.groups())), None)
 
 
-def _across(table: Table, columns: Sequence[Iterator[T]]) -> Iterator[tuple[T, ...]]:
-    return zip(*columns, strict=True) if columns else repeat((), len(table.numbers))
+def _distinct(cells: Sequence[str]) -> Iterator[str]:
+    seen = set()
+    for cell in cells:
+        if cell not in seen:
+            seen.add(cell)
+            yield cell
 
 
 def _merged(columns: list[Column]) -> Column:
     if len(columns) == 1:
         return columns[0]
     rows = zip(*(column.cells for column in columns), strict=True)
-    return Column(columns[0].label, [LIST.join(dict.fromkeys(filter(None, row))) for row in rows])
+    return Column(columns[0].label, [_once(filter(None, row)) for row in rows])
 
 
-def _value_reader(
-    field: Field, column: Column, dates: Callable[[Column, str], DateReader]
-) -> Callable[[str], list[Pair]]:
-    name, kind = field.name, field.kind
-    tidy = dates(column, name).value if kind == "date" else _TIDY.get(kind, number)
+def _value_reader(field: Field, column: Column, dates: Callable[[Column, str], DateReader]) -> _Reader:
+    kind = field.kind
+    tidy = lru_cache(_DAYS_REMEMBERED)(dates(column, field.name).value) if kind == "date" else _TIDY.get(kind, number)
 
-    def read(cell: str) -> list[Pair]:
+    def convert(cell: str) -> str:
         values = split(cell, kind)
-        return [(name, tidy(values[0]))] if len(values) == 1 else [(name, tidy(value)) for value in values]
+        return tidy(values[0]) if len(values) == 1 else _once(map(tidy, values))
 
-    return read
+    return _Reader(column, convert, PLAIN[kind])
 
 
 def _id(cell: str) -> str:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterable, Iterator, Mapping, ValuesView
+from collections.abc import Iterable, Iterator, Mapping, Sequence, ValuesView
 from dataclasses import dataclass, field
-from itertools import starmap
+from itertools import repeat, starmap
 from typing import NamedTuple
 
 from kbench_otel.forget_set.tuning import DEFAULT_TUNING, Kind, Tuning
@@ -39,6 +39,21 @@ def pack(names: Iterable[str], values: Iterable[tuple[str, str]], effective_from
     since = "" if effective_from is None else repr(effective_from)
     pairs = map(_PAIR.join, values)
     return _PART.join((_ITEM.join(dict.fromkeys(names)), _ITEM.join(dict.fromkeys(pairs)), since))
+
+
+def pack_each(
+    names: Sequence[str], values: Mapping[str, Sequence[str]], effective_from: Sequence[float | None]
+) -> list[str]:
+    """`pack` for a batch of rows, given by column. A cell holds distinct items, parted as they are when packed."""
+    pieces: list[Iterable[str]] = [repeat("", len(names))]
+    for name, cells in values.items():
+        lead = f"{_ITEM}{name}{_PAIR}"
+        if all(cells) and _ITEM not in "".join(cells):
+            pieces += repeat(lead, len(cells)), cells
+        else:
+            pieces.append([cell and lead + cell.replace(_ITEM, lead) for cell in cells])
+    rows = zip(names, map("".join, zip(*pieces, strict=True)), effective_from, strict=True)
+    return [f"{named}{_PART}{pairs[1:]}{_PART}{'' if since is None else since}" for named, pairs, since in rows]
 
 
 def merge(packed: Iterable[str]) -> str:
@@ -98,8 +113,10 @@ class Subjects(Mapping[str, Subject]):
         """A sum of hashes, so that the order of rows and columns does not matter."""
         total = 0
         for subject_id, packed in self._packed.items():
-            items = sorted(packed.replace(_PART, _ITEM).split(_ITEM))
-            total += int.from_bytes(hashlib.sha256(_ITEM.join([subject_id, *items]).encode()).digest()[:8], "big")
+            items = packed.replace(_PART, _ITEM).split(_ITEM)
+            items.sort()
+            digest = hashlib.sha256(f"{subject_id}{_ITEM}{_ITEM.join(items)}".encode()).digest()
+            total += int.from_bytes(digest[:8], "big")
         return f"{total % 2**64:016x}"
 
 

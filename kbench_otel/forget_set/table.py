@@ -21,7 +21,7 @@ class CellError(Exception):
 @dataclass(frozen=True, slots=True, repr=False, eq=False)
 class Column:
     label: str
-    cells: Sequence[str]
+    cells: list[str]
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -41,9 +41,16 @@ class Table:
     def error(self, index: int, column: Column, cause: object) -> InputError:
         return InputError(f"{self.name}, {self.place(index)}, {column.label}: {cause}")
 
-    def read(self, column: Column, convert: Callable[[str], T]) -> Iterator[T]:
-        """Each cell of a column, converted."""
-        for index, cell in enumerate(column.cells):
+    def discard(self) -> None:
+        """Free the cells a batch at a time. Freeing them all at once would hold up other threads."""
+        for column in self.columns:
+            while column.cells:
+                del column.cells[-BATCH_ROWS:]
+
+    def read(self, column: Column, convert: Callable[[str], T], rows: range | None = None) -> Iterator[T]:
+        """Each cell of a column, or of these rows of it, converted."""
+        for index in range(len(column.cells)) if rows is None else rows:
+            cell = column.cells[index]
             try:
                 if len(cell) > MAX_CELL:
                     raise CellError(f"is longer than {MAX_CELL:,} characters. Shorten it, or ignore the column.")

@@ -6,7 +6,7 @@ import re
 from decimal import Decimal
 from typing import NamedTuple
 
-from kbench_otel.forget_set.cells import LIST, is_placeholder
+from kbench_otel.forget_set.cells import LIST, Plain, is_placeholder
 from kbench_otel.forget_set.kinds import DIGEST, EMAIL
 from kbench_otel.forget_set.table import CellError
 from kbench_otel.forget_set.tuning import Kind
@@ -41,6 +41,26 @@ _SEVERAL: dict[Kind, _Several] = {
     "identifier": _several(",/", r"[;|,\n]| / ", r"^(?=.*\d).{6}"),
     "digest": _several(", ", r"[;|,\s]", r"\w"),
 }
+
+UNCHANGED_NUMBER = r"(?<!\.0)(?<![Ee]\+\d\d)"
+"""After a text, this shows that `number` would leave it as it is."""
+
+
+def _unmarked(kind: Kind, more_marks: str = "") -> Plain:
+    return Plain(f"[^\t{more_marks}{_SEVERAL[kind].marks.pattern[1:]}+{UNCHANGED_NUMBER}")
+
+
+PLAIN: dict[Kind, Plain] = {
+    "text": _unmarked("text"),
+    "word": _unmarked("word"),
+    "date": Plain("[12][0-9]{3}-(?:0[1-9]|1[0-2])-(?:0[1-9]|1[0-9]|2[0-8])"),  # The days that every month has.
+    "address": _unmarked("address", ":"),
+    "phone": Plain(r"\+?\d+(?:(?: \d+)*|(?:-\d+)+)"),
+    "email": _unmarked("email"),
+    "identifier": _unmarked("identifier"),
+    "digest": Plain("[0-9a-f]{64}"),
+}
+"""Cells that are one value, just as they stand. These only save time: a cell that does not fit is read in full."""
 
 
 def split(cell: str, kind: Kind) -> list[str]:
