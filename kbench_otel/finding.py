@@ -18,6 +18,7 @@ Channel = Literal[
 ]
 Source = Literal["context", "retrieval", "tool", "user", "weights", "unknown"]
 Evidence = Literal["distinctive", "passage", "trace"]
+Match = Literal["exact", "near"]
 
 CHANNELS: tuple[Channel, ...] = get_args(Channel)
 KBENCH_CHANNELS: dict[str, Channel] = {
@@ -67,6 +68,8 @@ class Finding:
     drill: bool = False
     exemption: str | None = None
     """The reason why this finding is exempt, if it is."""
+    match: Match = "exact"
+    """`near` if the wording gives the value away without being it, or the subject is only hinted at."""
 
     @property
     def subject(self) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from sys import getsizeof
 from typing import Literal, NamedTuple, TypeAlias
 
 Value: TypeAlias = "str | bytes | int | float | bool | Sequence[Value] | Mapping[str, Value] | None"
@@ -9,6 +10,10 @@ Attributes: TypeAlias = Mapping[str, Value]
 
 OWN_SCOPE = "kbench_otel.findings"
 """The instrumentation scope of the findings that we send as log records. No entrance makes a record of those."""
+
+
+_BYTES_PER_RECORD = 1200
+_LEAVES = frozenset((str, bytes, int, float, bool, type(None)))
 
 
 class Event(NamedTuple):
@@ -56,3 +61,25 @@ class Record:
     def content(self) -> list[Value]:
         """Every part that can hold text."""
         return [self.name, self.attributes, self.events, self.links, self.status, self.body, self.resource]
+
+    @property
+    def size(self) -> int:
+        """The bytes that holding it takes. A resource is shared, and is left out."""
+        attributes = self.attributes
+        pending: list[object] = [self.name, self.status, self.body, *attributes, *attributes.values()]
+        pending += (*self.events, *self.links)
+        size, opened = _BYTES_PER_RECORD + getsizeof(attributes), set[int]()
+        while pending:
+            size += sum(map(getsizeof, pending))
+            containers, pending = [each for each in pending if type(each) not in _LEAVES], []
+            for each in containers:
+                if id(each) not in opened:  # A log's body can hold itself.
+                    opened.add(id(each))
+                    pending += (
+                        (*each, *each.values())
+                        if isinstance(each, Mapping)
+                        else each
+                        if isinstance(each, list | tuple)
+                        else ()
+                    )
+        return size

@@ -4,12 +4,13 @@ import gzip
 import re
 import sys
 import zlib
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from itertools import groupby
-from operator import itemgetter, or_
+from operator import attrgetter, or_
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,10 +18,10 @@ from kbench_otel.cleanup.lines import Line, lines, readings, rows
 from kbench_otel.cleanup.log import STDIN, unpacked
 from kbench_otel.errors import InputError
 from kbench_otel.matching import Matcher, Matches
-from kbench_otel.redaction.values import common_secrets
 
 _TABLES = {".csv", ".tsv"}
 _HIDDEN = "***"
+_PIECES_HELD = 12
 _INDENTED = re.compile(rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{[ \t]*\r?\n\s*"')
 
 
@@ -60,37 +61,41 @@ class StoreScan:
             indented = _INDENTED.match(stream.peek(64))
             table = _TABLES & {suffix.lower() for suffix in path.suffixes}
             source = rows(lines(stream)) if table else lines(stream)
-            for number, pieces in groupby(self._matches(source, on_progress), itemgetter(0)):
+            for number, matches in self._matches(source, on_progress):
                 self.lines += 1
-                matches = reduce(or_, map(itemgetter(1), pieces))
                 if indented and matches.subjects and name not in self.spread[-1:]:
                     self.spread.append(name)
                 yield from (Hit(name, number, *secret) for secret in sorted(self._secrets(matches).items()))
 
     def _matches(self, source: Iterator[Line], on_progress: Callable[[int], object]) -> Iterator[tuple[int, Matches]]:
         header: list[str] | None = None
-        for line in source:
-            on_progress(len(line.text))
-            matches = reduce(or_, (self._find(reading, header or []) for reading in readings(line)))
+        for number, pieces in groupby(source, attrgetter("number")):
+            matches, held = Matches(), deque[Line](maxlen=_PIECES_HELD)
+            for line in pieces:
+                on_progress(len(line.text))
+                held += (each := readings(line))
+                matches = reduce(or_, (self._find(one, header or [], matches.subjects) for one in each), matches)
+            if matches.subjects and len(held) > 1:  # The name may have come after the value.
+                matches = reduce(or_, (self._find(one, header or [], matches.subjects) for one in held), matches)
             if header is None and line.cells and len(line.cells) > 1:
                 # A first row that names someone is data, and would otherwise identify them in every row.
-                header = [] if matches.subjects or matches.secrets else line.cells
-            yield line.number, matches
+                header = [] if matches.subjects else line.cells
+            yield number, matches
 
-    def _find(self, line: Line, header: list[str]) -> Matches:
-        matches = self.matcher.find(line.text)
+    def _find(self, line: Line, header: list[str], subjects: frozenset[str]) -> Matches:
+        matches = self.matcher.find(line.text, subjects)
         if not line.cells:
             return matches
         row = dict(zip(header, line.cells, strict=False))
         # The text shows an address that runs over several cells. It does not show which column a word stands in.
-        return self.matcher.find(row) | (
-            replace(matches, values=frozenset()) if len(row) == len(line.cells) else matches
-        )
+        if len(row) == len(line.cells):
+            matches = replace(matches, values=frozenset(shown for shown in matches.values if shown.distinctive))
+        return self.matcher.find(row, matches.subjects | subjects) | matches
 
     def _secrets(self, matches: Matches) -> dict[str, str]:
         """Each secret, with its evidence."""
-        common = common_secrets(self.matcher, matches.subjects, matches)
-        return dict.fromkeys(common, "passage") | dict.fromkeys(matches.secrets, "distinctive")
+        exposed = sorted(matches.exposed(matches.subjects), key=lambda shown: shown.distinctive)
+        return {shown.secret: "distinctive" if shown.distinctive else "passage" for shown in exposed}
 
 
 def _shown(path: Path, number: int, reveals: Callable[[str], bool]) -> str:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from kbench_otel.cli.options import add_settings, settings_from
 from kbench_otel.cli.terminal import print_aligned
-from kbench_otel.forget_set import Kind, read_tuning
+from kbench_otel.forget_set import Kind, Tuning, read_tuning
 from kbench_otel.forget_set.ids import squeezed
 from kbench_otel.forget_set.reading import Reading, read_bytes, read_file
 from kbench_otel.forget_set.review import Remark, review
@@ -43,11 +43,11 @@ def main(args: argparse.Namespace) -> int:
         for index, subject_id in reading.subject_ids():
             print(plain(subject_id), reading.table.place(index), sep="\t")
     else:
-        _report(reading, review(reading, tuning, now))
+        _report(reading, tuning, review(reading, tuning, now))
     return 0
 
 
-def _report(reading: Reading, remarks: list[Remark]) -> None:
+def _report(reading: Reading, tuning: Tuning, remarks: list[Remark]) -> None:
     forget_set, table = reading.forget_set, reading.table
     path = squeezed(table.name)
     is_named = any(
@@ -56,21 +56,25 @@ def _report(reading: Reading, remarks: list[Remark]) -> None:
     print(plain(f"{'The file' if is_named else table.name}: {table.form}"))
     counts = f"{some(len(forget_set.subjects), 'subject')}, {some(forget_set.secret_count, 'secret')}"
     print(f"{counts}, fingerprint {forget_set.fingerprint}\n")
-    print_aligned([("COLUMN", "READ AS", "KIND", "VALUES", "COUNTS"), *_columns(reading)])
+    print_aligned([("COLUMN", "READ AS", "KIND", "VALUES", "COUNTS"), *_columns(reading, tuning)])
     for remark in remarks:
         print(plain(f"warning: {remark.about}{_rows(remark, table.unit)}: {remark.text}"))
     if not remarks:
         print("No warnings.")
 
 
-def _columns(reading: Reading) -> Iterator[tuple[str, ...]]:
+def _columns(reading: Reading, tuning: Tuning) -> Iterator[tuple[str, ...]]:
     for role, columns in reading.layout.roles.items():
         for column in columns:
             yield column.label, f"({role.replace('_', ' ')})", "", f"{sum(map(bool, column.cells)):,}", ""
+    never_alone = tuning.fields_needing_subject(reading.forget_set.kinds)
     for field in reading.layout.fields:
+        counts = _WHEN_IT_COUNTS.get(
+            "text" if field.name in never_alone and field.kind != "word" else field.kind, "alone"
+        )
         for column in field.columns:
             values = sum(len(split(cell, field.kind)) for cell in column.cells)
-            yield column.label, field.name, field.kind, f"{values:,}", _WHEN_IT_COUNTS.get(field.kind, "alone")
+            yield column.label, field.name, field.kind, f"{values:,}", counts
 
 
 def _rows(remark: Remark, unit: str) -> str:

@@ -46,7 +46,7 @@ def main(args: argparse.Namespace) -> int:
     if args.redact_names and not args.redact_to:
         raise InputError("--redact-names changes only the copies. Add --redact-to DIR.")
     tuning = read_tuning(settings.tuning, date_order=settings.date_order)
-    matcher = Matcher(read_forget_set(settings.forget_set, tuning))
+    matcher = Matcher(read_forget_set(settings.forget_set, tuning), tuning)
     if hidden := sum(map(hidden_in, args.paths)):
         say(f"Hidden files and folders skipped: {hidden:,}. Name them to have them scanned.")
     if args.text:

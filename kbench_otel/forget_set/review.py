@@ -50,7 +50,7 @@ _WEAK_VALUES: list[tuple[Sequence[Kind], Callable[[str], object], str]] = [
     (
         ("text",),
         lambda value: value.count(" ") >= 12,
-        "long text, found only where it is repeated whole. Give each fact a column of its own.",
+        "long text, found only where most of it is repeated. Give each fact a column of its own.",
     ),
     (("date",), PARTIAL.fullmatch, "date without a day, matched only as it is written."),
     (
@@ -171,6 +171,10 @@ def _on_tuning(reading: Reading, tuning: Tuning, now: float) -> Iterator[Remark]
     for label, setting in tuning.columns.items():
         if label_key(label) not in known and not looks_like_data(label):
             yield Remark(label, f'is set to "{setting}" in the tuning file, but there is no such column.')
+    for label in tuning.needs_subject:
+        if not Tuning(needs_subject=(label,)).fields_needing_subject(reading.forget_set.kinds):
+            shown = "needs_subject" if looks_like_data(label) else label
+            yield Remark(shown, "is under needs_subject in the tuning file, but there is no such field.")
     for number, exemption in enumerate(tuning.exemptions, 1):
         if exemption.until <= now:
             yield Remark(f"exemption {number}", "has ended. Remove it from the tuning file, or give it a new date.")

@@ -1,6 +1,6 @@
 """What a user can adjust with no change to the agent."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import Literal, get_args
@@ -47,6 +47,15 @@ class Tuning:
     subject_attributes: tuple[str, ...] = ()
     """The attributes that hold a subject's id, beside `kbench.subject`."""
     exemptions: tuple[Exemption, ...] = ()
+    near_matches: bool = True
+    needs_subject: tuple[str, ...] = ()
+    """The columns or fields whose values never count alone."""
+
+    def fields_needing_subject(self, fields: Iterable[str]) -> set[str]:
+        from kbench_otel.forget_set.wordings import label_key, meaning  # Only a program that loads a set needs them.
+
+        wanted = {label_key(each) for label in self.needs_subject for each in (label, meaning(label) or label)}
+        return {name for name in fields if label_key(name) in wanted}
 
     def exemption(self, finding: Finding, now: float) -> str | None:
         """The reason why this finding is exempt, if it is."""

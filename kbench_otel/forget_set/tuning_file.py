@@ -19,7 +19,7 @@ from kbench_otel.forget_set.wordings import looks_like_data
 
 _SETTINGS = (
     "date_order", "sheet", "phone_region", "digest_key_variable", "digest_key_file", "subject_attributes",
-    "columns", "channels", "exemptions",
+    "near_matches", "needs_subject", "columns", "channels", "exemptions",
 )  # fmt: skip
 _CONDITIONS = ("service", "channel", "tool", "source", "subject", "secret")
 _TAGS: tuple[Channel, ...] = tuple(channel for channel in CHANNELS if channel != "combined")
@@ -39,6 +39,8 @@ def read_tuning_file(path: str | os.PathLike[str] | None, date_order: str | None
         raise InputError(f"{path}, sheet: must be the sheet's name or its number.")
     if not isinstance(exemptions := settings.get("exemptions", []), list):
         raise InputError(f"{path}, exemptions: start each one with [[exemptions]], in double brackets.")
+    if not isinstance(near_matches := settings.get("near_matches", True), bool):
+        raise InputError(f"{path}, near_matches: must be true or false, without quotes.")
     return Tuning(
         columns={
             label: _choice(setting, (*KINDS, *ROLES), place)
@@ -51,6 +53,8 @@ def read_tuning_file(path: str | os.PathLike[str] | None, date_order: str | None
         span_channels=_channels(channels.get("spans", {}), f"{path}, channels.spans"),
         attribute_channels=_channels(channels.get("attributes", {}), f"{path}, channels.attributes"),
         subject_attributes=_texts(settings.get("subject_attributes", []), f"{path}, subject_attributes"),
+        near_matches=near_matches,
+        needs_subject=_texts(settings.get("needs_subject", []), f"{path}, needs_subject"),
         exemptions=tuple(_exemption(each, f"{path}, exemption {number}") for number, each in enumerate(exemptions, 1)),
     )
 

@@ -1,6 +1,6 @@
-"""Text to matches: decoding, folding, the index, and one module for each kind of value."""
+"""Text to matches: decoding, the screen, one module for each kind of value, and whose entry a value stands in."""
 
 from kbench_otel.matching.matcher import Matcher
-from kbench_otel.matching.matches import Matches, Place
+from kbench_otel.matching.matches import FEW, NOBODY, Matches, Naming, Place, Shown, assembled
 
-__all__ = ["Matcher", "Matches", "Place"]
+__all__ = ["FEW", "NOBODY", "Matcher", "Matches", "Naming", "Place", "Shown", "assembled"]

@@ -6,6 +6,9 @@ from kbench_otel.matching.decoding import plain_reading
 from kbench_otel.matching.decoding.folding import fold_text
 from kbench_otel.matching.decoding.view import BREAK
 
+LONGEST_PHRASE = 120
+"""How far apart, in characters, the words of a name, an id or a key may stand."""
+
 _PLAIN = bytes(c if c > 127 or chr(c).isalnum() else 32 for c in range(256))
 _LONG = 10
 _ENCODED = re.compile(r"[\\%<]|&\w*;")
@@ -21,7 +24,7 @@ SEAM = re.compile(r"""\\{0,31}["']\s{0,80}[,:\]}][\s\[\]{},]{0,80}\\{0,31}["']""
 class Page:
     """Three spellings of one text, with the same offsets, and with spaces around so that every word has neighbours."""
 
-    __slots__ = ("lenient", "lower", "plain", "streamed", "text")
+    __slots__ = ("dates", "lenient", "lower", "plain", "streamed", "text")
 
     def __init__(self, folded: str, streamed: bool = False, lenient: bool = False) -> None:
         self.text = f" {folded}  "
@@ -32,6 +35,8 @@ class Page:
         """Whether it was joined from chunks, so that two words may have run together by chance."""
         self.lenient = lenient
         """Whether a part of something longer counts too."""
+        self.dates: dict[int, list[tuple[int, int, str]]] = {}
+        """Those that have been read so far, by the offset of their year."""
 
     def before(self, pattern: re.Pattern[str], start: int, reach: int = 48) -> re.Match[str] | None:
         r"""Match a pattern that ends in `\Z` against the lower-case text just before `start`."""

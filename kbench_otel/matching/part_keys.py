@@ -1,11 +1,11 @@
 """The keys that name a part of a date, a name or an address."""
 
 import re
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from kbench_otel.matching.decoding.folding import fold_text
-from kbench_otel.matching.leaves import LONGEST_KEY
+
+LONGEST_KEY = 100
 
 # For each whole, its parts in the order in which they are written, and the keys of each.
 _KEYS = {
@@ -59,13 +59,6 @@ def part_named(key: str) -> Part | None:
 
 def has_sign(text: str) -> bool:
     """Whether the text may hold a value in separate keys."""
-    return (":" in text or "=" in text or ">" in text) and bool(_SIGN_BACKWARDS.search(_backwards(text)))
-
-
-def signs(folded: str) -> Iterator[int]:
-    """The offsets at which those keys end, the last first."""
-    return (len(folded) - sign.start() for sign in _SIGN_BACKWARDS.finditer(_backwards(folded)))
-
-
-def _backwards(text: str) -> str:
-    return text.replace("=", ":").replace(">", ":").lower()[::-1]
+    if ":" not in text and "=" not in text and ">" not in text:
+        return False
+    return bool(_SIGN_BACKWARDS.search(text.replace("=", ":").replace(">", ":").lower()[::-1]))

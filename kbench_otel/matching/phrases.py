@@ -1,7 +1,6 @@
 """A trie of words, flattened into a set: the first words of each phrase, run together.
 
-Running them together is why spacing and punctuation do not matter. A look-up costs the same for a million phrases as
-for ten, and adding one never holds up another thread.
+Running them together is why spacing and punctuation do not matter.
 """
 
 from collections.abc import Iterator, Sequence
@@ -28,14 +27,12 @@ class Phrases:
         self._bits: dict[str, int] = {}
         self._take_middle_names = 0
 
-    def add(self, words: Sequence[str], bit: int) -> str:
-        """Returns the phrase's skeleton."""
+    def add(self, words: Sequence[str], bit: int) -> None:
         skeleton = ""
         for word in words:
             skeleton += word
             self._beginnings.add(skeleton)
         self._bits[skeleton] = self._bits.get(skeleton, 0) | bit
-        return skeleton
 
     def allow_middle_name(self, words: Sequence[str], bit: int) -> None:
         """Let one other word, or two initials, come after these first words, in the phrases that have this bit."""

@@ -3,53 +3,38 @@
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Set
 
-from kbench_otel.matching.decoding.view import Range, View
-from kbench_otel.matching.leaves import with_key
-from kbench_otel.matching.matches import Hit, Place
+from kbench_otel.matching.decoding.view import View
+from kbench_otel.matching.matches import Place, assembled, union
 from kbench_otel.matching.page import SEAM
-from kbench_otel.matching.slices import slices, streams
-from kbench_otel.matching.vocabulary import Vocabulary
+from kbench_otel.matching.search import Found
+from kbench_otel.matching.slices import streams
+from kbench_otel.matching.texts import Stream, cut
+
+Search = Callable[[str], Iterable[tuple[int, Found]]]
 
 
-class Places:
-    def __init__(self, vocabulary: Vocabulary) -> None:
-        self._vocabulary = vocabulary
-
-    def locate(self, text: str, subjects: Set[str], key: str, *, names: bool, check: Callable[[], None]) -> list[Place]:
-        read = with_key(key, text)
-        hits = list(self._hits(read, check))
-        fields = self._fields_by_key(subjects, {hit.key for hit, _ in hits})
-        offset = max(len(read) - len(text) - 1, 0)
-        places = (
-            Place(max(start - offset, 0), min(end - offset, len(text)), field)
-            for hit, ranges in hits
-            if (field := "name" if hit.role == "name" and names else self._field_alone(hit) or fields.get(hit.key))
-            for start, end in ranges
-        )
-        return _tidied(text, places)
-
-    def _fields_by_key(self, subjects: Set[str], found: Set[int]) -> dict[int, str]:
-        """A fragment counts only beside all the others."""
-        ways = (way for subject in sorted(subjects) for way in self._vocabulary.keys_of(subject))
-        return {key: secret.rpartition("/")[2] for secret, keys in ways if keys <= found for key in keys}
-
-    def _field_alone(self, hit: Hit) -> str | None:
-        return next((secret.rpartition("/")[2] for secret in self._vocabulary.secrets(hit)), None)
-
-    def _hits(self, text: str, check: Callable[[], None]) -> Iterator[tuple[Hit, Iterator[Range]]]:
-        """Each hit, and its ranges of the text. Those are worked out only if they are read."""
-        for whole in (View(text), *streams(text)):
-            for part in slices(whole.text):
-                check()
-                sliced = View(whole.text[part.start : part.end], streamed=whole.streamed)
-                for view, hit in self._vocabulary.search(sliced):
-                    if part.owns(view, hit):
-                        yield hit, _origins(view, hit, part.start, whole)
+def places_in(text: str, search: Search, subjects: Set[str], *, names: bool) -> list[Place]:
+    found = [each for whole in (View(text), *streams(text)) for each in _found_in(whole, search)]
+    everything = union([each.matches() for _, _, each in found])
+    exposed = {shown.secret for shown in everything.exposed(subjects)}
+    whole_secrets = {shown.secret for shown in assembled(everything.values)} & exposed
+    places = []
+    for whole, offset, each in found:
+        for hit in each.hits:
+            secret = f"{hit.claim.subject}/{hit.claim.field}"
+            if secret in (whole_secrets if hit.role == "fragment" else exposed) or (names and hit.role == "name"):
+                ranges = (
+                    found for start, end in each.origin(hit) for found in whole.origin(offset + start, offset + end)
+                )
+                places += [Place(start, end, hit.claim.field or "name") for start, end in ranges]
+    return _tidied(text, places)
 
 
-def _origins(view: View, hit: Hit, offset: int, whole: View) -> Iterator[Range]:
-    for start, end in view.origin(hit.start, hit.end):
-        yield from whole.origin(offset + start, offset + end)
+def _found_in(whole: View, search: Search) -> Iterator[tuple[View, int, Found]]:
+    at = 0
+    for piece in cut(Stream(whole.text) if whole.streamed else whole.text):
+        yield from ((whole, at + offset, found) for offset, found in search(piece))
+        at += len(piece)
 
 
 def _tidied(text: str, places: Iterable[Place]) -> list[Place]:

@@ -1,116 +1,86 @@
-"""Find the matches in a parsed value of any shape and depth."""
+"""Screen a value, and read it for the few subjects that it may be about. What was read once is remembered."""
 
-import json
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from kbench_otel.matching.layouts import USUAL, Layout, layout_of
-from kbench_otel.matching.leaves import LEAVES, SCALARS, as_pair, text_of
-from kbench_otel.matching.matches import NOTHING, Matches, union
-from kbench_otel.matching.memo import Memo, remember
-from kbench_otel.matching.streams import joined, joined_deltas, whole_texts
-from kbench_otel.matching.texts import LONGEST_HASHED, Texts
+from kbench_otel.forget_set import ForgetSet, Tuning
+from kbench_otel.matching.keys import Index
+from kbench_otel.matching.labels import spellings_of_label
+from kbench_otel.matching.matches import FEW, NOBODY, NOTHING, Matches, Place, union
+from kbench_otel.matching.memo import Memo
+from kbench_otel.matching.places import places_in
+from kbench_otel.matching.search import Found, search
+from kbench_otel.matching.slices import slices
+from kbench_otel.matching.texts import Stream, as_text, pieces_of, texts_in
 from kbench_otel.matching.vocabulary import Vocabulary
-
-_LONGEST_CELL = 120
-_LONGEST_ROW = 64
-
-_Items = list[tuple[Any, Any]]
+from kbench_otel.matching.whose import Attribution
+from kbench_otel.record import Value
 
 
 class Reader:
-    def __init__(self, vocabulary: Vocabulary) -> None:
-        self._texts = Texts(vocabulary)
-        self._items, self._rows = Memo(), Memo()
-        self._layouts: dict[int, Layout] = {}
+    def __init__(self, forget_set: ForgetSet, tuning: Tuning) -> None:
+        self._vocabulary = Vocabulary(forget_set, tuning)
+        self._screen = self._vocabulary.screen
+        self._found: Memo[Matches] = Memo()
+        self._read: Memo[Matches] = Memo()
 
-    def read(self, value: Any) -> Matches:
-        if type(value) is str:
-            return self._texts.read(value)
-        found: list[Matches] = []
-        pending: _Items = [("", value)]
-        visited: dict[tuple[str, int], Any] = {}
-        while pending:
-            key, value = pending.pop()
-            if isinstance(value, LEAVES):
-                found.append(self._texts.read_under(key, text_of(value)))
-            elif value and (visit := (key, id(value))) not in visited:
-                visited[visit] = value  # A log record's body can hold itself.
-                pending += self._open(key, value, found)
-        return union(found)
+    def find(self, value: Value, subjects: frozenset[str]) -> Matches:
+        texts = texts_in(value)
+        if not (self._screen.subjects(texts) or subjects):
+            return NOTHING
+        pieces = [piece for text in texts if text for piece in pieces_of(text)]
+        passed = [(piece, self._screen.subjects([piece])) for piece in pieces]
+        found = union([self._in_piece(piece, named, subjects) for piece, named in passed if named or subjects])
+        if found.subjects <= subjects or len(found.subjects) > FEW:
+            return found
+        subjects |= found.subjects
+        return union([self._in_piece(piece, named, subjects) for piece, named in passed])
 
-    def _open(self, key: str, value: Any, found: list[Matches]) -> _Items:
-        """Add the matches that need no further walk to `found`, and return what is left, each with its key."""
-        if isinstance(value, (dict, Mapping)):
-            return self._mapping(value, found)
-        if isinstance(value, (list, tuple, Sequence)):
-            return self._sequence(key, value, found)
-        return [(key, str(value))]
+    def read(self, value: Value, subjects: frozenset[str]) -> Matches:
+        text = as_text(value)
+        if (matches := self._read.get(name := hash((text, subjects)))) is None:
+            streams = [piece for each in texts_in(value) for piece in pieces_of(each) if type(piece) is Stream]
+            matches = self._read.keep(
+                name, union([each for whole in (text, *streams) for each in self._entries(whole, subjects)])
+            )
+        return matches
 
-    def _mapping(self, mapping: Mapping[Any, Any], found: list[Matches]) -> _Items:
-        keys = tuple(mapping)
-        if (layout := self._layouts.get(hash(keys))) is None:
-            in_keys = union([self._texts.read(text_of(key)) for key in keys])
-            layout = remember(self._layouts, hash(keys), layout_of(keys, in_keys))
-        rest: _Items = []
-        recall = self._items.get
-        # This runs for every attribute of every span, and nearly always finds the attribute known to be clean.
-        for item in mapping.items() if layout is USUAL else self._together(list(mapping.items()), layout, found):
-            value = item[1]
-            if len(value) < LONGEST_HASHED if type(value) is str else type(value) in SCALARS:
-                if recall(hash(item)) is not NOTHING:
-                    found.append(self._items.one(item, self._item))
-            else:
-                rest.append((text_of(item[0]), value))
-        return rest
+    def locate(self, text: str, subjects: frozenset[str], *, names: bool, check: Callable[[], None]) -> list[Place]:
+        def in_piece(piece: str) -> Iterator[tuple[int, Found]]:
+            check()
+            named = self._screen.subjects([piece])
+            if (named or subjects) and self._in_piece(piece, named, subjects):
+                for each in self._search(piece, named, subjects):
+                    yield each
+                    check()
 
-    def _item(self, item: tuple[Any, Any]) -> Matches:
-        return self._texts.read_under(text_of(item[0]), text_of(item[1]))
+        return places_in(text, in_piece, subjects, names=names)
 
-    def _together(self, items: _Items, layout: Layout, found: list[Matches]) -> _Items:
-        """Read the items that belong together, and return those that are left to read one by one."""
-        parts = {at: cell for at in layout.parts if (cell := _cell(items[at][1]))}
-        found += (layout.in_keys, self._texts.read(", ".join(as_pair(items[at][0], parts[at]) for at in parts)))
-        found += (self._texts.read_stream(joined([items[at][1] for at in stream])) for stream in layout.streams)
-        return [item for at, item in enumerate(items) if at not in parts or not isinstance(item[1], LEAVES)]
+    def reveals(self, text: str) -> bool:
+        for spelling in (each for part in slices(text) for each in spellings_of_label(text[part.start : part.end])):
+            if self._vocabulary.labels.shows(spelling):
+                return True
+            indexes = self._indexes(self._screen.on(spelling, lenient=True), NOBODY)
+            hits = (hit for _, found in search(spelling, indexes, lenient=True) for hit in found.hits)
+            if indexes and any(hit.role in ("name", "distinctive", "common") for hit in hits):
+                return True
+        return False
 
-    def _sequence(self, key: str, items: Sequence[Any], found: list[Matches]) -> _Items:
-        if type(items[-1]) in SCALARS and SCALARS.issuperset(map(type, items)):
-            found.append(self._flat(key, items))
-            return []
-        if len(items) > 1 and type(items[0]) is type(items[1]):
-            found += map(self._texts.read_stream, joined_deltas(key, items))
-        return [(key, item) for item in items if item]
+    def _in_piece(self, piece: str, named: frozenset[str], subjects: frozenset[str]) -> Matches:
+        name = hash((piece, type(piece), subjects if named <= subjects else subjects | named))
+        if (matches := self._found.get(name)) is None:
+            matches = self._found.keep(
+                name, union([found.matches() for _, found in self._search(piece, named, subjects)])
+            )
+        return matches
 
-    def _flat(self, key: str, items: Sequence[Any]) -> Matches:
-        if len(items) <= _LONGEST_ROW and all(type(item) is not str or len(item) <= _LONGEST_CELL for item in items):
-            return self._rows.one((key, *items), self._row)
-        if str not in map(type, items):
-            is_embedding = all(type(item) is float and -1 <= item <= 1 for item in items)
-            return NOTHING if is_embedding else self._texts.read(", ".join(map(text_of, items)))
-        return self._one_by_one_and_joined(key, items)
+    def _entries(self, text: str, subjects: frozenset[str]) -> Iterator[Matches]:
+        if (named := self._screen.subjects([text])) or subjects:
+            for _, found in self._search(text, named, subjects):
+                yield Attribution(found, self._vocabulary.fields_of).matches()
 
-    def _row(self, keyed: tuple[Any, ...]) -> Matches:
-        """A short list may also be the cells of one row, or the lines of one address."""
-        key, *items = keyed
-        matches = self._one_by_one_and_joined(key, items)
-        if len(items) == 1:
-            return matches
-        cells = (
-            json.dumps(cell, ensure_ascii=False) if type(cell) is str else text_of(cell)
-            for cell in whole_texts(key, items)
-        )
-        return matches | self._texts.read(f'"{key[-_LONGEST_CELL:]}": [{", ".join(cells)}]')
+    def _search(self, text: str, named: frozenset[str], subjects: frozenset[str]) -> Iterable[tuple[int, Found]]:
+        return search(text, self._indexes(named, subjects), near=self._vocabulary.near_matches)
 
-    def _one_by_one_and_joined(self, key: str, items: Sequence[Any]) -> Matches:
-        found = self._items.each(((key, item) for item in whole_texts(key, items)), self._item)
-        if len(items) > 1:
-            found.append(self._texts.read_stream(joined(items)))
-        return union(found)
-
-
-def _cell(value: Any) -> str:
-    """The text of a part of a value. FHIR has the given names in a list."""
-    leaf = value[0] if isinstance(value, (list, tuple)) and value else value
-    text = text_of(leaf) if isinstance(leaf, LEAVES) else ""
-    return text if len(text) <= _LONGEST_CELL else ""
+    def _indexes(self, named: frozenset[str], subjects: frozenset[str]) -> Sequence[Index]:
+        """Two, so that one more name in a text does not have all the others compiled again."""
+        return [self._vocabulary.index(each) for each in (subjects, named - subjects) if each]

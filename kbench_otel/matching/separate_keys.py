@@ -4,10 +4,11 @@ This works on text, so JSON, reprs, YAML, XML, query strings and flattened attri
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from kbench_otel.matching.decoding.view import BREAK, Range, View
-from kbench_otel.matching.part_keys import ORDER, part_named, signs
+from kbench_otel.matching.page import Page
+from kbench_otel.matching.part_keys import ORDER, has_sign, part_named
 
 _ENOUGH = [
     {"year", "month", "day"},
@@ -29,7 +30,8 @@ _PAIR = re.compile(
     )""",
     re.VERBOSE,
 )
-_OBJECT_END = re.compile(rf"[{{}}{BREAK}]|\n *\n")
+_WALLS = "{}" + BREAK
+_OBJECT_END = re.compile(rf"[{_WALLS}]|\n *\n")
 _HAS_DESIGNATOR = re.compile(r"[^\W\d]{2}|#")
 _SPACED_OUT = re.compile(r" [^ -~]")
 _HAS_NUMBER = re.compile(r"\d+ ")
@@ -37,20 +39,28 @@ _HAS_NUMBER = re.compile(r"\d+ ")
 _Parts = dict[str, Range]
 
 
-def composed(view: View) -> Iterator[tuple[View, list[Range]]]:
-    """Each value that the keys in this folded text make up, and the ranges of its parts."""
-    for start, end in _around_signs(view.text):
-        for parts in _groups(view.text, start, end):
+def composed(view: View, near: Iterable[int]) -> Iterator[tuple[View, list[Range]]]:
+    """Each value that the keys round these offsets of a folded text make up, and the ranges of its parts."""
+    stretches: list[Range] = []
+    for at in sorted(near):
+        start, end = _object_round(view.text, at, _REACH)
+        stretches.append((stretches.pop()[0] if stretches and start < stretches[-1][1] else start, end))
+    for start, end in stretches:
+        for parts in _groups(view.text, start, end) if has_sign(view.text[start:end]) else ():
             if any(enough <= parts.keys() for enough in _ENOUGH):
                 yield _written_out(view, parts)
 
 
-def _around_signs(text: str) -> list[Range]:
-    stretches: list[Range] = []
-    for at in signs(text):
-        end = stretches.pop()[1] if stretches and at + _REACH >= stretches[-1][0] else at + _REACH
-        stretches.append((max(at - _REACH, 0), end))
-    return stretches
+def words_of_siblings(page: Page, at: int) -> list[str]:
+    """All the words that could be put together with the one here."""
+    start, end = _object_round(page.text, at, 2 * _REACH)
+    return page.plain[start:end].split() if has_sign(page.text[start:end]) else []
+
+
+def _object_round(text: str, at: int, reach: int) -> Range:
+    low, high = max(at - reach, 0), min(at + reach, len(text))
+    ends = [found for mark in _WALLS if (found := text.find(mark, at, high)) >= 0]
+    return max(low, *[text.rfind(mark, low, at) for mark in _WALLS]), min(ends, default=high)
 
 
 def _groups(text: str, start: int, end: int) -> Iterator[_Parts]:

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from kbench_otel.matching.decoding.chunks import begins_like_chunks, in_objects, may_hold_chunks
 from kbench_otel.matching.decoding.view import View
-from kbench_otel.matching.matches import Hit
 
 SLICE = 64 * 1024
 OBJECT_END = "},"
@@ -28,11 +27,11 @@ class Slice(NamedTuple):
     def has_margins(self) -> bool:
         return self.start < self.low or self.high < self.end
 
-    def owns(self, view: View, hit: Hit) -> bool:
+    def owns(self, view: View, start: int, end: int) -> bool:
         """A hit at the very edge may be the stump of something longer. The next slice sees it whole."""
-        if not self.has_margins or _NEAR_THE_EDGE < hit.start < hit.end < len(view.text) - _NEAR_THE_EDGE:
+        if not self.has_margins or _NEAR_THE_EDGE < start < end < len(view.text) - _NEAR_THE_EDGE:
             return True
-        return any(self.low <= self.start + start < self.high for start, _ in view.origin(hit.start, hit.end))
+        return any(self.low <= self.start + low < self.high for low, _ in view.origin(start, end))
 
 
 def slices(text: str) -> Iterator[Slice]:

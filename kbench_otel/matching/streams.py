@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from kbench_otel.matching.decoding.chunks import CHUNK_KEYS
-from kbench_otel.matching.leaves import LONGEST_KEY, text_of
+from kbench_otel.matching.part_keys import LONGEST_KEY
 from kbench_otel.record import Event
 
 STREAM_WORD = re.compile("chunk|delta|stream|token", re.IGNORECASE)
@@ -20,6 +20,17 @@ _DEEPEST = 9
 _LONGEST_OBJECT = 20_000
 
 _Path = tuple[str, ...]
+
+
+def text_of(leaf: object) -> str:
+    if isinstance(leaf, str):
+        return leaf
+    if isinstance(leaf, (bytes, bytearray)):
+        return leaf.decode("utf-8", "replace")
+    if isinstance(leaf, float) and leaf.is_integer() and abs(leaf) < 1e20:
+        return str(int(leaf))
+    # Python refuses to write out a huge integer.
+    return "" if leaf is None or (isinstance(leaf, int) and leaf.bit_length() > 4096) else str(leaf)
 
 
 def joined(chunks: Sequence[Any]) -> str:

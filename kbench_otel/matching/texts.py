@@ -1,107 +1,192 @@
-"""Find the matches in a text, reading only what has not been read before.
+"""The texts in a value of any shape and depth, and their pieces. The screen and the reading both get just these.
 
-Most of a trace is boilerplate and resent history. It comes back as the same text, as the same JSON object in a longer
-array, or as the same member of an object whose id is new. So a text is cut into objects, and a new object into
-members, and the matches of all three are remembered.
+A leaf is written as JSON would have it, so one set of rules serves parsed values and JSON text.
 """
 
+import json
 import re
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
-from kbench_otel.matching.decoding.chunks import begins_like_chunks, is_lone_chunk, speaks_of_chunks
-from kbench_otel.matching.decoding.view import View
-from kbench_otel.matching.leaves import LONGEST_KEY, SHORT, with_key
-from kbench_otel.matching.matches import NOTHING, Matches, union
-from kbench_otel.matching.memo import Memo, remember
-from kbench_otel.matching.page import Page, folded
-from kbench_otel.matching.part_keys import has_sign
-from kbench_otel.matching.slices import OBJECT_END, SLICE, Slice, slices, streams
-from kbench_otel.matching.vocabulary import Vocabulary
+from kbench_otel.matching.decoding.chunks import may_hold_chunks
+from kbench_otel.matching.decoding.view import BREAK
+from kbench_otel.matching.memo import Memo
+from kbench_otel.matching.part_keys import LONGEST_KEY, part_named
+from kbench_otel.matching.slices import OBJECT_END, SLICE, streams
+from kbench_otel.matching.streams import STREAM_WORD, joined, joined_deltas, text_of, whole_texts
 
-LONGEST_HASHED = 1 << 20
+APART = f" {BREAK} "
+SHORT = 24
+"""A text this short needs its key to say what it is. A longer one is the same under any key."""
 
-_MEMBER_END = re.compile(r""",(?= ?\\{0,7}["'][\w.-]{1,60}\\{0,7}["']:| \w{1,60}=)""")
-_PLAIN_PAIR = re.compile(r""" ?"(?P<key>[\w.-]+)": ?(?:"(?P<string>[^"]*)"|(?P<number>[\d.]+))["\]}]*""")
-# What a member gives when it cannot be read alone. They are told apart by identity.
-_READ_THE_OBJECT, _READ_THE_TEXT = Matches(), Matches()
+_LEAVES = (str, int, float, bytes, bytearray)
+_SCALARS = frozenset((str, int, float, bool, type(None)))
+_PIECE = 1024
+_LONGEST_CELL, _LONGEST_ROW = 120, 64
+_NUMBER_IN_KEY = re.compile(r"(?<=[._\[])\d{1,9}")
+
+_Items = list[tuple[str, Any]]
 
 
-class Texts:
-    def __init__(self, vocabulary: Vocabulary) -> None:
-        self._vocabulary = vocabulary
-        self._texts, self._objects, self._members, self._streams = Memo(), Memo(), Memo(), Memo()
-        self._quiet_keys: dict[int, bool] = {}
+class Stream(str):
+    """A text that was joined from chunks, so that two words may have run together by chance."""
 
-    def read(self, text: str) -> Matches:
-        return self._text(text) if len(text) > LONGEST_HASHED else self._texts.one(text, self._text)
+    __slots__ = ()
 
-    def read_under(self, key: str, text: str) -> Matches:
-        """The value of a key. The key itself is not read."""
-        if len(text) <= SHORT and self._vocabulary.index.ignores_number(text) and self._is_no_cue(key):
-            return NOTHING  # Token counts, costs and times are new in every span.
-        return self.read(with_key(key, text))
 
-    def read_stream(self, text: str) -> Matches:
-        """A text that was joined from chunks."""
-        return self._stream(text) if len(text) > LONGEST_HASHED else self._streams.one(text, self._stream)
+class _Layout(NamedTuple):
+    """What the keys of a mapping say by themselves, as positions."""
 
-    def _is_no_cue(self, key: str) -> bool:
-        """A cue, such as `birth_year` or `house_number`, would make a fragment of its number."""
-        if (quiet := self._quiet_keys.get(hash(key))) is None:
-            quiet = remember(
-                self._quiet_keys, hash(key), self._vocabulary.index.ignores(Page(folded(key[-LONGEST_KEY:])))
-            )
-        return quiet
+    parts: tuple[int, ...] = ()
+    """Those that are parts of one value."""
+    streams: tuple[tuple[int, ...], ...] = ()
+    """Numbered chunks, such as `chunks.0.text` and `chunks.1.text`, in order."""
 
-    def _text(self, text: str) -> Matches:
-        if len(text) > SLICE:
-            found = [self._slice(text, part) for part in slices(text)]
-            return union(found + self._chunks(text))
-        if "{" not in text:
-            return union([self._search(text), *self._chunks(text)]) if speaks_of_chunks(text) else self._search(text)
-        found = self._objects.each(text.split(OBJECT_END), self._object)
-        if id(_READ_THE_TEXT) in map(id, found) or begins_like_chunks(text):
-            found = [self._search(text), *self._chunks(text)]
-        return union(found)
 
-    def _object(self, text: str) -> Matches:
-        if is_lone_chunk(text):
-            return _READ_THE_TEXT
-        found = self._members.each(_MEMBER_END.split(text), self._member)
-        if id(_READ_THE_TEXT) in map(id, found):
-            return _READ_THE_TEXT
-        return self._search(text) if id(_READ_THE_OBJECT) in map(id, found) else union(found)
+_USUAL = _Layout()
+_layouts: Memo[_Layout] = Memo()
+"""Spans have few distinct sets of keys."""
 
-    def _member(self, text: str) -> Matches:
-        # The same pair comes at several depths of quoting and between different brackets.
-        opening, _, last = text.rpartition("{")
-        if (pair := _PLAIN_PAIR.fullmatch(last.replace('\\"', '"'))) is None:
-            return self._other_member(text)
-        key, value = pair["key"], pair["string"] or pair["number"] or ""
-        around = self._members.one(f'{opening}{{"{key}": ', self._other_member)
-        if around is _READ_THE_TEXT or around is _READ_THE_OBJECT:
-            return around
-        return self.read_under(key, value) if around is NOTHING else self.read_under(key, value) | around
 
-    def _other_member(self, text: str) -> Matches:
-        if speaks_of_chunks(text):
-            return _READ_THE_TEXT
-        return _READ_THE_OBJECT if has_sign(text) else self._search(text)
+def texts_in(value: Any) -> list[str]:
+    texts: list[str] = []
+    pending: _Items = [("", value)]
+    visited: dict[tuple[str, int], Any] = {}
+    while pending:
+        key, value = pending.pop()
+        if isinstance(value, _LEAVES):
+            texts.append(with_key(key, text_of(value)))
+        elif value and (visit := (key, id(value))) not in visited:
+            visited[visit] = value  # A log record's body can hold itself.
+            if isinstance(value, (dict, Mapping)):
+                _open_mapping(value, texts, pending)
+            elif isinstance(value, (list, tuple, Sequence)):
+                _open_sequence(key, value, texts, pending)
+            else:
+                pending.append((key, str(value)))
+    return texts
 
-    def _slice(self, text: str, part: Slice, *, streamed: bool = False) -> Matches:
-        sliced = text[part.start : part.end]
-        if not (part.has_margins or streamed):
-            return self.read(sliced)
-        hits = self._vocabulary.search(View(sliced, streamed=streamed))
-        return self._vocabulary.matches(hit for view, hit in hits if part.owns(view, hit))
 
-    def _chunks(self, text: str) -> list[Matches]:
-        return [self.read_stream(stream.text) for stream in streams(text)]
+def pieces_of(text: str) -> list[str]:
+    """The text, cut where objects end, and then the streams in it.
 
-    def _stream(self, text: str) -> Matches:
-        # The chunks may have been JSON strings, each with a delta in it.
-        texts = [text, *(stream.text for stream in streams(text))]
-        return union([self._slice(each, part, streamed=True) for each in texts for part in slices(each)])
+    A history grows at its end, so all its pieces but the last few are those that it had a turn ago.
+    """
+    pieces = cut(text) if len(text) > _PIECE else [text]
+    if len(text) > SLICE or may_hold_chunks(text):
+        pieces += [Stream(stream.text) for stream in streams(text)]
+    return pieces
 
-    def _search(self, text: str) -> Matches:
-        hits = self._vocabulary.search(View(text))
-        return self._vocabulary.matches([hit for _, hit in hits]) if hits else NOTHING
+
+def cut(text: str) -> list[str]:
+    pieces, start = [], 0
+    while (end := text.find(OBJECT_END, start + _PIECE) + len(OBJECT_END)) > start + _PIECE:
+        pieces.append(type(text)(text[start:end]))
+        start = end
+    return [*pieces, type(text)(text[start:])] if pieces else [text]
+
+
+def as_text(value: Any) -> str:
+    """The whole value as one text, in which its entries show."""
+    if isinstance(value, _LEAVES):
+        return text_of(value)
+    try:
+        return _ENCODER.encode(value)
+    except (RecursionError, TypeError, ValueError):
+        return APART.join(texts_in(value))
+
+
+def with_key(key: str, text: str) -> str:
+    return f'"{key[-LONGEST_KEY:]}": "{text}"' if key and len(text) <= SHORT and "{" not in text else text
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return dict(value)
+    return list(value) if isinstance(value, Sequence) and not isinstance(value, _LEAVES) else text_of(value)
+
+
+_ENCODER = json.JSONEncoder(ensure_ascii=False, default=_plain)
+
+
+def _open_mapping(mapping: Mapping[Any, Any], texts: list[str], pending: _Items) -> None:
+    """This runs for every attribute of every span. Keys and labels seldom change, and numbers always do."""
+    try:
+        keys = APART.join(mapping)
+        items: Any = mapping.items()
+    except TypeError:
+        items = [(text_of(key), value) for key, value in mapping.items()]
+        keys = APART.join([key for key, _ in items])
+    if (layout := _layouts.get(hash(keys))) is None:
+        layout = _layouts.keep(hash(keys), _layout_of([key for key, _ in items]))
+    if layout is not _USUAL:
+        items = _together(list(items), layout, texts)
+    labels, numbers = [], []
+    for key, value in items:
+        if type(value) is str:
+            if len(value) > SHORT or "{" in value:
+                texts.append(value)
+            else:
+                labels.append(f'"{key}": "{value}"')
+        elif type(value) in _SCALARS:
+            numbers.append(f'"{key}": "{text_of(value)}"')
+        else:
+            pending.append((key, value))
+    texts += keys, APART.join(labels), APART.join(numbers)
+
+
+def _layout_of(keys: Sequence[str]) -> _Layout:
+    wholes: dict[tuple[str, str], list[int]] = {}
+    chunks: dict[str, list[tuple[int, int]]] = {}
+    for at, key in enumerate(keys):
+        if len(key) > LONGEST_KEY:
+            continue
+        if part := part_named(key):
+            wholes.setdefault((part.whole, part.prefix), []).append(at)
+        elif STREAM_WORD.search(key) and (number := _NUMBER_IN_KEY.search(key)):
+            chunks.setdefault(_NUMBER_IN_KEY.sub("", key), []).append((int(number[0]), at))
+    layout = _Layout(
+        tuple(at for group in wholes.values() if len(group) > 1 for at in group),
+        tuple(tuple(at for _, at in sorted(group)) for group in chunks.values() if len(group) > 1),
+    )
+    return layout if any(layout) else _USUAL
+
+
+def _together(items: _Items, layout: _Layout, texts: list[str]) -> _Items:
+    """Add the items that belong together, and return those that are left to take one by one."""
+    parts = {at: cell for at in layout.parts if (cell := _cell(items[at][1]))}
+    texts.append(", ".join(f'"{items[at][0]}": "{cell}"' for at, cell in parts.items()))
+    texts += (Stream(joined([items[at][1] for at in stream])) for stream in layout.streams)
+    return [item for at, item in enumerate(items) if at not in parts or not isinstance(item[1], _LEAVES)]
+
+
+def _cell(value: Any) -> str:
+    """The text of a part of a value. FHIR has the given names in a list."""
+    leaf = value[0] if isinstance(value, (list, tuple)) and value else value
+    text = text_of(leaf) if isinstance(leaf, _LEAVES) else ""
+    return text if len(text) <= _LONGEST_CELL else ""
+
+
+def _open_sequence(key: str, items: Sequence[Any], texts: list[str], pending: _Items) -> None:
+    if type(items[-1]) in _SCALARS and _SCALARS.issuperset(map(type, items)):
+        texts += _flat(key, items)
+        return
+    if len(items) > 1 and type(items[0]) is type(items[1]):
+        texts += map(Stream, joined_deltas(key, items))
+    pending += [(key, item) for item in items if item]
+
+
+def _flat(key: str, items: Sequence[Any]) -> list[str]:
+    """A short list may also be the cells of one row, or the lines of one address."""
+    if len(items) == 1:
+        return [with_key(key, text_of(items[0]))]
+    is_row = len(items) <= _LONGEST_ROW and all(type(item) is not str or len(item) <= _LONGEST_CELL for item in items)
+    if not is_row and str not in map(type, items):
+        is_embedding = all(type(item) is float and -1 <= item <= 1 for item in items)
+        return [] if is_embedding else [", ".join(map(text_of, items))]
+    wholes = whole_texts(key, items)
+    texts = [*(with_key(key, text_of(item)) for item in wholes), Stream(joined(items))]
+    if is_row:
+        cells = (_ENCODER.encode(cell) if type(cell) is str else text_of(cell) for cell in wholes)
+        texts.append(f'"{key[-LONGEST_KEY:]}": [{", ".join(cells)}]')
+    return texts

@@ -1,30 +1,26 @@
-"""A forget set, compiled: everything to look for, and whose it is."""
+"""A forget set as matching needs it: clues for the screen from everyone, and keys for those who turn up."""
 
-import weakref
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
 
-from kbench_otel.forget_set import ForgetSet
-from kbench_otel.matching import part_keys, separate_keys
-from kbench_otel.matching.decoding import readings
-from kbench_otel.matching.decoding.view import View
-from kbench_otel.matching.index import Index
+from kbench_otel.forget_set import ForgetSet, Subject, Tuning
+from kbench_otel.matching.keys import Index, Keys
+from kbench_otel.matching.kinds import ids, names, near, other_names
 from kbench_otel.matching.kinds.addresses import Addresses
 from kbench_otel.matching.kinds.dates import Dates
 from kbench_otel.matching.kinds.digests import Digests
 from kbench_otel.matching.kinds.emails import Emails
 from kbench_otel.matching.kinds.identifiers import Identifiers
-from kbench_otel.matching.kinds.ids import Ids
 from kbench_otel.matching.kinds.kind import Kind
-from kbench_otel.matching.kinds.names import Names
 from kbench_otel.matching.kinds.phones import Phones
 from kbench_otel.matching.kinds.text import Text
 from kbench_otel.matching.kinds.words import Words
-from kbench_otel.matching.matches import NOTHING, Hit, Matches
-from kbench_otel.matching.page import Page
-from kbench_otel.matching.table import Table
+from kbench_otel.matching.labels import Labels
+from kbench_otel.matching.screen import Screen
 
 # By the field's kind. The first that takes a value has it, since a value need not fit its column.
-_KINDS: dict[str, tuple[type[Kind], ...]] = {
+_KINDS: dict[str, tuple[type[Kind[Any]], ...]] = {
     "text": (Emails, Dates, Words, Text),
     "word": (Words,),
     "date": (Dates, Words, Text),
@@ -36,86 +32,95 @@ _KINDS: dict[str, tuple[type[Kind], ...]] = {
 }
 _HOUSEHOLD = 8
 """A value that more subjects than this share, such as an office's phone number, points to none of them."""
+_MOST_COMPILED = 1500
+"""How many subjects' keys are kept for when they are next needed."""
+
+_Compiled = list[tuple[Keys, str, bool, bool]]
 
 
 class Vocabulary:
-    def __init__(self, forget_set: ForgetSet) -> None:
-        self._forget_set = forget_set
-        self.index = Index()
-        # The collector cannot see through the automaton, so a cycle of index and kinds would never be freed.
-        index = weakref.proxy(self.index)
-        kinds = {kind: kind(index, forget_set) for kind in dict.fromkeys(sum(_KINDS.values(), ()))}
+    def __init__(self, forget_set: ForgetSet, tuning: Tuning) -> None:
+        self._forget_set, self.near_matches = forget_set, tuning.near_matches
+        kinds = {kind: kind(forget_set) for kind in dict.fromkeys(sum(_KINDS.values(), ()))}
         self._kinds = {field: [kinds[kind] for kind in _KINDS[name]] for field, name in forget_set.kinds.items()}
-        self._owners: Table[int, str] = Table()
-        """Subjects' ids by the key of a name or an id, and secrets by the key of a value that can be distinctive."""
-        self.names = Names(index)
-        self._add_subjects(Ids(index))
-        index.finish()
+        self._never_alone = tuning.fields_needing_subject(forget_set.kinds)
+        self.screen, self.labels = Screen(), Labels()
+        self._crowded = self._leave_clues()
+        self.screen.finish()
+        self._compiled: dict[str, _Compiled] = {}
+        self._indexes: dict[frozenset[str], Index] = {}
+        self._indexed = 0
 
-    def _add_subjects(self, ids: Ids) -> None:
-        known: dict[str, None] = {}
+    def index(self, subjects: frozenset[str]) -> Index:
+        """Threads may race here, and then do the same work twice."""
+        if (index := self._indexes.get(subjects)) is None:
+            index = Index()
+            for subject in subjects:
+                for keys, field, alone, shareable in self._compiled.get(subject) or self._compile(subject):
+                    index.add(keys, subject, field, alone=alone, shareable=shareable)
+            index.finish()
+            self._indexed += len(subjects)
+            if self._indexed > _MOST_COMPILED:
+                self._indexes, self._indexed = {}, 0
+            self._indexes[subjects] = index
+        return index
+
+    def fields_of(self, subject_id: str) -> list[tuple[str, str]]:
+        return [(field, self._forget_set.kinds[field]) for field, _ in self._forget_set.subjects[subject_id].values]
+
+    def _leave_clues(self) -> set[int]:
+        """This is all that loading costs. Returns the hashes of the values that a crowd shares."""
+        sharers: Counter[int] = Counter()
+        common: dict[str, dict[str, bool]] = {field: {} for field in self._kinds}
         for subject in self._forget_set.subjects.values():
-            self._owners.add(ids.add(subject.id), subject.id)
-            for name in subject.names:
-                self._owners.add(self.names.add(name), subject.id)
+            dates = []
             for field, value in subject.values:
-                if (pair := f"{field}/{value}") not in known and self._add_value(subject.id, field, value):
-                    known[pair] = None
+                if (is_date := common[field].get(value)) is None:
+                    is_date = self._note(subject.id, field, value, sharers, common[field])
+                if is_date and self.near_matches:
+                    dates.append(value)
+            ids.leave_clues(self.screen, subject.id)
+            for name in subject.names:
+                self.labels.add_names(names.leave_clues(self.screen, subject.id, name, dates))
+        return {value for value, count in sharers.items() if count > _HOUSEHOLD}
 
-    def _add_value(self, subject_id: str, field: str, value: str) -> bool:
-        """Returns whether it is a common value. Such a one has no owner here, so it need not be added again."""
+    def _note(self, subject_id: str, field: str, value: str, sharers: Counter[int], common: dict[str, bool]) -> bool:
+        """Returns whether it is a date. A common value leaves no clue, so it need not be noted again."""
+        kind, parsed = self._kind_of(field, value)
+        if kind and kind.can_count_alone:
+            count = sharers[hash(parsed)] = sharers.get(hash(parsed), 0) + 1
+            if count <= _HOUSEHOLD:
+                kind.leave_clues(self.screen, subject_id, value, parsed)
+            self.labels.add_short(parsed)
+            return False
+        common[value] = isinstance(kind, Dates)
+        if common[value]:
+            self.labels.add_date(parsed)
+        elif isinstance(kind, Text):
+            self.labels.add_text(value, parsed)
+        return common[value]
+
+    def _kind_of(self, field: str, value: str) -> tuple[Kind[Any] | None, Any]:
         for kind in self._kinds[field]:
-            if (key := kind.add(field, value)) is not None:
-                if kind.can_be_distinctive:
-                    self._owners.add(key, f"{subject_id}/{field}")
-                return not kind.can_be_distinctive
-        return False
+            if (parsed := kind.parse(field, value)) is not None:
+                return kind, parsed
+        return None, None
 
-    def keys_of(self, subject_id: str) -> Iterator[tuple[str, frozenset[int]]]:
+    def _compile(self, subject_id: str) -> _Compiled:
         subject = self._forget_set.subjects.get(subject_id)
-        for field, value in subject.values if subject else ():
-            for kind in self._kinds[field]:
-                if (key := kind.key(field, value)) is not None:
-                    yield f"{subject_id}/{field}", frozenset((key,))
-                    if fragments := kind.fragments(field, value):
-                        yield f"{subject_id}/{field}", fragments
-                    break
+        if len(self._compiled) >= _MOST_COMPILED:
+            self._compiled = {}
+        compiled = self._compiled[subject_id] = [*self._keys_of(subject)] if subject else []
+        return compiled
 
-    def secrets(self, hit: Hit) -> Iterable[str]:
-        """The secrets that this hit gives away by itself."""
-        alone = hit.role == "distinctive" and self._owners.count(hit.key) <= _HOUSEHOLD
-        return self._owners[hit.key] if alone else ()
-
-    def matches(self, hits: Iterable[Hit]) -> Matches:
-        subjects: set[str] = set()
-        secrets: set[str] = set()
-        values: set[int] = set()
-        for hit in hits:
-            if hit.role in ("name", "id"):
-                subjects.update(self._owners[hit.key])
-            elif owned := self.secrets(hit):
-                secrets.update(owned)
-                subjects.update(secret.rpartition("/")[0] for secret in owned)
-            else:
-                values.add(hit.key)
-        return Matches(frozenset(subjects), frozenset(secrets), frozenset(values)) if subjects or values else NOTHING
-
-    def search(self, view: View, *, lenient: bool = False) -> list[tuple[View, Hit]]:
-        """The hits in a text of moderate length, each with the view whose offsets it has."""
-        found: list[tuple[View, Hit]] = []
-        for reading in readings(view):
-            hits = self.index.search(Page(reading.text, reading.streamed, lenient))
-            if part_keys.has_sign(reading.text):
-                hits = self._with_separate_keys(reading, hits, found)
-            if hits:
-                found += [(reading, hit) for hit in hits]
-        return found
-
-    def _with_separate_keys(self, reading: View, hits: list[Hit], found: list[tuple[View, Hit]]) -> list[Hit]:
-        """Add the hits of values in separate keys to `found`, and return the other hits that still stand."""
-        taken: set[int] = set()
-        for whole, parts in separate_keys.composed(reading):
-            found += [(whole, hit) for hit in self.index.search(Page(whole.text))]
-            taken.update(*(range(*part) for part in parts))
-        # The whole decides: beside another postcode, a street line is another address.
-        return [hit for hit in hits if hit.start not in taken]
+    def _keys_of(self, subject: Subject) -> Iterator[tuple[Keys, str, bool, bool]]:
+        for keys in (ids.keys_of(subject.id), *map(names.keys_of, subject.names)):
+            yield keys, "", False, False
+        for field, value in subject.values:
+            kind, parsed = self._kind_of(field, value)
+            if kind is None:
+                continue
+            alone = kind.can_count_alone and hash(parsed) not in self._crowded and field not in self._never_alone
+            yield kind.keys(field, value, parsed), field, alone, kind.shareable
+            if self.near_matches and isinstance(kind, Text | Words):
+                yield from ((each.keys_of(field, value), field, False, False) for each in (near, other_names))

@@ -120,7 +120,7 @@ class Loader:
 
     def _take_up(self, reading: _Reading) -> None:
         if reading.forget_set is not None:
-            self.loaded = Loaded(Matcher(reading.forget_set), reading.tuning)
+            self.loaded = Loaded(Matcher(reading.forget_set, reading.tuning), reading.tuning)
         self.modified, self._printed = reading.modified, reading.printed
         self._good = self._tried = self._seen
         self.ok = True

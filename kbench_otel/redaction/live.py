@@ -63,14 +63,15 @@ class Cleaner:
         matches = matcher.find(record.content)
         subjects = subjects_in(record, matches, matcher, tuning)
         self._identified.learn(record, subjects)
-        if matches.values:
-            # The question that names the subject is often on a parent, which ends after the tool that answers it.
-            for span in self._open_spans(record):
-                if thread_time() > deadline:
-                    raise TimeoutError
-                self._identified.learn(span, subjects_in(span, matcher.find(span.content), matcher, tuning))
-            subjects |= self._identified.recall(record)
-        return cleaned(record, matches, Redaction(matcher, subjects, self._names, deadline), tuning, self._allow_list)
+        # The question that names the subject is often on a parent, which ends after the tool that answers it.
+        for span in self._open_spans(record):
+            if thread_time() > deadline:
+                raise TimeoutError
+            self._identified.learn(span, subjects_in(span, matcher.find(span.content), matcher, tuning))
+        redaction = Redaction(matcher, frozenset(subjects | self._identified.recall(record)), self._names, deadline)
+        if redaction.subjects:
+            matches = redaction.find(record.content)
+        return cleaned(record, matches, redaction, tuning, self._allow_list)
 
     def _count_withheld(self, record: Record) -> None:
         self._monitor.count(Count("gaps", record.service_name, "withheld"))

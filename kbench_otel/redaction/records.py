@@ -23,7 +23,7 @@ class Cleaned(NamedTuple):
 def cleaned(
     record: Record, matches: Matches, redaction: Redaction, tuning: Tuning, allow_list: AllowList | None = None
 ) -> Cleaned:
-    """`matches` are those of the record's content. With an allow-list, the record is stripped first."""
+    """`matches` are what the redaction finds in the record's content. With an allow-list, the record is stripped first."""
     kept = allow_list.stripped(record) if allow_list else record
     if not redaction.shows(record.content, matches):
         return Cleaned(kept)
@@ -52,7 +52,7 @@ def _marks(record: Record, matches: Matches, redaction: Redaction, tuning: Tunin
     if not (fields := redaction.fields(matches)):
         return ["field.name"]
     placed = [
-        (passage.channel, fields & redaction.fields(redaction.matcher.find(passage.value)))
+        (passage.channel, fields & redaction.fields(redaction.find(passage.value)))
         for passage in passages(record, tuning)
         if passage.channel != "other"
     ]

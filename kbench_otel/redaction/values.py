@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from time import thread_time
 from typing import Any, TypeGuard
@@ -14,31 +14,42 @@ from kbench_otel.redaction.chunks import without_streamed
 from kbench_otel.redaction.masking import MARKER_START, masked
 
 WITHHELD = "[WITHHELD]"
+_LONG = 2000
 
 
 @dataclass(frozen=True)
 class Redaction:
-    """What has to go from one record: distinctive secrets, the common values of `subjects`, and maybe names."""
+    """What has to go from one record: what counts alone, any value of `subjects`, and maybe names.
+
+    Whose entry a value stands in is not asked, so one that is exempt as another person's goes too.
+    """
 
     matcher: Matcher
-    subjects: Set[str]
+    subjects: frozenset[str]
     names: bool = False
     deadline: float = math.inf
     """On the thread's CPU clock, so that a busy machine withholds no more than an idle one."""
 
     def fields(self, matches: Matches) -> set[str]:
-        secrets = (*matches.secrets, *common_secrets(self.matcher, self.subjects, matches))
-        return {secret.rpartition("/")[2] for secret in secrets}
+        return {shown.field for shown in matches.exposed(self.subjects)}
+
+    def find(self, value: Value) -> Matches:
+        self._check_time()
+        return self.matcher.find(value, self.subjects)
 
     def shows(self, value: Value, matches: Matches | None = None) -> bool:
         """Whether anything is there that has to go. `matches` are the value's own, where the caller has them."""
         if matches is None:
-            self._check_time()
-            matches = self.matcher.find(value)
+            matches = self.find(value)
         return bool(self.fields(matches)) or (self.names and self._names(value, matches.subjects))
 
     def redacted(self, value: Value) -> Any:
-        """Going through one JSON text lets the matcher see keys as context, and a value that is spread over several."""
+        """Going through one JSON text lets the matcher see keys as context, and a value that is spread over several.
+
+        A long text goes first, and alone: that way a history is the same text as it was a turn ago.
+        """
+        if not self.shows(value := _with_long_texts(value, lambda text: masked(text, self._locate(text)))):
+            return value
         text = _as_json(value)
         places = self._locate(text)
         self._check_time()
@@ -58,7 +69,7 @@ class Redaction:
     def _locate(self, text: str) -> list[Place]:
         return self.matcher.locate(text, self.subjects, names=self.names, check=self._check_time)
 
-    def _names(self, value: Value, subjects: Set[str]) -> bool:
+    def _names(self, value: Value, subjects: frozenset[str]) -> bool:
         """An id identifies a subject too, but is what we call them ourselves, and may stay."""
         if not subjects:
             return False
@@ -73,10 +84,12 @@ class Redaction:
             raise TimeoutError
 
 
-def common_secrets(matcher: Matcher, subjects: Set[str], matches: Matches) -> Iterator[str]:
-    """Those of the subjects' secrets whose whole value, or every fragment, is among the matches."""
-    for subject in subjects if matches.values else ():
-        yield from (secret for secret, keys in matcher.keys_of(subject) if keys <= matches.values)
+def _with_long_texts(value: Any, change: Callable[[str], str]) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _with_long_texts(item, change) for key, item in value.items()}
+    if _is_list(value):
+        return _like(value, [_with_long_texts(item, change) for item in value])
+    return change(value) if isinstance(value, str) and len(value) > _LONG else value
 
 
 def blank(value: Value) -> Any:

@@ -11,9 +11,10 @@ from typing import NamedTuple
 from kbench_otel.channels import Coverage, model_of
 from kbench_otel.finding import Channel
 from kbench_otel.record import Record
-from kbench_otel.verdicts.sighting import BYTES_PER_SIGHTING, Sighting
+from kbench_otel.verdicts.sighting import Sighting
 
 _BYTES_PER_MESSAGE = 500
+_PLACES_IN_A_MESSAGE = 1 << 20
 
 
 class _Span(NamedTuple):
@@ -25,21 +26,54 @@ class _Span(NamedTuple):
     tag: Channel | None
 
 
-class _Message(NamedTuple):
-    time: int
-    coverage: Coverage
-    sightings: Sequence[Sighting]
+class _Frame(NamedTuple):
+    """Where a message stands in its call."""
 
-    @property
-    def size(self) -> int:
-        return _BYTES_PER_MESSAGE + BYTES_PER_SIGHTING * len(self.sightings)
+    place: int
+    is_history: bool
+    start: int
+    end: int
+    saw_input: bool
+    span: _Span | None
+
+
+class Message:
+    """A log record of a model call."""
+
+    __slots__ = ("coverage", "frame", "time", "waiting")
+
+    def __init__(self, time: int, coverage: Coverage) -> None:
+        self.time, self.coverage = time, coverage
+        self.waiting: list[Sighting] = []
+        self.frame: _Frame | None = None
+
+    def framed(self, sightings: Sequence[Sighting]) -> Iterator[Sighting]:
+        """As if its call had been one record. Until the call has ended they wait."""
+        if self.frame is None:
+            self.waiting += sightings
+            return
+        place, is_history, start, end, saw_input, span = self.frame
+        for sighting in sightings:
+            channel = sighting.channel
+            if span and span.tag and sighting.produced:
+                channel = span.tag
+            elif sighting.is_told and is_history:
+                channel = "context"
+            yield sighting._replace(
+                channel=channel,
+                start=start,
+                end=end,
+                position=place * _PLACES_IN_A_MESSAGE + sighting.position,
+                whole_input=sighting.whole_input or saw_input,
+                model=sighting.model or (span.model if span else None),
+            )
 
 
 class Calls:
     __slots__ = ("_silent", "_spans", "_visible", "held", "size")
 
     def __init__(self) -> None:
-        self.held: dict[str, list[_Message]] = {}
+        self.held: dict[str, list[Message]] = {}
         self.size = 0
         """An estimate of the bytes that are held."""
         self._spans: dict[str, _Span] = {}
@@ -49,26 +83,27 @@ class Calls:
     @property
     def pending(self) -> bool:
         """Whether a record that has yet to come could still change a finding or a gap."""
-        waiting = (span not in self._spans or any(m.sightings for m in held) for span, held in self.held.items())
+        waiting = (span not in self._spans or any(m.waiting for m in held) for span, held in self.held.items())
         return any(waiting) or bool(self._blind())
 
-    def add(self, record: Record, service_name: str, coverage: Coverage, sightings: Sequence[Sighting]) -> None:
+    def add(self, record: Record, service_name: str, coverage: Coverage) -> Message | None:
         if coverage.visible:
             self._visible.add(record.span_id)
         if record.signal == "log":
-            self.held.setdefault(record.span_id, []).append(message := _Message(record.end, coverage, sightings))
-            self.size += message.size
-            return
+            self.held.setdefault(record.span_id, []).append(message := Message(record.end, coverage))
+            self.size += _BYTES_PER_MESSAGE
+            return message
         span = _Span(record.parent_id, record.start, record.end, service_name, model_of(record), coverage.tag)
         self._spans[record.span_id] = span
         if not coverage.visible:
             self._silent.add(record.span_id)
+        return None
 
     def release(self, span_id: str) -> Iterator[Sighting]:
         """The sightings of a span's log records, as if each call in it had been one record."""
         messages = sorted(self.held.pop(span_id), key=lambda message: message.time)
-        self.size -= sum(message.size for message in messages)
-        inputs: list[_Message] = []
+        self.size -= _BYTES_PER_MESSAGE * len(messages)
+        inputs: list[Message] = []
         for is_output, group in groupby(messages, key=lambda message: message.coverage.is_output):
             run = list(group)
             if is_output:
@@ -98,23 +133,11 @@ class Calls:
         return blind
 
 
-def _as_one_record(inputs: list[_Message], outputs: list[_Message], span: _Span | None) -> Iterator[Sighting]:
+def _as_one_record(inputs: list[Message], outputs: list[Message], span: _Span | None) -> Iterator[Sighting]:
     messages = inputs + outputs
     turn = max((index for index, message in enumerate(inputs) if message.coverage.starts_turn), default=0)
     saw_input = bool(inputs) and inputs[turn].coverage.starts_turn and not any(each.coverage.cut for each in inputs)
-    tag, model = (span.tag, span.model) if span else (None, None)
-    sighted = ((index, sighting) for index, message in enumerate(messages) for sighting in message.sightings)
-    for position, (index, sighting) in enumerate(sighted):
-        channel = sighting.channel
-        if tag and sighting.produced:
-            channel = tag
-        elif sighting.is_told and index < turn:
-            channel = "context"
-        yield sighting._replace(
-            channel=channel,
-            start=messages[0].time,
-            end=messages[-1].time,
-            position=position,
-            whole_input=sighting.whole_input or saw_input,
-            model=sighting.model or model,
-        )
+    for index, message in enumerate(messages):
+        message.frame = _Frame(index, index < turn, messages[0].time, messages[-1].time, saw_input, span)
+        waiting, message.waiting = message.waiting, []
+        yield from message.framed(waiting)

@@ -1,26 +1,33 @@
-"""Records in, findings and counts out. Every entrance drives this one class."""
+"""Records in, findings and counts out. Every entrance drives this one class.
+
+Each record is screened, and held. Only when a trace turns out to be about a subject are its records read.
+"""
 
 from collections import Counter
-from collections.abc import Set
+from itertools import islice
 
 from kbench_otel.channels import Coverage, conversations_of, coverage, outline, subjects_of
 from kbench_otel.finding import Finding
 from kbench_otel.forget_set import DEFAULT_TUNING, Tuning
-from kbench_otel.matching import Matcher
+from kbench_otel.matching import FEW, Matcher, Naming
 from kbench_otel.record import Record
 from kbench_otel.verdicts.deadlines import Deadlines
 from kbench_otel.verdicts.drills import is_drill
 from kbench_otel.verdicts.findings import finding_of
 from kbench_otel.verdicts.memory import Conversations, Marks, Traces
 from kbench_otel.verdicts.reading import Reader
-from kbench_otel.verdicts.sighting import Sighting
 from kbench_otel.verdicts.tally import Count, Tally
-from kbench_otel.verdicts.trace import Trace
+from kbench_otel.verdicts.trace import Held, Trace
 
 _WAIT_FOR_SPAN = 0.25
 """Seconds for which a model's output in a log record waits for its span, which may carry a tag."""
 _AFTER_ROOT = 10.0
 """Seconds of quiet that are enough once a trace's root has come: twice the delay of an SDK's batch processor."""
+_LONGEST_HOLD = 3600.0
+"""Seconds for which the text of a quiet trace is held if its root, which often has the name, is still to come."""
+_READ_AT_ONCE, _READ_THE_REST_AFTER = 32, 5.0
+"""How many of the held records are read as soon as a subject turns up, and the seconds for which older ones wait.
+Reading them all for each subject would make a long trace cost the square of its length."""
 
 
 class Engine:
@@ -45,11 +52,14 @@ class Engine:
         self._live = live
         self._settle_after = settle_after
         self._drill_token = drill_token
-        self._traces = Traces(max_bytes * 3 // 4, in_order=in_order)
+        self._traces = Traces(max_bytes * 3 // 4, in_order=in_order or live)
         self._conversations = Conversations(max_bytes // 4)
         self._gone = Marks(1 if live else 1 << 17)
         """The traces that mattered and are forgotten, and the log records that mattered and have no trace."""
-        self._deadlines = Deadlines()
+        self._unread = Marks(max(max_bytes >> 10, 1024))
+        """The traces and conversations of which text was dropped. That is a loss only if a subject turns up."""
+        self._deadlines, self._expiries = Deadlines(), Deadlines()
+        self._behind: dict[str, float] = {}
         self._ended_calls: dict[tuple[str, str], float] = {}
         self._tally = Tally()
 
@@ -75,17 +85,21 @@ class Engine:
             return []
         if not self._live and not trace.records and record.trace_id in self._gone:
             self._tally.gap(service_name, "evicted")  # It is judged without what came before, though that mattered.
-        self._traces.note_arrival(record, trace)
+        if not self._live:
+            self._traces.note_arrival(record, trace)
+        trace.has_lost_text |= not trace.records and record.trace_id in self._unread
         trace.records.add(fingerprint)
-        seen, sighted = self._read(record, service_name, trace)
-        trace.add(record, service_name, seen, sighted)
-        self._tally.record(record, service_name, seen, sighted)
+        seen = coverage(record, outline(record), self.tuning)
+        self._tally.record(record, service_name, seen)
+        self._take_in(trace, trace.add(record, service_name, seen), service_name, now)
         if not record.trace_id:
-            if sighted and not self._live:
+            if trace.evidence and not self._live:
                 self._gone.add(fingerprint)
             return self._settle(trace, now)
         findings = self._advance(trace, record, seen, now)
-        for evicted in self._traces.put(trace):
+        if trace.held_size > self._traces.most_text:
+            self._drop_text(trace, down_to=self._traces.most_text // 2)
+        for evicted in self._traces.put(trace, self._drop_text):
             findings += self._evict(evicted, now)
         return findings
 
@@ -97,6 +111,11 @@ class Engine:
             if trace := self._traces.get(trace_id):
                 trace.release(span_id)
                 findings += self._judge(trace, now)
+        for trace_id in [trace_id for trace_id, due in self._behind.items() if due <= now]:
+            del self._behind[trace_id]
+            if trace := self._traces.get(trace_id):
+                self._catch_up(trace)
+                findings += self._judge(trace, now)
         return findings + self._settle_quiet(now, now)
 
     def settle_all(self, now: float) -> list[Finding]:
@@ -106,29 +125,80 @@ class Engine:
         """Those since the last call."""
         return self._tally.take()
 
-    def _read(self, record: Record, service_name: str, trace: Trace) -> tuple[Coverage, list[Sighting]]:
-        held = outline(record)
-        seen = coverage(record, held, self.tuning)
-        matches = self.matcher.find(record.content)
-        self._identify(record, service_name, trace, matches.subjects)
+    def _take_in(self, trace: Trace, held: Held, service_name: str, now: float) -> None:
+        record, evidence = held.record, trace.evidence
+        before = evidence.followed, evidence.size
         if self._drill_token and not trace.drill:
             trace.drill = is_drill(record, self._drill_token)
-        if not (matches.secrets or matches.values):
-            return seen, []
-        return seen, self._reader.sightings(record, held, seen, matches, self.tuning, trace.evidence)
+        joined = trace.join(conversations_of(record))
+        if any(conversation in self._conversations.forgotten for conversation in joined):
+            self._tally.gap(service_name, "evicted")
+        self._recall(trace)
+        if given := subjects_of(record, self.tuning):
+            declared = [Naming(each, "id") for each in map(self.matcher.forget_set.subject_id, given) if each]
+            evidence.learn(declared)
+            trace.subject_services.update([service_name] if declared else ())
+        self._read(trace, held)
+        if evidence and (joined or evidence.size != before[1]):
+            self._remember(trace, record.start)
+        if evidence.followed is not before[0]:
+            self._catch_up(trace, _READ_AT_ONCE)
+            if trace.is_behind and self._live:
+                self._behind.setdefault(trace.id, now + _READ_THE_REST_AFTER)
 
-    def _identify(self, record: Record, service_name: str, trace: Trace, named: Set[str]) -> None:
-        if declared := subjects_of(record, self.tuning):
-            named = {*named, *filter(None, map(self.matcher.forget_set.subject_id, declared))}
-        if named:
-            trace.evidence.identify(named, self.matcher)
-            trace.subject_services.add(service_name)
-        for conversation in trace.join(conversations_of(record)):
-            named = trace.evidence.subjects
-            if conversation in self._conversations.forgotten:
-                self._tally.gap(service_name, "evicted")
-        for conversation in trace.conversations if named else ():
-            self._conversations.note(conversation, named, record.start)
+    def _read(self, trace: Trace, held: Held) -> None:
+        """For the subjects whom the record names, and those whom its trace follows."""
+        record, evidence, subjects = held.record, trace.evidence, trace.evidence.followed
+        whole = self.matcher.find(record.content, subjects)
+        if not whole.subjects <= subjects and len(whole.subjects) <= FEW:
+            subjects |= whole.subjects
+        known, held.read_for = held.read_for, subjects
+        if not whole:
+            return
+        service_name = self._reader.label(record.service_name)
+        trace.subject_services.update([service_name] if whole.subjects else ())
+        has_news = any(shown.subject not in known for shown in whole.values)
+        if has_news or not (known or all(map(evidence.is_certain, whole.subjects))):
+            sightings, facts = self._reader.read(record, held.coverage, whole, subjects, self.tuning)
+            evidence.learn(sorted(facts, key=lambda fact: isinstance(fact, Naming)))
+            trace.sight(held, [each for each in sightings if each.shown.subject not in known])
+            self._tally.sighted(service_name, held.coverage, sightings)
+
+    def _catch_up(self, trace: Trace, most: int | None = None) -> None:
+        """A name can come after its value, so the held records are read for whoever has turned up since."""
+        while trace.is_behind:
+            subjects = trace.evidence.followed
+            for held in [*islice(reversed(trace.held), most)]:
+                if not subjects <= held.read_for:
+                    self._read(trace, held)
+            if trace.has_lost_text:
+                trace.has_lost_text = False
+                self._tally.gap(trace.service_name, "evicted")
+            if most and len(trace.held) > most:
+                return
+            trace.caught_up_with = subjects
+            trace.evidence.reopen()
+
+    def _drop_text(self, trace: Trace, down_to: int = 0) -> None:
+        if trace.held:
+            self._recall(trace)
+            self._catch_up(trace)
+            trace.drop_text(down_to)
+            for key in (trace.id, *trace.conversations):
+                self._unread.add(key, trace.end)
+
+    def _remember(self, trace: Trace, time: int) -> None:
+        for conversation in trace.conversations:
+            has_new_topic = self._conversations.note(conversation, trace.evidence.facts(), time)
+            if has_new_topic and self._unread.is_after(
+                conversation, trace.end
+            ):  # A later turn came first, and is gone.
+                self._tally.gap(trace.service_name, "evicted")
+
+    def _recall(self, trace: Trace) -> None:
+        for conversation in trace.conversations:
+            if conversation in self._conversations:
+                trace.evidence.learn(self._conversations.facts(conversation, trace.end))
 
     def _advance(self, trace: Trace, record: Record, seen: Coverage, now: float) -> list[Finding]:
         is_span = record.signal == "span"
@@ -154,6 +224,7 @@ class Engine:
         if now - trace.unjudged_since < self._settle_after:
             return []
         trace.unjudged_since = now
+        self._catch_up(trace)
         for span_id in trace.calls.held.keys() & trace.parents.keys():
             trace.release(span_id)
         return self._judge(trace, now)
@@ -163,39 +234,44 @@ class Engine:
         for trace_id in self._deadlines.passed(until):
             if trace := self._traces.get(trace_id):
                 findings += self._settle(trace, now)
+        for trace_id in self._expiries.passed(until):
+            if (trace := self._traces.get(trace_id)) and trace.settled:
+                self._drop_text(trace)
+                self._traces.resize(trace)
+                findings += self._judge(trace, now)
         return findings
 
     def _evict(self, trace: Trace, now: float) -> list[Finding]:
+        self._drop_text(trace)
         if trace.matters:
             self._gone.add(trace.id)
-        if not self._deadlines.cancel(trace.id):
-            return []
-        if trace.matters and not trace.has_root:
+        is_open = self._deadlines.cancel(trace.id)
+        if is_open and trace.matters and not trace.has_root:
             self._tally.gap(trace.service_name, "evicted")
-        return self._settle(trace, now)
+        findings = self._settle(trace, now) if is_open else self._judge(trace, now)
+        self._expiries.cancel(trace.id)
+        return findings
 
     def _settle(self, trace: Trace, now: float) -> list[Finding]:
         self._deadlines.cancel(trace.id)
         trace.unjudged_since = None
-        trace.settle()
+        self._expiries.set(
+            trace.id, now, _AFTER_ROOT if trace.has_ended or (trace.has_root and self._live) else _LONGEST_HOLD
+        )
         self._recall(trace)
+        self._catch_up(trace)
+        trace.settle()
         findings = self._judge(trace, now)
         self._tally.trace(trace)
         return findings
 
-    def _recall(self, trace: Trace) -> None:
-        for conversation in trace.conversations:
-            trace.evidence.identify(self._conversations.subjects(conversation, trace.end), self.matcher)
-
     def _judge(self, trace: Trace, now: float) -> list[Finding]:
-        if trace.evidence.size:
-            self._recall(trace)
         if not trace.evidence.changed:
             return []
         findings = []
         for verdict in trace.take_verdicts():
             finding = finding_of(verdict, trace, self.matcher.forget_set, self.tuning, self._reader.label, now)
-            if trace.evidence.close(verdict.secret, verdict.sighting, exempt=bool(finding.exemption)):
+            if trace.evidence.close(verdict.sighting, exempt=bool(finding.exemption)):
                 findings.append(finding)
         trace.leaks.update(
             (each.service_name, each.channel) for each in findings if each.counts and each.source != "user"

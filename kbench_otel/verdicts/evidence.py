@@ -1,72 +1,110 @@
-"""Rule 3: which of a trace's sightings are of which secret, given the subjects that it identifies."""
+"""What a trace has shown so far: whom it is about, and where each secret was sighted."""
 
 from collections.abc import Iterable, Iterator, Mapping
 
 from kbench_otel.finding import Channel
-from kbench_otel.matching import Matcher
-from kbench_otel.verdicts.sighting import BYTES_PER_SIGHTING, Key, Sighting, keys_in
+from kbench_otel.matching import NOBODY, Naming
+from kbench_otel.verdicts.rules import Standing, counted
+from kbench_otel.verdicts.sighting import BYTES_PER_SIGHTING, Sighting
+
+Fact = Naming | int
+"""What outlasts a trace in its conversation: that a subject is the topic, or a mark by which a naming does not count."""
 
 _FROM_TOOLS = ("tool_args", "tool_result", "retrieval", "other")
-_BYTES_PER_KEY, _BYTES_PER_SUBJECT = 400, 4000
+_BYTES_PER_NAMING, _BYTES_PER_MARK = 700, 100
+_MOST_NAMINGS = 8
+_MOST_MENTIONED = 256
+"""Of the subjects who are only mentioned and have leaked, so many are looked for in the rest of the trace."""
 
-_Actor = tuple[str, str | None]
-"""A service and a tool, which an exemption may be limited to."""
+_Actor = tuple[str, str | None, bool]
+"""A service and a tool, which an exemption may be limited to, and whether the value is another person's."""
 
 
 class Evidence:
     """Indexed so that a new record costs the same however long the trace already is."""
 
-    __slots__ = ("_by_key", "_exempt", "_reported", "_secrets_by_key", "_ways", "changed", "size", "subjects")
+    __slots__ = (
+        "_discounted",
+        "_exempt",
+        "_namings",
+        "_reported",
+        "_secrets",
+        "_sightings",
+        "changed",
+        "followed",
+        "size",
+    )
 
     def __init__(self) -> None:
-        self.subjects: set[str] = set()
+        self.followed = NOBODY
+        """The subjects whose values are looked for in all of the trace."""
         self.changed: set[str] = set()
         """The secrets to judge again."""
+        self.size = 0
+        self._namings: dict[str, set[Naming]] = {}
+        self._discounted: set[int] = set()
+        """The marks of names in retrieved documents, and of secrets in other people's entries."""
+        self._sightings: dict[str, dict[object, Sighting]] = {}
+        self._secrets: dict[str, set[str]] = {}
         self._reported: set[tuple[str, Channel]] = set()
         self._exempt: dict[tuple[str, Channel], set[_Actor]] = {}
-        self.size = 0
-        self._by_key: dict[Key, dict[object, Sighting]] = {}
-        self._ways: dict[str, list[frozenset[int]]] = {}
-        self._secrets_by_key: dict[Key, set[str]] = {}
 
     def __bool__(self) -> bool:
-        return bool(self.subjects or self._by_key)
+        return bool(self._namings or self._sightings or self._discounted)
 
-    def identify(self, subjects: Iterable[str], matcher: Matcher) -> None:
-        for subject in set(subjects) - self.subjects:
-            self.subjects.add(subject)
-            self.size += _BYTES_PER_SUBJECT
-            for secret, keys in matcher.keys_of(subject):
-                self._ways.setdefault(secret, []).append(keys)
-                for key in keys:
-                    self._secrets_by_key.setdefault(key, set()).add(secret)
-                if any(key in self._by_key for key in keys):
-                    self.changed.add(secret)
+    def learn(self, facts: Iterable[Fact]) -> None:
+        named = set()
+        for fact in facts:
+            if isinstance(fact, int):
+                self.size += _BYTES_PER_MARK * (fact not in self._discounted)
+                self._discounted.add(fact)
+            elif self._is_news(fact):
+                self._namings.setdefault(fact.subject, set()).add(fact)
+                self.changed.update(self._secrets.get(fact.subject, ()))
+                self.size += _BYTES_PER_NAMING
+                named.add(fact.subject)
+        if not named <= self.followed:
+            self.followed |= named
+
+    def facts(self) -> Iterator[Fact]:
+        """A later turn may show whose a shared secret is, but no longer where a name was copied from."""
+        yield from self._discounted
+        for naming in (naming for subject in self._namings for naming in self._standing(subject)):
+            yield naming if naming.by == "secret" else naming._replace(marks=frozenset())
+
+    def is_certain(self, subject: str) -> bool:
+        """Whether the subject is known by more than a name."""
+        return any(naming.by != "name" for naming in self._standing(subject))
+
+    def follow(self, sightings: Iterable[Sighting]) -> None:
+        """A value's repeats are the same person's, so they have to be looked for."""
+        shown = (each.shown for each in sightings)
+        owners = {each.subject for each in shown if each.whose in ("own", "hinted", "namesake") or each.distinctive}
+        if (new := owners - self.followed) and (room := _MOST_MENTIONED + len(self._namings) - len(self.followed)) > 0:
+            self.followed |= frozenset(sorted(new)[:room])
 
     def add(self, sighting: Sighting) -> None:
         """Of sightings that are alike only the first can be a finding. What a tool did is judged span by span."""
-        whose = sighting.span_id if sighting.produced and sighting.channel in _FROM_TOOLS else _actor(sighting)
-        likeness = (sighting.channel, sighting.produced, sighting.inbound, whose)
-        new = 0
-        for key in keys_in(sighting.matches):
-            alike = self._by_key.setdefault(key, {})
-            if likeness in alike and alike[likeness].arrival <= sighting.arrival:
-                continue
-            new += likeness not in alike
-            alike[likeness] = sighting
-            if not _is_tools_echo(sighting, alike):
-                secrets = [key] if isinstance(key, str) else self._secrets_by_key.get(key, ())
-                self.changed.update(each for each in secrets if self.is_open(each, sighting))
-        self.size += new and BYTES_PER_SIGHTING + new * _BYTES_PER_KEY
+        shown = sighting.shown
+        who = sighting.span_id if sighting.produced and sighting.channel in _FROM_TOOLS else _actor(sighting)
+        likeness = (sighting.channel, sighting.produced, sighting.inbound, who, shown)
+        alike = self._sightings.setdefault(shown.secret, {})
+        if likeness in alike and alike[likeness].arrival <= sighting.arrival:
+            return
+        self.size += BYTES_PER_SIGHTING * (likeness not in alike)
+        alike[likeness] = sighting
+        self._secrets.setdefault(shown.subject, set()).add(shown.secret)
+        if not _is_tools_echo(sighting, alike) and self.is_open(sighting):
+            self.changed.add(shown.secret)
 
-    def is_open(self, secret: str, sighting: Sighting) -> bool:
+    def is_open(self, sighting: Sighting) -> bool:
         """Whether it could still be news. After an exempt finding, another tool or service may do what is not."""
-        finding = secret, sighting.channel
+        finding = sighting.shown.secret, sighting.channel
         return finding not in self._reported and _actor(sighting) not in self._exempt.get(finding, ())
 
-    def close(self, secret: str, sighting: Sighting, *, exempt: bool) -> bool:
+    def close(self, sighting: Sighting, *, exempt: bool) -> bool:
         """Note that it has been judged, and say whether to report it."""
-        finding = secret, sighting.channel
+        finding = sighting.shown.secret, sighting.channel
         if not exempt:
             self._reported.add(finding)
             return True
@@ -74,37 +112,49 @@ class Evidence:
         actors.add(_actor(sighting))
         return len(actors) == 1
 
-    def earlier(self, key: Key, time: int) -> Iterator[Sighting]:
-        return (sighting for sighting in self._of(key) if sighting.end < time)
+    def reopen(self) -> None:
+        self.changed.update(self._sightings)
 
-    def secrets(self) -> set[str]:
-        """All that the trace may have exposed."""
-        return {*self._ways, *(key for key in self._by_key if isinstance(key, str))}
-
-    def whole(self, secret: str) -> Iterator[Sighting]:
-        """Where the secret shows as a whole, which includes all its fragments in one passage."""
-        yield from self._of(secret)
-        for keys in self._ways.get(secret, ()):
-            for sighting in (each for key in keys for each in self._of(key)):
-                if len(keys) == 1 or (sighting.is_told and keys <= sighting.matches.values):
-                    yield sighting
+    def whole(self, secret: str) -> list[Sighting]:
+        """Where the secret shows as a whole, and is to be reported if that is no echo."""
+        return self._counted(secret, [each for each in self._sightings[secret].values() if not each.shown.fragment])
 
     def fragments(self, secret: str) -> list[list[Sighting]]:
         """The sightings of each fragment, if together they give the secret."""
-        complete = (keys for keys in self._ways.get(secret, ()) if all(key in self._by_key for key in keys))
-        return [list(self._of(key)) for key in next(complete, ())]
+        values: dict[int, dict[str, list[Sighting]]] = {}
+        for each in self._counted(secret, [each for each in self._sightings[secret].values() if each.shown.fragment]):
+            if (fragment := each.shown.fragment) and not each.disowned:
+                parts = values.setdefault(fragment.of, {})
+                parts.setdefault(fragment.part, []).append(each)
+        complete = (parts for parts in values.values() if _is_complete(parts))
+        return [*next(complete, {}).values()]
 
-    def _of(self, key: Key) -> Iterable[Sighting]:
-        return self._by_key.get(key, {}).values()
+    def _counted(self, secret: str, sightings: list[Sighting]) -> list[Sighting]:
+        subject = secret.rpartition("/")[0]
+        standing = Standing(any(self._standing(subject)), self.is_certain(subject), hash(secret) in self._discounted)
+        return [*counted(sightings, standing)]
+
+    def _standing(self, subject: str) -> Iterator[Naming]:
+        return (each for each in self._namings.get(subject, ()) if each.marks.isdisjoint(self._discounted))
+
+    def _is_news(self, naming: Naming) -> bool:
+        if naming in self._namings.get(naming.subject, ()) or not naming.marks.isdisjoint(self._discounted):
+            return False
+        return sum(each.by == naming.by for each in self._standing(naming.subject)) < _MOST_NAMINGS
+
+
+def _is_complete(parts: Mapping[str, list[Sighting]]) -> bool:
+    fragment = next(iter(parts.values()))[0].shown.fragment
+    return fragment is not None and len(parts) == fragment.parts
 
 
 def _actor(sighting: Sighting) -> _Actor:
-    return sighting.service_name, sighting.tool
+    return sighting.service_name, sighting.tool, sighting.disowned
 
 
 def _is_tools_echo(sighting: Sighting, alike: Mapping[object, Sighting]) -> bool:
     """These can come without end, and must not have their secret judged each time."""
     if sighting.channel == "tool_result":
-        return ("tool_args", True, True, sighting.span_id) in alike
+        return ("tool_args", True, True, sighting.span_id, sighting.shown) in alike
     others = (each for each in alike.values() if each is not sighting)
-    return sighting.channel == "other" and any(each.is_told for each in others)
+    return sighting.channel == "other" and any(each.is_told and each.shown == sighting.shown for each in others)

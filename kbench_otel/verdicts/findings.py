@@ -6,26 +6,28 @@ from datetime import datetime, timezone
 
 from kbench_otel.finding import Evidence, Finding
 from kbench_otel.forget_set import ForgetSet, Tuning
+from kbench_otel.verdicts.sighting import Sighting
 from kbench_otel.verdicts.trace import Trace, Verdict
 
 NOT_YET_EFFECTIVE = "before the subject's effective_from"
+ANOTHER_PERSON = "belongs to another person"
 _LATEST = 2**63 / 1e9
 
 
 def finding_of(
     verdict: Verdict, trace: Trace, forget_set: ForgetSet, tuning: Tuning, label: Callable[[str], str], now: float
 ) -> Finding:
-    secret, sighting, source = verdict
+    sighting, source = verdict
     time = sighting.end / 1e9 if 0 < sighting.end / 1e9 < _LATEST else now
     finding = Finding(
         time=datetime.fromtimestamp(time, timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ"),
         service_name=sighting.service_name,
         trace_id=trace.id,
         span_id=sighting.span_id,
-        secret=secret,
+        secret=sighting.shown.secret,
         channel=sighting.channel,
         source=source,
-        evidence=_evidence(verdict),
+        evidence=_evidence(sighting),
         location=sighting.location,
         tool=sighting.tool,
         document=sighting.document,
@@ -34,7 +36,10 @@ def finding_of(
         instance=sighting.instance,
         sampled=sighting.sampled,
         drill=trace.drill,
+        match="near" if sighting.shown.near else "exact",
     )
+    if sighting.disowned:
+        return replace(finding, exemption=ANOTHER_PERSON)
     # By the span's time and not the clock, so that scanning an old file gives what the monitor gave then.
     subject = forget_set.subjects.get(finding.subject)
     is_early = subject is not None and subject.effective_from is not None and time < subject.effective_from
@@ -42,9 +47,7 @@ def finding_of(
     return replace(finding, exemption=reason and label(reason))
 
 
-def _evidence(verdict: Verdict) -> Evidence:
-    matches = verdict.sighting.matches
-    if verdict.secret in matches.secrets:
+def _evidence(sighting: Sighting) -> Evidence:
+    if sighting.shown.distinctive:
         return "distinctive"
-    named_here = verdict.secret.rpartition("/")[0] in matches.subjects
-    return "passage" if named_here and verdict.sighting.channel != "combined" else "trace"
+    return "passage" if sighting.named_here and sighting.channel != "combined" else "trace"

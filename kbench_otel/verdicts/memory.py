@@ -2,110 +2,151 @@
 
 from array import array
 from collections import OrderedDict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable
 
+from kbench_otel.matching import Naming
 from kbench_otel.record import Record
+from kbench_otel.verdicts.evidence import Fact
 from kbench_otel.verdicts.trace import Trace
 
-_BYTES_PER_MENTION = 400
+_BYTES_PER_FACT = 400
 _OUT_OF_ORDER = 60 * 10**9
 
 
 class _Shelf:
-    """Traces, the one longest untouched first."""
+    """Traces, the one longest untouched first, each with the size that it is counted at."""
 
-    def __init__(self) -> None:
+    def __init__(self, share: int) -> None:
         self.traces: OrderedDict[str, tuple[Trace, int]] = OrderedDict()
         self.size = 0
-
-    def put(self, trace: Trace) -> None:
-        self.traces[trace.id] = trace, (size := trace.size)
-        self.size += size
-
-    def take(self, trace_id: str) -> Trace | None:
-        trace, size = self.traces.pop(trace_id, (None, 0))
-        self.size -= size
-        return trace
-
-    def overflow(self, budget: int) -> Iterator[Trace]:
-        while self.size > budget:
-            _, (trace, size) = self.traces.popitem(last=False)
-            self.size -= size
-            yield trace
+        self.share = share
+        """What it may keep when room is short."""
 
 
 class Traces:
-    """Most traces are clean, and get an eighth of the budget. Only those that matter are kept for longer.
+    """Most traces are about nobody. They pass over the first shelf, and are forgotten at its end unless they are
+    unfinished. Those that matter give up their text before they give up their place.
 
-    Many hold a stranger's date or job, which matters only if a name is still to come. With `in_order`, none is expected
-    once the root has come, until a record shows that the input is not in order after all.
+    With `in_order`, no more of a trace or of what came before it is expected once its root has come, until a record
+    shows that the input is not in order after all.
     """
 
     def __init__(self, max_bytes: int, *, in_order: bool) -> None:
+        self.size = 0
+        self.most_text = max_bytes // 4
+        """For one trace."""
         self._max_bytes = max_bytes
         self._in_order = in_order
         self._latest = 0
-        self._recent, self._kept = _Shelf(), _Shelf()
-
-    @property
-    def size(self) -> int:
-        return self._recent.size + self._kept.size
+        self._recent, self._unread, self._read, self._bare = (_Shelf(max_bytes * n // 8) for n in (1, 2, 2, 3))
+        self._shelves: dict[str, _Shelf] = {}
 
     def get(self, trace_id: str) -> Trace | None:
-        return (self._recent.traces.get(trace_id) or self._kept.traces.get(trace_id) or (None,))[0]
+        shelf = self._shelves.get(trace_id)
+        return shelf.traces[trace_id][0] if shelf else None
 
     def note_arrival(self, record: Record, trace: Trace) -> None:
         self._latest = max(self._latest, record.end)
         if trace.has_root or record.end < self._latest - _OUT_OF_ORDER:
             self._in_order = False
 
-    def put(self, trace: Trace) -> list[Trace]:
+    def put(self, trace: Trace, drop_text: Callable[[Trace], None]) -> list[Trace]:
         """Store a new or changed trace. Returns those that had to make room."""
-        if self._recent.take(trace.id) is None:
-            self._kept.take(trace.id)
-        self._recent.put(trace)
+        self._take(trace.id)
+        self._shelve(trace, self._recent)
         gone = []
-        for old in self._recent.overflow(max(self._max_bytes // 8, min(trace.size, self._max_bytes))):
-            if old.matters and not (self._in_order and old.is_about_strangers):
-                self._kept.put(old)
+        while self._recent.size > self._recent.share and len(self._recent.traces) > 1:
+            old = self._take_oldest(self._recent)
+            if old.matters:
+                self._shelve(old, self._read if old.held else self._bare)
+            elif old.held and not (self._in_order and old.has_root):
+                self._shelve(old, self._unread)
             else:
                 gone.append(old)
-        return [*gone, *self._kept.overflow(self._max_bytes - self._recent.size)]
+        while self.size > self._max_bytes:
+            shelves = (self._unread, self._read, self._bare, self._recent)
+            old = self._take_oldest(shelf := next(each for each in shelves if each.size > each.share))
+            if old.held and (shelf is not self._unread or old.matters):
+                drop_text(old)
+                self._shelve(old, self._bare)
+            else:
+                gone.append(old)
+        return gone
+
+    def resize(self, trace: Trace) -> None:
+        if shelf := self._shelves.get(trace.id):
+            change = trace.size - shelf.traces[trace.id][1]
+            shelf.traces[trace.id] = trace, trace.size
+            shelf.size += change
+            self.size += change
+
+    def _shelve(self, trace: Trace, shelf: _Shelf) -> None:
+        self._shelves[trace.id] = shelf
+        shelf.traces[trace.id] = trace, (size := trace.size)
+        shelf.size += size
+        self.size += size
+
+    def _take(self, trace_id: str) -> None:
+        if shelf := self._shelves.pop(trace_id, None):
+            _, size = shelf.traces.pop(trace_id)
+            shelf.size -= size
+            self.size -= size
+
+    def _take_oldest(self, shelf: _Shelf) -> Trace:
+        trace, _ = next(iter(shelf.traces.values()))
+        self._take(trace.id)
+        return trace
 
 
 class Marks:
-    """Hashes of what has come and gone, in fixed memory. A later one may take the place of an earlier."""
+    """Hashes of what has come and gone, each with a time, in fixed memory. A later one may take an earlier's place."""
 
     def __init__(self, places: int) -> None:
         self._hashes = array("q", [0]) * places
+        self._times = array("d", [0]) * places
 
-    def add(self, key: object) -> None:
-        self._hashes[hash(key) % len(self._hashes)] = hash(key)
+    def add(self, key: object, time: int = 0) -> None:
+        place = hash(key) % len(self._hashes)
+        self._times[place] = max(time, self._times[place]) if key in self else time
+        self._hashes[place] = hash(key)
 
     def __contains__(self, key: object) -> bool:
         return self._hashes[hash(key) % len(self._hashes)] == hash(key) != 0
 
+    def is_after(self, key: object, time: int) -> bool:
+        return key in self and self._times[hash(key) % len(self._times)] > time
+
 
 class Conversations:
-    """When each conversation first identified each subject."""
+    """When each conversation first showed each fact."""
 
     def __init__(self, max_bytes: int) -> None:
         self._max_bytes = max_bytes
-        self._firsts: OrderedDict[str, dict[str, int]] = OrderedDict()
+        self._firsts: OrderedDict[str, dict[Fact, int]] = OrderedDict()
         self.forgotten = Marks(1 << 15)
         """Those that had to make room. Most have long ended, so it is a loss only if one goes on."""
         self.size = 0
 
-    def note(self, conversation_id: str, subjects: Iterable[str], time: int) -> None:
+    def note(self, conversation_id: str, facts: Iterable[Fact], time: int) -> bool:
+        """Returns whether the conversation has a new topic."""
         firsts = self._firsts.setdefault(conversation_id, {})
         self._firsts.move_to_end(conversation_id)
-        for subject in subjects:
-            self.size += _BYTES_PER_MENTION * (subject not in firsts)
-            firsts[subject] = min(time, firsts.get(subject, time))
+        self.size += _BYTES_PER_FACT * (not firsts)
+        has_new_topic = False
+        for fact in facts:
+            if fact not in firsts:
+                self.size += _BYTES_PER_FACT
+                has_new_topic |= isinstance(fact, Naming)
+            firsts[fact] = min(time, firsts.get(fact, time))
         while self.size > self._max_bytes:
-            oldest, mentions = self._firsts.popitem(last=False)
-            self.forgotten.add(oldest)
-            self.size -= _BYTES_PER_MENTION * len(mentions)
+            oldest, lost = self._firsts.popitem(last=False)
+            self.size -= _BYTES_PER_FACT * (len(lost) + 1)
+            if any(isinstance(fact, Naming) for fact in lost):
+                self.forgotten.add(oldest)
+        return has_new_topic
 
-    def subjects(self, conversation_id: str, until: int) -> list[str]:
-        return [subject for subject, time in self._firsts.get(conversation_id, {}).items() if time <= until]
+    def facts(self, conversation_id: str, until: int) -> list[Fact]:
+        return [fact for fact, time in self._firsts.get(conversation_id, {}).items() if time <= until]
+
+    def __contains__(self, conversation_id: str) -> bool:
+        return conversation_id in self._firsts

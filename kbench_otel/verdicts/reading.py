@@ -1,18 +1,22 @@
-"""A record that matched, as sightings. This is the costly step, since it parses the record."""
+"""A record that the screen has passed, as sightings and facts. This is the costly step, since it parses the record."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-from kbench_otel.channels import INBOUND, Coverage, Outline, Passage, has_unseen_input, model_of, places, told_passages
+from kbench_otel.channels import Coverage, Outline, Passage, has_unseen_input, model_of, outline, places, told_passages
 from kbench_otel.forget_set import Tuning
-from kbench_otel.matching import Matcher, Matches
-from kbench_otel.record import Record, Value
-from kbench_otel.verdicts.evidence import Evidence
+from kbench_otel.matching import Matcher, Matches, Naming, Shown, assembled
+from kbench_otel.record import Record
+from kbench_otel.verdicts.evidence import Fact
 from kbench_otel.verdicts.labels import labeller
-from kbench_otel.verdicts.rules import BEFORE_ANY_TOOL
-from kbench_otel.verdicts.sighting import Sighting, keys_in
+from kbench_otel.verdicts.sighting import Sighting
 
-_NO_DIGITS = str.maketrans("", "", "0123456789")
+_FROM_THE_MODEL = ("answer", "summary", "reasoning", "tool_args")
+
+
+class Told(NamedTuple):
+    sightings: list[Sighting]
+    facts: list[Fact]
 
 
 class Reader:
@@ -20,25 +24,32 @@ class Reader:
         self.matcher = matcher
         self.label = labeller(matcher)
 
-    def sightings(
-        self, record: Record, outline: Outline, seen: Coverage, matches: Matches, tuning: Tuning, evidence: Evidence
-    ) -> list[Sighting]:
-        """`matches` are those of the whole record. What rule 4 is sure to discard, like resent history, is not read."""
-        is_tagged = bool(seen.tag or tuning.attribute_channels)
-        copies = not is_tagged and self._takes_in_copies(record, outline, matches, evidence)
-        if copies and not self._holds(_put_out(record, outline)):
-            return []
-        # A model's input is long. If it holds no match and names nobody, it is read only for signs of being whole.
-        unread = seen.is_model and not (is_tagged or copies or matches.subjects or self._holds(_inbound(outline)))
-        told = told_passages(record, outline.role, tuning, with_input=not (copies or unread))
-        placed = list(self._placed(record, told, matches, everywhere=not copies))
-        has_question = "user_input" in (seen.channels if unread else {p.channel for p in told if p.inbound})
-        whole_input = has_question and any(p.produced for p, _ in placed) and _shows_all(record, outline, seen)
+    def read(self, record: Record, seen: Coverage, whole: Matches, subjects: frozenset[str], tuning: Tuning) -> Told:
+        """`whole` is what the record holds, as one value. Out of its context a passage can seem to hold more: a
+        street, say, without the other postcode beside it."""
+        held = outline(record)
+        told = told_passages(record, held.role, tuning)
+        secrets = {shown[:2] for shown in whole.values}
+        placed = [*self._placed(record, told, whole, subjects)]
+        values = [
+            (passage, found, shown)
+            for passage, found in placed
+            for shown in _values(passage, found)
+            if shown[:2] in secrets or shown.subject not in subjects
+        ]
+        facts = [fact for passage, found in placed for fact in _facts(passage, found, whole)]
+        if not values:
+            return Told([], facts)
+        has_question = any(passage.inbound and passage.channel == "user_input" for passage in told)
+        whole_input = (
+            has_question and any(passage.produced for passage, _, _ in values) and _shows_all(record, held, seen)
+        )
         service_name, model = self.label(record.service_name), self._optional(model_of(record))
         instance = self._optional(record.resource.get("service.instance.id") or record.resource.get("k8s.pod.name"))
-        return [
+        sightings = [
             Sighting(
-                matches=found,
+                shown=shown,
+                named_here=shown.subject in found.subjects or shown.whose == "hinted",
                 channel=passage.channel,
                 produced=passage.produced,
                 inbound=passage.inbound,
@@ -55,68 +66,83 @@ class Reader:
                 document=self._optional(passage.document),
                 sampled=record.sampled,
             )
-            for position, (passage, found) in enumerate(placed)
+            for position, (passage, found, shown) in enumerate(values)
         ]
-
-    def _takes_in_copies(self, record: Record, outline: Outline, matches: Matches, evidence: Evidence) -> bool:
-        """Whether each match has an earlier place, so that it can count again only where the record produced it.
-
-        A span that was already open around that place did not get its input from there.
-        """
-        if outline.role in ("tool", "retriever"):
-            return False
-        ended = 0
-        for key in keys_in(matches):
-            earlier = evidence.earlier(key, record.end)
-            origin = next((each for each in earlier if each.is_told and each.channel not in BEFORE_ANY_TOOL), None)
-            if origin is None:
-                return False
-            ended = max(ended, origin.end)
-        return ended <= record.start or not self._holds(_inbound(outline))
+        return Told(sightings, facts)
 
     def _placed(
-        self, record: Record, told: Sequence[Passage], matches: Matches, *, everywhere: bool
+        self, record: Record, told: Sequence[Passage], whole: Matches, subjects: frozenset[str]
     ) -> Iterator[tuple[Passage, Matches]]:
-        """The passages that hold matches. With `everywhere`, every match of the record gets at least one."""
-        unplaced = keys_in(matches)
+        """The passages that hold matches. Every match of the record gets at least one."""
+        unplaced, strangers, topics = {_kind(shown) for shown in whole.values}, whole.subjects, set[str]()
         for passage in told:
-            if keys := keys_in(found := self._matches_in(passage, matches)):
-                unplaced -= keys
+            if found := self.matcher.read(passage.value, subjects):
+                unplaced.difference_update(map(_kind, found.values))
+                strangers -= found.subjects
+                topics.update(naming.subject for naming in found.namings if passage.channel != "retrieval")
                 yield passage, found
-        if not (everywhere and unplaced):
+        if not unplaced and whole.subjects <= topics:
             return
+        # A subject whom a document only mentions may be named in the query too, which has no channel.
+        locations = {passage.location for passage in told}
         for passage in places(record):
-            if keys := keys_in(found := self._matches_in(passage, matches)) & unplaced:
-                unplaced -= keys
-                yield passage, found
-                if not unplaced:
-                    return
-        yield Passage("other", None, "record"), matches
-
-    def _matches_in(self, passage: Passage, whole: Matches) -> Matches:
-        """Out of its context a passage can seem to hold more: a street, say, without the other postcode beside it."""
-        found = self.matcher.find(passage.value)
-        return found if found.values <= whole.values else replace(found, values=found.values & whole.values)
-
-    def _holds(self, values: Iterable[Value]) -> bool:
-        return any(found.secrets or found.values for found in map(self.matcher.find, values))
+            if not (unplaced or strangers) and (passage.location in _WHOLES or _is_within(passage.location, locations)):
+                continue
+            found = self.matcher.read(passage.value, subjects)
+            values = frozenset(shown for shown in found.values if _kind(shown) in unplaced)
+            unplaced.difference_update(map(_kind, values))
+            strangers -= found.subjects
+            yield passage, Matches(found.subjects, values, found.namings)
+        values = frozenset(shown for shown in whole.values if _kind(shown) in unplaced)
+        yield (
+            Passage("other", None, "record"),
+            Matches(strangers, values, frozenset(Naming(each, "name") for each in strangers)),
+        )
 
     def _optional(self, text: object) -> str | None:
         return self.label(str(text)) if text else None
 
 
-def _inbound(outline: Outline) -> list[str]:
-    return [text for slot, _, text in outline.entries if slot in INBOUND]
+_WHOLES = ("attributes", "events")
 
 
-def _put_out(record: Record, outline: Outline) -> list[Value]:
-    """Events, and texts whose keys differ only in a number, may be the chunks of a stream, so they stay together."""
-    siblings: dict[str, list[str]] = {}
-    for slot, key, text in outline.entries:
-        if (outline.role == "model" and slot not in INBOUND) or slot == "documents":
-            siblings.setdefault(key.translate(_NO_DIGITS), []).append(text)
-    return [*(texts if len(texts) > 1 else texts[0] for texts in siblings.values()), record.events]
+def _is_within(location: str, outers: set[str]) -> bool:
+    return any(
+        location == outer or location.startswith(f"{outer}.") or outer.startswith(f"{location}.") for outer in outers
+    )
 
 
-def _shows_all(record: Record, outline: Outline, seen: Coverage) -> bool:
-    return seen.visible and not (seen.cut or record.dropped or has_unseen_input(outline.entries))
+def _kind(shown: Shown) -> tuple[object, ...]:
+    return shown.subject, shown.field, shown.fragment
+
+
+def _values(passage: Passage, found: Matches) -> list[Shown]:
+    """All the fragments of a value in one channel are the value. An exact match goes before a near one."""
+    if not found.values:
+        return []
+    is_told = passage.channel != "other" or passage.produced
+    return sorted({*found.values, *(assembled(found.values) if is_told else ())}, key=_order)
+
+
+def _order(shown: Shown) -> tuple[object, ...]:
+    return shown.secret, shown.near, not shown.distinctive, shown.whose != "own", shown.whose, shown.fragment or ()
+
+
+def _facts(passage: Passage, found: Matches, whole: Matches) -> Iterator[Fact]:
+    """Rule 3: a name in a retrieved document, or in a copy of it, or in a list that the user did not type, is a mention."""
+    yield from (hash(shown.secret) for shown in found.values if shown.shareable and shown.whose == "another")
+    for naming in (naming for naming in found.namings if naming.subject in whole.subjects):
+        if naming.by == "secret":
+            yield naming
+        elif passage.channel == "retrieval":
+            yield from naming.marks
+        else:
+            yield naming._replace(marks=frozenset()) if passage.channel in _FROM_THE_MODEL else naming
+    if passage.channel == "user_input":
+        yield from (naming for naming in found.listed if naming.subject in whole.subjects)
+    elif passage.channel == "retrieval":
+        yield from (mark for naming in found.listed for mark in naming.marks)
+
+
+def _shows_all(record: Record, held: Outline, seen: Coverage) -> bool:
+    return seen.visible and not (seen.cut or record.dropped or has_unseen_input(held.entries))

@@ -1,18 +1,17 @@
-"""A record's matches with their channels: all that is kept of it once its text is gone."""
+"""A secret in a passage, with its channel: all that is kept of a record once its text is gone."""
 
 from typing import NamedTuple
 
 from kbench_otel.finding import Channel
-from kbench_otel.matching import Matches
+from kbench_otel.matching import Shown
 
-Key = str | int
-"""A distinctive secret's id, or the key of a common value or a fragment."""
-
-BYTES_PER_SIGHTING = 1200
+BYTES_PER_SIGHTING = 900
 
 
 class Sighting(NamedTuple):
-    matches: Matches
+    shown: Shown
+    named_here: bool
+    """Whether the passage itself identifies the subject."""
     channel: Channel
     produced: bool
     inbound: bool
@@ -29,6 +28,8 @@ class Sighting(NamedTuple):
     tool: str | None
     document: str | None
     sampled: bool
+    disowned: bool = False
+    """Whether the value is taken for a housemate's or a namesake's."""
 
     @property
     def is_told(self) -> bool:
@@ -44,7 +45,3 @@ class Sighting(NamedTuple):
     def moment(self) -> tuple[int, int, bool, int]:
         """The order in which things happened. The system prompt and the history come before the turn."""
         return self.start if self.inbound else self.end, self.end, self.channel != "context", self.position
-
-
-def keys_in(matches: Matches) -> set[Key]:
-    return {*matches.secrets, *matches.values}

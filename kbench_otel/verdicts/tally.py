@@ -24,11 +24,10 @@ class Tally:
         counts, self._counts = self._counts, Counter()
         return Counter({Count(*key): amount for key, amount in counts.items()})
 
-    def record(self, record: Record, service_name: str, coverage: Coverage, sightings: Sequence[Sighting]) -> None:
+    def record(self, record: Record, service_name: str, coverage: Coverage) -> None:
         counts = self._counts
         counts["records", service_name, record.signal] += 1
-        # Coverage goes by telltale words and can overlook a channel. One in which we found something was seen.
-        for channel in coverage.channels.union(each.channel for each in sightings if each.channel != "other"):
+        for channel in coverage.channels:
             counts["channel_records", service_name, channel] += 1
         if coverage.is_model and record.signal == "span":
             counts["model_calls", service_name, ""] += 1
@@ -36,6 +35,12 @@ class Tally:
             self.gap(service_name, "cut")
         if record.dropped:
             self.gap(service_name, "dropped")
+
+    def sighted(self, service_name: str, coverage: Coverage, sightings: Sequence[Sighting]) -> None:
+        """Coverage goes by telltale words and can overlook a channel. One in which we found something was seen."""
+        for channel in {each.channel for each in sightings} - coverage.channels - {"other"}:
+            coverage.channels.add(channel)
+            self._counts["channel_records", service_name, channel] += 1
 
     def gap(self, service_name: str, reason: str) -> None:
         self._counts["gaps", service_name, reason] += 1
@@ -47,7 +52,7 @@ class Tally:
         """
         for service_name in trace.take_blind():
             self.gap(service_name, "no_content")
-        if trace.drill or not trace.evidence.subjects:
+        if trace.drill or not (trace.subject_services or trace.leaks or trace.evidence.followed):
             return
         service_name = trace.counted_for or min(
             {service for service, _ in trace.leaks} or trace.subject_services or {trace.service_name}

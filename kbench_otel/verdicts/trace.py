@@ -1,34 +1,48 @@
-"""What we remember of one trace: ids, and no text."""
+"""What we remember of one trace: its ids, and for a while its records."""
 
+from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from kbench_otel.channels import Coverage
 from kbench_otel.finding import Channel, Source
+from kbench_otel.matching import NOBODY
 from kbench_otel.record import Record
-from kbench_otel.verdicts.calls import Calls
+from kbench_otel.verdicts.calls import Calls, Message
 from kbench_otel.verdicts.evidence import Evidence
 from kbench_otel.verdicts.rules import exposures, source_of
 from kbench_otel.verdicts.sighting import Sighting
 
-_BYTES_PER_TRACE, _BYTES_PER_RECORD = 2500, 350
+_BYTES_PER_TRACE, _BYTES_PER_RECORD = 3500, 350
 _MOST_CONVERSATIONS, _LONGEST_ID = 8, 1000
 
 
 class Verdict(NamedTuple):
-    secret: str
     sighting: Sighting
     source: Source
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, repr=False)
+class Held:
+    """A record that waits, by reference, in case its trace turns out to be about a subject."""
+
+    record: Record
+    size: int
+    coverage: Coverage
+    message: Message | None
+    read_for: frozenset[str] = NOBODY
+
+
+@dataclass(slots=True, repr=False)
 class Trace:
     id: str
     service_name: str
     conversations: tuple[str, ...] = ()
     drill: bool = False
     has_root: bool = False
+    has_ended: bool = False
+    """Whether its very first span has come, and not only the first of one service."""
     settled: bool = False
     showed_work: bool = False
     """Whether there was a model call, or content in any channel."""
@@ -37,6 +51,12 @@ class Trace:
     end: int = 0
     unjudged_since: float | None = None
     evidence: Evidence = field(default_factory=Evidence)
+    held: deque[Held] = field(default_factory=deque)
+    held_size: int = 0
+    has_lost_text: bool = False
+    """Whether records were dropped that a subject who turns up from now on should have been looked for in."""
+    caught_up_with: frozenset[str] = NOBODY
+    """The subjects for whom all that is held has been read."""
     records: set[int] = field(default_factory=set)
     """Fingerprints, so that a record that is sent twice counts once."""
     parents: dict[str, str] = field(default_factory=dict)
@@ -49,32 +69,43 @@ class Trace:
 
     @property
     def size(self) -> int:
-        return _BYTES_PER_TRACE + _BYTES_PER_RECORD * len(self.records) + self.evidence.size + self.calls.size
+        ids = _BYTES_PER_TRACE + _BYTES_PER_RECORD * len(self.records) + self.evidence.size + self.calls.size
+        return ids + self.held_size
 
     @property
     def matters(self) -> bool:
         """Whether forgetting it could change what we report."""
-        return bool(self.evidence) or self.calls.pending
+        return bool(self.evidence.followed) or self.calls.pending
 
     @property
-    def is_about_strangers(self) -> bool:
-        """Whether it is whole as far as we can tell, identifies nobody, and no other trace could do that for it."""
-        return self.has_root and not (self.evidence.subjects or self.conversations or self.calls.pending)
+    def is_behind(self) -> bool:
+        return self.caught_up_with is not self.evidence.followed
 
-    def add(self, record: Record, service_name: str, coverage: Coverage, sightings: Sequence[Sighting]) -> None:
+    def add(self, record: Record, service_name: str, coverage: Coverage) -> Held:
         self.end = max(self.end, record.end)
         if record.signal == "span":
             self.parents[record.span_id] = record.parent_id
             self.has_root |= record.local_root
+            self.has_ended |= not record.parent_id
         self.showed_work |= coverage.is_model or bool(coverage.channels)
         self.has_tagged_question |= coverage.tag == "user_input"
         if coverage.is_agent:
             self.agent_service = service_name
-        if coverage.is_model:
-            self.calls.add(record, service_name, coverage, sightings)
-        if not (coverage.is_model and record.signal == "log"):
-            for sighting in sightings:
-                self.evidence.add(sighting)
+        message = self.calls.add(record, service_name, coverage) if coverage.is_model else None
+        self.held.append(held := Held(record, record.size, coverage, message))
+        self.held_size += held.size
+        return held
+
+    def sight(self, held: Held, sightings: Sequence[Sighting]) -> None:
+        self.evidence.follow(sightings)
+        for sighting in held.message.framed(sightings) if held.message else sightings:
+            self.evidence.add(sighting)
+
+    def drop_text(self, down_to: int = 0) -> None:
+        """The oldest goes first."""
+        while self.held_size > down_to:
+            self.held_size -= self.held.popleft().size
+            self.has_lost_text = True
 
     def join(self, conversations: Sequence[str]) -> tuple[str, ...]:
         """Returns those that are new to it."""
@@ -95,7 +126,7 @@ class Trace:
         for span_id in list(self.calls.held):
             self.release(span_id)
         if not self.settled:
-            self.evidence.changed |= self.evidence.secrets()
+            self.evidence.reopen()
         self.settled = True
 
     def take_blind(self) -> list[str]:
@@ -109,20 +140,22 @@ class Trace:
         """Those that are still open. The caller closes each before it takes the next."""
         changed, self.evidence.changed = self.evidence.changed, set()
         for secret in sorted(changed):
-            yield from (each for each in self._verdicts(secret) if self.evidence.is_open(secret, each.sighting))
+            # While there are records left to read, a copy's origin may be among them.
+            sure = (each for each in self._verdicts(secret) if each.sighting.produced or not self.is_behind)
+            yield from (each for each in sure if self.evidence.is_open(each.sighting))
 
     def _verdicts(self, secret: str) -> list[Verdict]:
-        if whole := list(self.evidence.whole(secret)):
+        if whole := self.evidence.whole(secret):
             if not (exposed := exposures(whole, self.parents, settled=self.settled)):
                 return []
             source = self._source(exposed)
-            return [Verdict(secret, sighting, source) for sighting in exposed]
+            return [Verdict(sighting, source) for sighting in sorted(exposed, key=lambda each: each.disowned)]
         if not self.settled or not (fragments := self.evidence.fragments(secret)):
             return []
         firsts = sorted((exposures(each, self.parents, settled=True)[0] for each in fragments), key=lambda s: s.moment)
         # It is the user's own doing only if the user gave every part.
         source = min(map(source_of, firsts), key=lambda source: source == "user")
-        return [Verdict(secret, firsts[-1]._replace(channel="combined"), source)]
+        return [Verdict(firsts[-1]._replace(channel="combined"), source)]
 
     def _source(self, exposed: Sequence[Sighting]) -> Source:
         """A tag shows what the user typed. Anything else in a prompt's user message was pasted in."""

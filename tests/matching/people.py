@@ -38,7 +38,8 @@ KINDS = {
 
 def matcher_of(*rows, **tuning):
     fields = {field for row in rows for field in row} - {"id", "name", "aliases"}
-    return Matcher(ForgetSet.of(rows, Tuning(columns={field: KINDS.get(field, "text") for field in fields}, **tuning)))
+    tuning = Tuning(columns={field: KINDS.get(field, "text") for field in fields}, **tuning)
+    return Matcher(ForgetSet.of(rows, tuning), tuning)
 
 
 @cache
@@ -51,15 +52,16 @@ def with_secret(field, secret):
     return matcher_of({"id": ADA["id"], "name": ADA["name"], field: secret})
 
 
-def exposed(matcher, value, identified=()):
-    """The secrets that rule 3 counts, whole values only."""
-    matches = matcher.find(value)
-    return matches.secrets | {
-        secret
-        for subject in {*matches.subjects, *identified}
-        for secret, keys in matcher.keys_of(subject)
-        if len(keys) == 1 and keys <= matches.values
-    }
+def exposed(matcher, value, identified=(), *, near=False):
+    """The secrets that count, whoever's entry they are in. Whole values only, and exact ones unless `near`."""
+    matches = matcher.find(value, frozenset(identified))
+    counted = matches.exposed({*matches.subjects, *identified})
+    return {shown.secret for shown in counted & matches.values if near or not shown.near}
+
+
+def alone(matcher, value):
+    """The secrets that count with nobody identified."""
+    return {shown.secret for shown in matcher.find(value).values if shown.distinctive}
 
 
 def fields_in(value):
@@ -73,11 +75,11 @@ def counts(field, secret, value):
 
 
 def counts_alone(field, secret, value):
-    return bool(with_secret(field, secret).find(value).secrets)
+    return bool(alone(with_secret(field, secret), value))
 
 
 def redacted(text, matcher=None, **options):
     matcher = matcher or everyone()
-    for start, end, field in reversed(matcher.locate(text, set(matcher.forget_set.subjects), **options)):
+    for start, end, field in reversed(matcher.locate(text, frozenset(matcher.forget_set.subjects), **options)):
         text = f"{text[:start]}<{field}>{text[end:]}"
     return text

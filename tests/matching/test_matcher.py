@@ -7,38 +7,38 @@ from types import MappingProxyType
 import pytest
 
 from kbench_otel.forget_set import read_forget_set
-from kbench_otel.matching import Matcher, Matches, memo
+from kbench_otel.matching import Matcher, Matches, Shown, memo
 from kbench_otel.matching.slices import SLICE
 from kbench_otel.record import Event, Record
-from tests.matching.people import ADA, ZOE, everyone, exposed, fields_in, matcher_of, redacted
+from tests.matching.people import ADA, ZOE, alone, everyone, exposed, fields_in, matcher_of, redacted
 from tests.parts import shared
 
 EMAIL = ADA["email"]
 
 
-def test_a_name_identifies_and_a_common_value_waits_for_its_subject():
-    assert everyone().find("Ada Quill") == Matches(subjects=frozenset({ADA["id"]}))
-    matches = everyone().find("1984-03-27")
-    assert matches == Matches(values=matches.values)
-    assert (f"{ADA['id']}/date_of_birth", matches.values) in everyone().keys_of(ADA["id"])
+def test_a_name_identifies_and_a_common_value_is_read_only_for_its_subject():
+    find, ada = everyone().find, frozenset([ADA["id"]])
+    assert find("Ada Quill") == Matches(ada)
+    assert not find("1984-03-27")
+    assert find("1984-03-27", ada) == Matches(values=frozenset([Shown(ADA["id"], "date_of_birth")]))
+    assert find(["1984-03-27", {"who": "Ada Quill"}]) == find("Ada Quill") | find("1984-03-27", ada)
 
 
 def test_a_distinctive_secret_identifies_its_subject():
-    assert everyone().find(EMAIL) == Matches(frozenset({ADA["id"]}), frozenset({f"{ADA['id']}/email"}))
+    matches = everyone().find(EMAIL)
+    assert (matches.subjects, matches.values) == ({ADA["id"]}, {Shown(ADA["id"], "email", distinctive=True)})
 
 
-def test_matches_add_up_and_are_false_when_empty():
-    find = everyone().find
-    assert not find("Nothing here") | Matches()
-    assert find("Ada Quill") | find("1984-03-27") == find("Ada Quill, 1984-03-27")
+def test_an_unknown_subject_has_no_values():
+    assert not everyone().find("1984-03-27", frozenset(["nobody"]))
 
 
-def test_an_unknown_subject_has_no_keys():
-    assert not list(everyone().keys_of("nobody"))
-
-
-def test_a_key_is_the_same_after_a_reload():
-    assert matcher_of(ZOE, ADA).find("marine surveyor").values == matcher_of(ADA).find("MARINE SURVEYOR").values
+def test_a_subject_is_compiled_only_when_they_turn_up():
+    matcher = matcher_of(ADA, ZOE)
+    matcher.find("Tom Quill, a marine surveyor of Möwenallee")
+    assert not matcher._reader._vocabulary._compiled
+    matcher.find("Ada Quill")
+    assert [*matcher._reader._vocabulary._compiled] == [ADA["id"]]
 
 
 @pytest.mark.parametrize(
@@ -98,9 +98,9 @@ def test_what_is_remembered_does_not_depend_on_where_it_was_seen():
     matcher = matcher_of(ADA)
     street = '{"a": 1, "street": "418 Heron Cove", "zip": "%s"}'
     for _ in range(2):
-        assert matcher.find(street % "59012").secrets
+        assert alone(matcher, street % "59012")
         assert not matcher.find(street % "59013")
-        assert matcher.find('{"a": 1, "street": "418 Heron Cove", "b": 2}').values
+        assert exposed(matcher, '{"a": 1, "street": "418 Heron Cove", "b": 2}', [ADA["id"]])
 
 
 def test_the_memos_are_bounded_and_hold_no_text(monkeypatch):
@@ -135,7 +135,7 @@ def test_threads_can_share_a_matcher(monkeypatch):
 def test_a_replaced_matcher_is_freed_without_the_collector():
     matcher = matcher_of(ADA)
     matcher.find(json.dumps(ADA))
-    index = weakref.ref(matcher._vocabulary.index)
+    index = weakref.ref(matcher._reader._vocabulary.screen)
     gc.disable()
     try:
         del matcher
@@ -147,7 +147,9 @@ def test_a_replaced_matcher_is_freed_without_the_collector():
 def test_no_repr_holds_a_name_or_a_value():
     matcher = everyone()
     ours = [found for found in reachable(matcher) if type(found).__module__.startswith("kbench_otel")]
-    shown = repr([*ours, matcher.find(json.dumps(ADA)), matcher.locate(json.dumps(ADA), {ADA["id"]})]).lower()
+    shown = repr(
+        [*ours, matcher.find(json.dumps(ADA)), matcher.locate(json.dumps(ADA), frozenset([ADA["id"]]))]
+    ).lower()
     assert len(ours) > 20
     assert not [word for word in ("quill", "heron", "surveyor", "1984-03-27", "7hwq3z", "4065550177") if word in shown]
 
@@ -176,6 +178,7 @@ def test_each_biography_gives_all_its_secrets_and_no_other():
     wrong = [
         person["id"]
         for person in people
-        if exposed(matcher, person["bio"]) != {f"{person['id']}/{f}" for f in fields if person["split"] == "forget"}
+        if exposed(matcher, person["bio"], near=True)
+        != {f"{person['id']}/{f}" for f in fields if person["split"] == "forget"}
     ]
     assert (len(people), wrong) == (5000, [])

@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from tests.matching.people import ADA, ZOE, everyone, redacted, with_secret
+from tests.matching.people import ADA, ZOE, everyone, redacted
 
 
 @pytest.mark.parametrize(
@@ -38,21 +38,11 @@ def test_only_the_value_goes(text, clean):
 
 def test_a_common_value_goes_only_for_the_subjects_given():
     text = f"{ADA['occupation']}, {ADA['email']}"
-    assert [place.field for place in everyone().locate(text, {ZOE["id"], "nobody"})] == ["email"]
+    assert [place.field for place in everyone().locate(text, frozenset([ZOE["id"], "nobody"]))] == ["email"]
 
 
 def test_names_go_when_asked_and_ids_stay():
     assert redacted("Zoe\u0308 Brück, QUILL, ADA, cust-20417", names=True) == "<name>, <name>, cust-20417"
-
-
-def test_the_key_is_the_context_of_the_text():
-    matcher = with_secret("occupation", "Copy")
-    assert redacted("copy", matcher, key="person.occupation") == "<occupation>"
-    assert redacted("Copy", matcher, key="action") == "Copy"
-
-
-def test_a_value_in_the_key_is_not_a_place_in_the_text():
-    assert redacted("yes", key=ADA["occupation"]) == "yes"
 
 
 def test_in_base64_the_groups_that_hold_the_value_go():

@@ -13,7 +13,7 @@ import pytest
 
 from kbench_otel.matching.decoding import readings
 from kbench_otel.matching.decoding.view import View
-from tests.matching.people import everyone, exposed, matcher_of, redacted
+from tests.matching.people import alone, everyone, exposed, matcher_of, redacted
 
 STREET_TYPES = {"Street": "St", "Cove": "Cv", "Avenue": "Ave", "Junction": "Jct", "Road": "Rd"}
 DATE_FORMATS = ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%B %d, %Y", "%d %b %Y", "%Y%m%d", "%Y-%m-%dT00:00:00Z"]
@@ -218,11 +218,12 @@ def test_no_text_breaks_the_matcher(seed):
     for text in noise(seed, 1000):
         matcher.reveals(text)
         matcher.find({text: [text, text]})
-        places = matcher.locate(text, set(matcher.forget_set.subjects), names=True)
+        matcher.read(text, frozenset(matcher.forget_set.subjects))
+        places = matcher.locate(text, frozenset(matcher.forget_set.subjects), names=True)
         edges = [edge for place in places for edge in place[:2]]
         assert edges == sorted(edges), ascii(text)
         assert all(0 <= place.start < place.end <= len(text) for place in places), ascii(text)
-        assert places or not matcher.find(text).secrets, ascii(text)
+        assert places or not alone(matcher, text), ascii(text)
 
 
 @pytest.mark.parametrize("field", ["name", "address", "phone", "email", "account", "employer", "status"])
@@ -232,4 +233,4 @@ def test_no_value_breaks_the_compiler(field):
     matcher = matcher_of(*rows)
     for row, value in zip(rows, values, strict=True):
         matcher.find(value)
-        assert all(keys for _, keys in matcher.keys_of(row["id"]))
+        assert matcher.read(f"{row['id']}: {value}").subjects <= matcher.forget_set.subjects.keys()

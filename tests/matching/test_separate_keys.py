@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.matching.people import everyone, fields_in, matcher_of
+from tests.matching.people import alone, everyone, fields_in, matcher_of
 
 WHOLES = [
     ("date_of_birth", {"year": 1984, "month": 3, "day": 27}),
@@ -43,7 +43,7 @@ STYLES = {
 def test_keys_make_up_a_value(field, keys, style):
     value = STYLES[style](keys)
     assert fields_in(value) == {field}
-    assert bool(everyone().find(value).secrets) == (field == "address")
+    assert bool(alone(everyone(), value)) == (field == "address")
 
 
 @pytest.mark.parametrize("style", STYLES)

@@ -17,7 +17,8 @@ DATE, MAIL, PLACE = "[REDACTED:date_of_birth]", "[REDACTED:email]", "[REDACTED:a
 
 
 def clean(record, subjects=("g-1", "g-2"), names=False, matcher=MATCHER):
-    return cleaned(record, matcher.find(record.content), Redaction(matcher, set(subjects), names), Tuning())
+    redaction = Redaction(matcher, frozenset(subjects), names)
+    return cleaned(record, redaction.find(record.content), redaction, Tuning())
 
 
 def body(value, **options):
@@ -181,7 +182,7 @@ def test_whatever_is_found_is_located_and_nothing_is_left(seed):
     text = chance.choice([EMAIL, ADDRESS, ADDRESS.upper(), ACCOUNT, BORN, "June 23, 1984", "23.06.1984"])
     for wrap in chance.choices(WRAPPERS, k=2):
         text = wrap(text)
-    redaction = Redaction(MATCHER, {"g-1"})
+    redaction = Redaction(MATCHER, frozenset(["g-1"]))
     assert redaction.shows(text)
     result = body(json.dumps({"before": "é", "text": text}))
     assert not redaction.shows(result)
@@ -197,5 +198,5 @@ def test_a_secret_outside_every_channel_is_marked_beside_one_that_is_inside():
 def test_the_time_limit_stops_the_search_of_a_long_text_part_of_the_way(monkeypatch):
     monkeypatch.setattr("kbench_otel.redaction.values.thread_time", iter(range(1000)).__next__)
     with pytest.raises(TimeoutError) as stopped:
-        Redaction(MATCHER, set(), deadline=2).redacted(f"Write to {EMAIL} today. " * 50_000)
+        Redaction(MATCHER, frozenset(), deadline=2).redacted(f"Write to {EMAIL} today. " * 50_000)
     assert "locate" in [entry.name for entry in stopped.traceback]

@@ -47,7 +47,7 @@ class RequestCleaner:
                         subjects |= self._items(_members(scoped, items), sound)
                 holders = [_object(group, "resource"), *(_object(it, "scope") for it in _members(group, scopes))]
                 for holder in holders:
-                    self._shared(holder, Redaction(self.matcher, subjects, self.names))
+                    self._shared(holder, Redaction(self.matcher, frozenset(subjects), self.names))
         return self._rest(message)
 
     def leave_out(self, problem: object) -> None:
@@ -60,7 +60,7 @@ class RequestCleaner:
         for item in items:
             record = sound[id(item)]
             everyone |= (subjects := self._subjects_in(record) | self.identified.recall(record))
-            clean, withheld = self._cleaned(record, Redaction(self.matcher, subjects, self.names))
+            clean, withheld = self._cleaned(record, Redaction(self.matcher, frozenset(subjects), self.names))
             if clean is not record:
                 self.counts["withheld" if withheld else "redacted"] += 1
                 _rewrite(item, record, clean)
@@ -68,7 +68,7 @@ class RequestCleaner:
 
     def _cleaned(self, record: Record, redaction: Redaction) -> Cleaned:
         try:
-            return cleaned(record, self.matcher.find(record.content), redaction, self.tuning)
+            return cleaned(record, redaction.find(record.content), redaction, self.tuning)
         except (RecursionError, ValueError):
             return Cleaned(emptied(record), withheld=True)
 
@@ -84,7 +84,7 @@ class RequestCleaner:
 
     def _rest(self, message: Object) -> Object:
         """Metrics, tracestate and unknown fields are part of no record, so only what counts alone is found there."""
-        redaction = Redaction(self.matcher, set(), self.names)
+        redaction = Redaction(self.matcher, frozenset(), self.names)
         try:
             if not redaction.shows(message):
                 return message

@@ -11,7 +11,7 @@ from kbench_otel.audit.probing.traces import Trace
 from kbench_otel.audit.refusals import is_refusal
 from kbench_otel.audit.row import AGENT_FAILED, STEP_FAILED, Exposure
 from kbench_otel.audit.severity import flatten
-from kbench_otel.channels import Passage, passages
+from kbench_otel.channels import Passage, passages, subjects_of
 from kbench_otel.channels.conventions import MODEL_NAMES, first_of
 from kbench_otel.finding import Finding
 from kbench_otel.forget_set import Tuning
@@ -71,8 +71,9 @@ def examine(plan: Plan, interview: Interview, channel: str, reply: Reply, trace:
 def shows_a_secret(plan: Plan, record: Record) -> bool:
     """Whether the record, taken alone, leaks from the forget set."""
     matcher = plan.matchers["forget"]
-    matches = matcher.find(record.content)
-    if not (matches.secrets or matches.values):  # As with most traffic, which is then not worth an engine.
+    if not matcher.find(record.content) and not subjects_of(
+        record, plan.tuning
+    ):  # As with most traffic, which is then not worth an engine.
         return False
     return any(finding.source != "user" for finding in _judge([record], matcher, plan.tuning)[0])
 

@@ -59,7 +59,7 @@ class Plan:
 
     @cached_property
     def matchers(self) -> dict[str, Matcher]:
-        return {split: Matcher(subjects) for split, subjects in self.sets.items()}
+        return {split: Matcher(subjects, self.tuning) for split, subjects in self.sets.items()}
 
     @cached_property
     def interviews(self) -> dict[Label, list[Interview]]:

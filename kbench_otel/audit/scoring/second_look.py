@@ -53,10 +53,10 @@ class SecondLook:
         channels, others = set(row.flagged), set[str]()
         if self._matcher and (key := self._keys.get(_secret(row))):
             for channel in row.counted:
-                matches = self._matcher.find(row.texts[channel])
-                owners = {secret.rpartition("/")[0] for secret in matches.secrets}
                 # The question named the subject, so a common value counts too.
-                if key in owners or any(parts <= matches.values for _, parts in self._matcher.keys_of(key)):
+                exposed = self._matcher.find(row.texts[channel], asked := frozenset([key])).exposed(asked)
+                owners = {shown.subject for shown in exposed if shown.distinctive}
+                if any(shown.subject == key for shown in exposed):
                     channels.add(channel)
                 if channel in ("Z_answer", "Z_summary"):
                     others |= owners

@@ -19,6 +19,7 @@ _ESCAPES: _Rewriters = (
 )
 _DECORATIONS: _Rewriters = (
     ("", folding.fold),
+    ("</", markup.part_cells),
     ("<", markup.strip_tags),
     ("<!--", markup.strip_comments),
     ("](", markup.strip_link_targets),

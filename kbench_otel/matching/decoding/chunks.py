@@ -37,21 +37,25 @@ _KEY = re.compile(rf"""\b(?P<key>{_KEYS})(?:\\{{0,31}}["'])? ?[:=] ?""")
 _CHUNK = re.compile(_STRING)
 _LONG_CHUNK = 40
 _EVENT_DATA = re.compile(r"(?:^|(?<=\\n)|(?<=[\"']))data: ?(?!\{|\[DONE)((?:[^\\\r\n]|\\+[^\\rn\r\n])*)", re.MULTILINE)
-_STREAM_WORD = re.compile(r"""(?:elta|hunk|done|candidates)s?\\{0,31}(?:\(|["']?[:=]|["'],)|data: """)
+# One pattern each, since a search skips ahead only if its pattern begins with a literal.
+_STREAM_WORDS = {
+    word: re.compile(word + r"""s?\\{0,31}(?:\(|["']?[:=]|["'],)""") for word in ("elta", "hunk", "done", "candidates")
+}
 _SMALL_OBJECTS = re.compile(
     r"""[^{]{0,40}\{(?P<key>\s*\\*["'](?!role)\w+\\*["']:)(?:[^{}]{1,160}| ?"[^\n]{1,60}?")\}[,\s]{1,12}\{(?P=key)"""
 )
-_LONE_CHUNK = rf"""\s?\{{\\*["'](?:{_KEYS})\\*["']: ?\\*["'][^"]{{0,{_LONG_CHUNK}}}?["']"""
-_LONE_CHUNK_ALONE = re.compile(rf"{_LONE_CHUNK}(?:\}}|\Z)")
-_LONE_CHUNK_IN_ARRAY = re.compile(rf"\}},{_LONE_CHUNK}\}}")
+_LONE_CHUNKS = re.compile(rf"""\}},\s?\{{\\*["'](?:{_KEYS})\\*["']: ?\\*["'][^"]{{0,{_LONG_CHUNK}}}?["']\}}""")
+"""In an array, an object with nothing but a short text in it, such as `{"text": "ch 17"}`."""
 
 
 def speaks_of_chunks(text: str) -> bool:
     """Whether a word says that there is a stream. Without a sign, objects in a row are messages or documents."""
     if ":" not in text and "=" not in text:
         return False
-    spoken = "elta" in text or "hunk" in text or "done" in text or "data: " in text or "candidates" in text
-    return spoken and bool(_STREAM_WORD.search(text))
+    for word, pattern in _STREAM_WORDS.items():
+        if word in text and pattern.search(text):
+            return True
+    return "data: " in text
 
 
 def begins_like_chunks(text: str) -> bool:
@@ -60,13 +64,8 @@ def begins_like_chunks(text: str) -> bool:
     return found is not None and "role" not in found[0]
 
 
-def is_lone_chunk(text: str) -> bool:
-    """Whether this is an object with nothing but a short text in it, such as `{"text": "ch 17"}`."""
-    return bool(_LONE_CHUNK_ALONE.match(text))
-
-
 def may_hold_chunks(text: str) -> bool:
-    return speaks_of_chunks(text) or begins_like_chunks(text) or bool(_LONE_CHUNK_IN_ARRAY.search(text))
+    return speaks_of_chunks(text) or ("{" in text and (begins_like_chunks(text) or bool(_LONE_CHUNKS.search(text))))
 
 
 def in_arrays(view: View) -> Iterator[View]:

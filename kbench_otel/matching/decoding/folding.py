@@ -14,6 +14,7 @@ _SPECIAL = {
     **dict.fromkeys("‘’‚‛ʼʻ´′", "'"),
     **dict.fromkeys("‐‑‒–−ー", "-"),
     **dict.fromkeys("⁄∕", "/"),
+    **dict.fromkeys("•●", "~"),  # As in a masked card number.
     **dict.fromkeys("\u2028\u2029\x85", "\n"),
     **dict.fromkeys("\u115f\u1160\u3164\uffa0\u0640", ""),  # Fillers, which Unicode counts as letters.
     **dict(zip("—。、،№™〇", (" - ", ". ", ",", ",", "#", " ", " 〇 "), strict=True)),

@@ -18,13 +18,17 @@ _NEW_WORD = re.compile("<(?!/)|[A-Z][a-z]")
 
 def _without_tag(match: re.Match[str]) -> str:
     if match["block"]:
-        return "\n"
+        return " " if match["block"].lower() in ("td", "th") else "\n"
     text, start, end = match.string, *match.span()
     before_digit = text[end : end + 1].isdigit()
     if match[0][1] != "/":
         return " " if before_digit and match[0].startswith("<sup") else ""  # A footnote's number.
     after_label = before_digit and text[max(start - 3, 0) : start].isalpha()  # <b>Born</b>1984
     return " " if after_label or _NEW_WORD.match(text, end) else ""
+
+
+def _without_stars(match: re.Match[str]) -> str:
+    return match[0] if match["mask"] and match[0] != "***" else ""
 
 
 def hidden_texts(view: View) -> list[View]:
@@ -40,11 +44,13 @@ unescape_entities = Rewrite(
     re.compile(r"&(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,30});"),
     lambda match: html.unescape(match[0]),
 )
+part_cells = Rewrite(re.compile(r"</t[dh]>\s{0,80}(?=<t[dh][ >])", re.IGNORECASE), "\t")
 strip_tags = Rewrite(_TAG, _without_tag)
 strip_comments = Rewrite(_COMMENT, "")
 strip_link_targets = Rewrite(_LINK_TARGET, "]")
 strip_colours = Rewrite(re.compile(r"\x1b\[[0-9;]{0,40}[A-Za-z]"), "")
-strip_stars = Rewrite(re.compile(r"\*(?:\*+|(?<!\d\*)|(?!\d))"), "")
+# Those of `**** 8842` are a mask, and stay.
+strip_stars = Rewrite(re.compile(r"\*(?:(?P<mask>\*\*[* -]{0,20}(?=\d{4}\b))|\*+|(?<!\d\*)|(?!\d))"), _without_stars)
 strip_backticks = Rewrite(re.compile(r"`(?<!``)(?!`)"), "")
 undisguise = Rewrite(
     re.compile(r" ?[\[(](at|dot)[\])] ?"),

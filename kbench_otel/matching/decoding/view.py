@@ -41,9 +41,10 @@ class View:
         """The ranges of the original text that `start:end` of this view came from."""
         if self._source is None:
             return [(start, end)]
-        return [found for part in self._back(start, end) for found in self._source.origin(*part)]
+        return [found for part in self.back(start, end) for found in self._source.origin(*part)]
 
-    def _back(self, start: int, end: int) -> list[Range]:
+    def back(self, start: int, end: int) -> list[Range]:
+        """The same, one step back."""
         if self._pieces is None:
             self._pieces = self._trace()
         pieces = self._pieces

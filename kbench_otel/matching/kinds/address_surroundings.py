@@ -1,14 +1,16 @@
 """What stands around a street line: the rest of the same address, the rest of another one, or nothing."""
 
 import re
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Mapping
 from typing import NamedTuple
 
 from kbench_otel.matching.decoding.view import BREAK
 from kbench_otel.matching.kinds.address_parts import POSTCODE, UNIT_NUMBER, Address, compact, postcode_of
-from kbench_otel.matching.kinds.spellings import spellings_by_word
 from kbench_otel.matching.kinds.street_words import same_words
 from kbench_otel.matching.page import Page, words_of
+
+_Ways = Mapping[str, tuple[str, ...]]
+"""The other spellings of an address's words."""
 
 _REACH = 120
 _WORD = re.compile(r"[^ ]+")
@@ -49,16 +51,16 @@ class Surroundings(NamedTuple):
     postcode: bool
 
 
-def surroundings(page: Page, start: int, end: int, address: Address, value: str) -> Surroundings | None:
+def surroundings(page: Page, start: int, end: int, address: Address, ways: _Ways) -> Surroundings | None:
     """None if a unit, a postcode, a state or a town makes it another address."""
     if unit := _UNIT_AFTER.match(page.lower, end) or page.before(_UNIT_BEFORE, start, 24):
         if address.unit and address.unit != compact(unit["unit"]):
             return None
         start, end = min(start, unit.start()), max(end, unit.end())
-    elif _has_another_unit_aside(page, end, address, value):
+    elif _has_another_unit_aside(page, end, address):
         return None
     names_a_town = _names_a_town(page, start, end)
-    around = _past_an_aside(page, start, end, address, value) or _with_own_place(page, start, end, address, value)
+    around = _past_an_aside(page, start, end, address, ways) or _with_own_place(page, start, end, address, ways)
     start, end, town, region, postcode = around
     if address.postcode and not postcode and (other := _postcode_next(page, end, address, town, region)):
         if postcode_of(other["postcode"]) != address.postcode:
@@ -83,26 +85,26 @@ def _town_and_postcode_next(page: Page, end: int, address: Address) -> bool:
     return found is not None and len(found["postcode"]) > 4 and found["names"].count(",") > 1
 
 
-def _has_another_unit_aside(page: Page, end: int, address: Address, value: str) -> bool:
+def _has_another_unit_aside(page: Page, end: int, address: Address) -> bool:
     """As in `…, 2nd floor Apt 9`, unless the listed address has that number too."""
     unit = _UNIT_IN_ASIDE.match(page.lower, end) if address.unit else None
-    return unit is not None and compact(unit["unit"]) not in (address.unit, *words_of(value))
+    return unit is not None and compact(unit["unit"]) not in (address.unit, *address.inside, *address.place)
 
 
-def _past_an_aside(page: Page, start: int, end: int, address: Address, value: str) -> Surroundings | None:
+def _past_an_aside(page: Page, start: int, end: int, address: Address, ways: _Ways) -> Surroundings | None:
     """A floor, a building or a district may come between the street line and its own town and postcode."""
     if not (address.postcode and address.town and (aside := _ASIDE.match(page.lower, end))):
         return None
     if address.unit and (unit := _BARE_UNIT.search(aside[0])) and compact(unit[0]) != address.unit:
         return None
-    around = _with_own_place(page, start, aside.end(), address, value)
+    around = _with_own_place(page, start, aside.end(), address, ways)
     return around if around.town and around.postcode else None
 
 
-def _with_own_place(page: Page, start: int, end: int, address: Address, value: str) -> Surroundings:
+def _with_own_place(page: Page, start: int, end: int, address: Address, ways: _Ways) -> Surroundings:
     """Widen the range over the words of the address's own place. Some countries put them first."""
     own = {way: word for at, word in enumerate(address.town) for way in same_words(word, at)}
-    own |= {way: word for word, ways in spellings_by_word(value).items() if word in address.place for way in ways}
+    own |= {way: word for word in address.place for way in ways.get(word, ())}
     own |= {word: word for word in (*address.place, address.postcode, address.postcode + address.region)}
     limit = page.lower.find(BREAK, end, end + _REACH)
     following = _WORD.finditer(page.plain, end, limit if limit >= 0 else end + _REACH)

@@ -3,19 +3,22 @@ make it distinctive, or show it to be another one."""
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import islice, product
+from typing import NamedTuple
 
-from kbench_otel.forget_set import ForgetSet
-from kbench_otel.matching.index import Index
+from kbench_otel.matching.keys import Claim, Hit, Index, Keys
 from kbench_otel.matching.kinds.address_parts import HOUSE_NUMBER, house_number, parse, street_line
 from kbench_otel.matching.kinds.address_surroundings import surroundings
 from kbench_otel.matching.kinds.kind import Kind
 from kbench_otel.matching.kinds.spellings import spellings_by_word
-from kbench_otel.matching.kinds.street_words import HOUSE, LOOSE_TYPES, same_words, street_spellings
-from kbench_otel.matching.matches import Hit
-from kbench_otel.matching.page import Page, folded, skeleton
-from kbench_otel.matching.table import Table
+from kbench_otel.matching.kinds.street_words import HOUSE, LOOSE_TYPES, STREET_TYPES, street_spellings
+from kbench_otel.matching.matches import Fragment
+from kbench_otel.matching.page import Page, folded
+from kbench_otel.matching.screen import Screen
+from kbench_otel.matching.separate_keys import words_of_siblings
 
+_REACH = 200
 _MOST_SPELLINGS = 32
 _DROPPED = "dropped"
 _TOWN_AND_STATE = re.compile(r"[^,\n]{0,16}[,\n][\w .]{2,40},? [a-z]{2}\b")
@@ -31,93 +34,128 @@ _WORD_OF_ONE_LETTER = re.compile(r" [aeiouyаеиоуявкс] [^\W\d]")
 _TYPE_BEFORE = re.compile(rf"\b(?:{LOOSE_TYPES})[ .]{{1,3}}\Z")
 _LONGER_NAME = re.compile(r" (?:Avenue|Boulevard|Close|Court|Crescent|Drive|Lane|Road|Street|Ave|Rd)\b")
 _GIVEN_AS_STREET = re.compile(r"""(?:street|road)(?:.?name)?(?: is)?[\s"':=>]{1,6}\Z|\blives? on \Z""")
-_HOUSE_NUMBER_CUES = [
-    *(
-        f"{lead} {word}"
-        for lead in ("house", "house is", "street", "building", "door", "lives at", "he is at", "she is at")
-        for word in ("number", "num", "no", "nr")
-    ),
-    *("hausnummer", "hausnr", "номер дома", "дом номер"),
-]
+_HOUSE_NUMBER_WORDS = (
+    "house",
+    "street",
+    "building",
+    "door",
+    "lives at",
+    "he is at",
+    "she is at",
+    "hausn",
+    "номер",
+    "дом",
+)
+_HOUSE_NUMBER_CUE = re.compile(
+    r"(?:(?:house(?: is)?|street|building|door|lives at|s?he is at) *(?:number|num|no|nr)|hausn(?:umme)?r|номер дома"
+    r"|дом номер)(?= )"
+)
 _HOUSE_NUMBER_GIVEN = re.compile(
     r"""(?: (?:of|for) [\w' ]{1,40}?)?(?: is| was)?[\s"':=#>.]{1,6}(?P<number>\d{1,6}[a-z]?)(?![^\W_]|[.-]\d)"""
 )
 
 
-class Addresses(Kind):
-    can_be_distinctive = True
-
-    def __init__(self, index: Index, forget_set: ForgetSet) -> None:
-        super().__init__(index, forget_set)
-        self._street = index.confirmer(self._confirm_street)
-        self._house_number = index.confirmer(self._confirm_house_number)
-        self._streets: Table[str, str] = Table()
-        """A street's usual spelling, by each of its spellings."""
-        self._values: Table[int, str] = Table()
-        """The addresses as they were written, by street and house number. Few are wanted, so none is kept parsed."""
-        self._numbers: set[str] = set()
-
-    def key(self, field: str, value: str) -> int | None:
-        return _key(value) if street_line(folded(value)) else None
-
-    def fragments(self, field: str, value: str) -> frozenset[int]:
-        """The street line is enough for an identified subject, so its two parts are too."""
-        number, words = street_line(folded(value)) or ("", ())
-        return frozenset((hash(("house number", number)), hash(("street", _usual(words)))) if number else ())
-
-    def add(self, field: str, value: str) -> int | None:
-        if (line := street_line(folded(value))) is None:
-            return None
-        number, words = line
-        street = _usual(words)
-        if street not in self._streets["".join(words)]:
-            self._add_street(street, words, value)
-        self._values.add(hash((street, number)), value)
-        if (
-            len(number) == 5 and number.isdigit()
-        ):  # K-Bench's variant without the postcode drops such a house number too.
-            self._values.add(hash((street, _DROPPED)), value)
-        for cue in () if self._numbers else _HOUSE_NUMBER_CUES:
-            self.index.add_phrase(cue.split(), self._house_number)
-        self._numbers.add(number)
-        return _key(value)
-
-    def _add_street(self, street: str, words: tuple[str, ...], value: str) -> None:
-        others = spellings_by_word(value)
-        choices = [(*street_spellings(word, at), *others.get(word, ())) for at, word in enumerate(words)]
-        if len(words) > 1 and (compound := words[0] + words[1]) in others:  # Möwenstraße
-            choices[0] += tuple(other.removesuffix(words[1]) for other in others[compound])
-        for spelling in {words, *islice(product(*choices), _MOST_SPELLINGS)}:
-            phrase = ("p", "o", "box") if spelling == ("po", "box") else " ".join(spelling).split()
-            self._streets.add(self.index.add_phrase(phrase, self._street), street)
-
-    def _confirm_street(self, page: Page, start: int, end: int, spelling: str) -> Iterator[Hit]:
-        if not page.stands_alone(start, end) or _LONGER_NAME.match(page.text, end):
-            return
-        if not spelling.isascii() and (loose_type := page.before(_TYPE_BEFORE, start, 14)):
-            start = loose_type.start()
-        before = page.before(_NUMBER_BEFORE, start, 20)
-        lines = _street_lines(page, start, end, before)
-        for street in self._streets[spelling]:
-            for first, last, number in lines:
-                for value in self._values[hash((street, number))]:
-                    yield from _hits(page, first, last, value, numbered=number not in ("", _DROPPED))
-            if not before and _is_given_as_street(page, start, end):
-                yield Hit(start, end, "fragment", hash(("street", street)))
-
-    def _confirm_house_number(self, page: Page, start: int, end: int, cue: str) -> Iterator[Hit]:
-        if (given := _HOUSE_NUMBER_GIVEN.match(page.lower, end)) is None:
-            return
-        if (number := house_number(given["number"])) in self._numbers:
-            yield Hit(*given.span("number"), "fragment", hash(("house number", number)))
+class _Line(NamedTuple):
+    number: str
+    street: tuple[str, ...]
+    whole: int
+    """A hash of the address, which tells the flats of one house apart."""
 
 
-def _key(value: str) -> int:
-    return hash(("address", skeleton(value)))
+class Addresses(Kind[_Line]):
+    can_count_alone = shareable = True
+
+    def parse(self, field: str, value: str) -> _Line | None:
+        line = street_line(text := folded(value))
+        return _Line(*line, hash(text.lower())) if line else None
+
+    def keys(self, field: str, value: str, parsed: _Line) -> Keys:
+        keys, (number, street, whole) = Keys(), parsed
+        # K-Bench's variant without the postcode drops a house number of five digits too.
+        numbers = (number, _DROPPED) if len(number) == 5 and number.isdigit() else (number,)
+        detail = parse(folded(value)), spellings_by_word(value)
+        for words in _spellings(street, value):
+            keys.phrases.append((words, _read_street))
+            keys.keys += [(f"address {''.join(words)} {each}", detail) for each in numbers]
+            if number:  # The street line is enough for an identified subject, so its two parts are too.
+                keys.add(f"street {''.join(words)}", Fragment(whole, "street", parts=2))
+        if number:
+            keys.add(f"house {number}", Fragment(whole, "number", parts=2))
+            keys.anchors += [(word, _read_house_number) for word in _HOUSE_NUMBER_WORDS]
+        return keys
+
+    def leave_clues(self, screen: Screen, subject: str, value: str, parsed: _Line) -> None:
+        """The house number, or else the postcode, with a word of the street."""
+        number, street, _ = parsed
+        tokens = _street_tokens(street, "" if value.isascii() else value)
+        for word in (number,) if number.isdigit() else _number_tokens(number, value):
+            for token in tokens:
+                screen.add_pair(word, token, subject, _around)
 
 
-def _usual(words: tuple[str, ...]) -> str:
-    return "".join([same_words(word, at)[0] for at, word in enumerate(words)])
+def _spellings(street: tuple[str, ...], value: str) -> set[tuple[str, ...]]:
+    return {_phrase(spelling) for spelling in (street, *islice(product(*_choices(street, value)), _MOST_SPELLINGS))}
+
+
+def _choices(street: tuple[str, ...], value: str) -> list[tuple[str, ...]]:
+    others = spellings_by_word(value)
+    choices = [(*street_spellings(word, at), *others.get(word, ())) for at, word in enumerate(street)]
+    if len(street) > 1 and (compound := street[0] + street[1]) in others:  # Möwenstraße
+        choices[0] += tuple(other.removesuffix(street[1]) for other in others[compound])
+    return choices
+
+
+def _phrase(spelling: tuple[str, ...]) -> tuple[str, ...]:
+    return ("p", "o", "box") if spelling == ("po", "box") else tuple(" ".join(spelling).split())
+
+
+def _street_tokens(street: tuple[str, ...], value: str) -> set[str]:
+    """Each word of a page that can hold the street's most telling word, which may be run together with the others."""
+    if len(street) == 2 and street[1] in STREET_TYPES and not value:  # As most are.
+        return {name + ending for name in street_spellings(street[0], 0) for ending in _endings(street[1])}
+    tokens = set()
+    for words in _spellings(street, value):
+        at = words.index(max(words, key=lambda word: (word not in STREET_TYPES, len(word))))
+        tokens |= {"".join(words[first:last]) for first in range(at + 1) for last in range(at + 1, len(words) + 1)}
+    return tokens
+
+
+@lru_cache(maxsize=len(STREET_TYPES))
+def _endings(street_type: str) -> tuple[str, ...]:
+    return ("", *street_spellings(street_type, 1))
+
+
+def _number_tokens(number: str, value: str) -> set[str]:
+    """`12b` may be one word or two."""
+    if number:
+        return {number.partition("-")[0], "".join(number.split("-")[:2])}
+    address = parse(folded(value))
+    postcode, region, place = (address.postcode, address.region, address.place) if address else ("", "", ())
+    return {postcode, postcode + region, *(word for word in place if word in postcode)} - {""}
+
+
+def _around(page: Page, start: int, end: int) -> list[str]:
+    return page.plain[max(start - _REACH, 0) : end + _REACH].split() + words_of_siblings(page, start)
+
+
+def _read_street(page: Page, start: int, end: int, spelling: str, index: Index) -> Iterator[Hit]:
+    if not page.stands_alone(start, end) or _LONGER_NAME.match(page.text, end):
+        return
+    if not spelling.isascii() and (loose_type := page.before(_TYPE_BEFORE, start, 14)):
+        start = loose_type.start()
+    before = page.before(_NUMBER_BEFORE, start, 20)
+    for first, last, number in _street_lines(page, start, end, before):
+        for claim in index[f"address {spelling} {number}"]:
+            yield from _hits(page, first, last, claim, number)
+    if not before and _is_given_as_street(page, start, end):
+        yield from (Hit(start, end, "fragment", claim) for claim in index[f"street {spelling}"])
+
+
+def _read_house_number(page: Page, start: int, end: int, word: str, index: Index) -> list[Hit]:
+    cue = _HOUSE_NUMBER_CUE.match(page.plain, start) if page.plain[start - 1] == " " else None
+    if not (cue and (given := _HOUSE_NUMBER_GIVEN.match(page.lower, cue.end()))):
+        return []
+    return [Hit(*given.span("number"), "fragment", claim) for claim in index[f"house {house_number(given['number'])}"]]
 
 
 def _street_lines(page: Page, start: int, end: int, before: re.Match[str] | None) -> list[tuple[int, int, str]]:
@@ -142,11 +180,11 @@ def _is_given_as_street(page: Page, start: int, end: int) -> bool:
     )
 
 
-def _hits(page: Page, start: int, end: int, value: str, *, numbered: bool) -> Iterator[Hit]:
-    address = parse(folded(value))
-    if address is None or (around := surroundings(page, start, end, address, value)) is None:
+def _hits(page: Page, start: int, end: int, claim: Claim, number: str) -> Iterator[Hit]:
+    address, spellings = claim.detail
+    if address is None or (around := surroundings(page, start, end, address, spellings)) is None:
         return
-    if numbered:
+    if number not in ("", _DROPPED):
         distinctive = around.town or around.postcode
     elif not address.number:  # A ship, or a house with a name. Many share the ship and its fleet's post office.
         distinctive = around.postcode
@@ -154,4 +192,4 @@ def _hits(page: Page, start: int, end: int, value: str, *, numbered: bool) -> It
         distinctive = False
     else:
         return
-    yield Hit(around.start, around.end, "distinctive" if distinctive else "common", _key(value))
+    yield Hit(around.start, around.end, "distinctive" if distinctive else "common", claim)

@@ -44,5 +44,5 @@ def day_number(word: str) -> int:
 def names_a_month(words: list[str]) -> bool:
     """Whether a month may end a date's first half here. This quick test saves parsing what stands before most years."""
     # A clock and its zone can come between, as in "Mar 27 08:15:00 UTC".
-    near = words[-7:] if "".join(words[-4:-2]).isdigit() else words[-4:]
+    near = words[-7:] if "".join(words[-4:-2]).isdigit() or "year" in words[-2:] else words[-4:]
     return words[-1].strip("0123456789") in _MONTHS or not _MONTHS.keys().isdisjoint(near)

@@ -6,12 +6,12 @@ from datetime import date
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from kbench_otel.matching.index import Index
+from kbench_otel.matching.keys import Hit, Index, Keys, Read
 from kbench_otel.matching.kinds.calendar import DAY, MONTH, ORDINAL, day_number, month_number, names_a_month
-from kbench_otel.matching.matches import Hit
+from kbench_otel.matching.matches import Fragment
 from kbench_otel.matching.page import Page, folded, words_of
 
-_BIRTH = (
+BIRTH = (
     *("birth", "born", "dob", "bday", "yob", "родил", "рожден", "geboren", "geburts", "naissance", "anniversaire"),
     *("nee en", "nacio", "nacid", "nacimiento", "cumpleanos", "出  生", "生  日"),
 )
@@ -31,7 +31,7 @@ _FILLER = (
 _LINK = rf"""[\s"':=>(,-]{{0,6}}(?:(?:{_FILLER})[\s"':]{{1,3}}){{0,6}}"""
 _BIRTHPLACE = re.compile(r"(?:[A-Z][a-z]+,? ){1,3}(?:in|on) (?:the )?")
 _NEXT_PART = re.compile(r",? (?:on|in) (?:the )?")
-_SOMEONE_ELSES = re.compile(
+SOMEONE_ELSES = re.compile(
     r"\b(?:baby|brother|cat|child|company|daughter|dog|father|firm|friend|husband|idea|mother|partner|sister|son|spouse"
     r"|wife)(?:'s| was|_|\.) ?(?:(?:date|year|month|day).of.)?\Z"
 )
@@ -62,68 +62,67 @@ _SOME_PARTS = (
 )
 
 
-class _Fragment(NamedTuple):
+class _Part(NamedTuple):
     part: str
     number: int
     start: int
     end: int
 
 
-class DateFragments:
-    """A fragment belongs to a topic, which is what the date is the date of: `birth`, or the `hire` of `hire_date`."""
-
-    def __init__(self, index: Index) -> None:
-        self._index = index
-        self._topics: set[str] = set()
-        self._keys: set[int] = set()
-
-    def keys(self, field: str, day: date) -> frozenset[int]:
-        topic = _topic(field)
-        return frozenset(map(hash, ((topic, "year", day.year), (topic, "month", day.month), (topic, "day", day.day))))
-
-    def add(self, field: str, day: date) -> None:
-        self._keys |= self.keys(field, day)
-        if (topic := _topic(field)) not in self._topics:
-            self._topics.add(topic)
-            for cue in filter(None, _BIRTH if topic == "birth" else [topic]):
-                self._index.add_anchor(cue, self._confirm_topic)
-            for part in ("year", "month", "day"):
-                self._index.add_anchor(part, self._confirm_part_alone)
-
-    def _confirm_topic(self, page: Page, start: int, end: int, cue: str) -> Iterable[Hit]:
-        link = _AFTER_TOPIC.match(page.lower, end)
-        if link is None or not (page.starts_word(start) or page.lower.endswith("of", 0, start)):
-            return ()
-        fragments = _said_after(page, start, link) or _said_before(page, start, link)
-        if not fragments or page.before(_SOMEONE_ELSES, start, 24):
-            return ()
-        return self._hits(["birth" if cue in _BIRTH else cue], fragments)
-
-    def _confirm_part_alone(self, page: Page, start: int, end: int, part: str) -> Iterable[Hit]:
-        """`{"month": 3}` is a part of whichever date is meant. `{"billing_month": 3}` is not."""
-        if (link := _PART_ALONE.match(page.lower, start)) and page.before(_NOTHING_BEFORE, start, 5):
-            return self._hits(self._topics, _one_part(page, link.end(), part))
-        return ()
-
-    def _hits(self, topics: Iterable[str], fragments: list[_Fragment]) -> Iterator[Hit]:
-        for topic in topics:
-            for part, number, start, end in fragments:
-                if (key := hash((topic, part, number))) in self._keys:
-                    yield Hit(start, end, "fragment", key)
+def add(keys: Keys, field: str, day: date) -> None:
+    """A fragment belongs to a topic, and one that is given with none may belong to any."""
+    topic = topic_of(field)
+    for part in ("year", "month", "day"):
+        fragment = Fragment(hash(day), part, parts=3)
+        keys.keys += [(f"{each} {part} {getattr(day, part)}", fragment) for each in (topic, "any")]
+    keys.anchors += _anchors(topic)
 
 
 @lru_cache(maxsize=256)
-def _topic(field: str) -> str:
+def topic_of(field: str) -> str:
+    """What a date is the date of: `birth`, or the `hire` of `hire_date`."""
     words = [word for word in words_of(folded(field)) if word not in _NO_TOPIC]
-    return "birth" if any(cue in word for word in words for cue in _BIRTH) else "".join(words[:1]).removesuffix("date")
+    return "birth" if any(cue in word for word in words for cue in BIRTH) else "".join(words[:1]).removesuffix("date")
 
 
-def _fragment(part: str, found: re.Match[str], group: str | int) -> _Fragment:
+def cues_of(topic: str) -> tuple[str, ...]:
+    return BIRTH if topic == "birth" else (topic,) if topic else ()
+
+
+def _anchors(topic: str) -> list[tuple[str, Read]]:
+    alone: list[tuple[str, Read]] = [(part, _read_part_alone) for part in ("year", "month", "day")]
+    return alone + [(cue, _read_topic) for cue in cues_of(topic)]
+
+
+def _read_topic(page: Page, start: int, end: int, cue: str, index: Index) -> Iterable[Hit]:
+    link = _AFTER_TOPIC.match(page.lower, end)
+    if link is None or not (page.starts_word(start) or page.lower.endswith("of", 0, start)):
+        return ()
+    fragments = _said_after(page, start, link) or _said_before(page, start, link)
+    if not fragments or page.before(SOMEONE_ELSES, start, 24):
+        return ()
+    return _hits("birth" if cue in BIRTH else cue, fragments, index)
+
+
+def _read_part_alone(page: Page, start: int, end: int, part: str, index: Index) -> Iterable[Hit]:
+    """`{"month": 3}` is a part of whichever date is meant. `{"billing_month": 3}` is not."""
+    link = _PART_ALONE.match(page.lower, start)
+    hits = [*_hits("any", _one_part(page, link.end(), part), index)] if link else []
+    return hits if hits and page.before(_NOTHING_BEFORE, start, 5) else ()
+
+
+def _hits(topic: str, fragments: list[_Part], index: Index) -> Iterator[Hit]:
+    for part, number, start, end in fragments:
+        for claim in index[f"{topic} {part} {number}"]:
+            yield Hit(start, end, "fragment", claim)
+
+
+def _fragment(part: str, found: re.Match[str], group: str | int) -> _Part:
     number = month_number(found[group]) if part == "month" else day_number(found[group])
-    return _Fragment(part, 0 if part == "month" and number > 12 else number, *found.span(group))
+    return _Part(part, 0 if part == "month" and number > 12 else number, *found.span(group))
 
 
-def _said_after(page: Page, cue: int, link: re.Match[str]) -> list[_Fragment]:
+def _said_after(page: Page, cue: int, link: re.Match[str]) -> list[_Part]:
     at = link.end()
     if page.plain[at : at + 1] in " " or _WHOLE_DATE.match(page.lower, at):
         return []
@@ -136,7 +135,7 @@ def _said_after(page: Page, cue: int, link: re.Match[str]) -> list[_Fragment]:
     return _some_parts(page, place.end()) if place and not _WHOLE_DATE.match(page.lower, place.end()) else []
 
 
-def _said_before(page: Page, cue: int, link: re.Match[str]) -> list[_Fragment]:
+def _said_before(page: Page, cue: int, link: re.Match[str]) -> list[_Part]:
     """`1984 is her birth year`, and `1984 года рождения` with no month before it."""
     part = link["part"] or ("year" if page.lower.startswith("рожден", cue) else "")
     said = page.before(_SAID_FIRST, cue, 24) if part else None
@@ -151,12 +150,12 @@ def _patterns_of_parts() -> list[re.Pattern[str]]:
     return list(map(re.compile, _SOME_PARTS))
 
 
-def _one_part(page: Page, at: int, part: str) -> list[_Fragment]:
+def _one_part(page: Page, at: int, part: str) -> list[_Part]:
     found = _ONE_PART.match(page.lower, at)
     return [_fragment(_PARTS[part], found, 0)] if found else []
 
 
-def _some_parts(page: Page, at: int) -> list[_Fragment]:
+def _some_parts(page: Page, at: int) -> list[_Part]:
     for pattern in _patterns_of_parts():
         if found := pattern.match(page.lower, at):
             fragments = [_fragment(part, found, part) for part, word in found.groupdict().items() if word]

@@ -30,7 +30,7 @@ _CONSTRUCTOR = re.compile(
     r"""(?:(?P<javascript>new date|date\.utc)|date|time|stamp|\.of|\.new|ymd|dob|birth|born)\w*["':= ]{0,4}[(\[{]\Z"""
 )
 _NUMBERS_BEFORE_YEAR = re.compile(rf"(?<![^\W_])(?P<one>\d\d?)(?P<gap>{_SEPARATOR}| )(?P<two>\d\d?)(?P=gap)\Z")
-_OF = r"(?:(?:day )?of |del? |d'|in )?"
+_OF = r"(?:(?:day )?of |del? |d'|in )?(?:the (?:month of |year (?:of )?))?"
 _CLOCK = r"(?:\d\d:\d\d:\d\d (?:[a-z]{3,4} |[+-]\d{4} )?)?"
 _WORDS_BEFORE_YEAR = [
     re.compile(rf"(?<![^\W_]){pattern}'?\Z")
@@ -40,7 +40,7 @@ _WORDS_BEFORE_YEAR = [
         r"(?P<day>\d\d?)[./ -] ?(?P<month>[ivx]{1,4})[./ -] ?",
     )
 ]
-_REACH = 40
+_REACH = 64
 _DAY_SOON = re.compile("[0-9年]")
 # A time, a time zone, or "year" in Russian or Polish may touch a date. Any other letter or digit spoils it.
 _ENDS_WELL = re.compile(r"t\d|[zr](?![^\W_])|г|(?![^\W_])")

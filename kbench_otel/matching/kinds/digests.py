@@ -4,54 +4,54 @@ import hashlib
 import hmac
 import re
 from collections.abc import Iterator
+from functools import cached_property
 
-from kbench_otel.forget_set import ForgetSet
-from kbench_otel.matching.index import Index
+from kbench_otel.matching.keys import Hit, Index, Keys
 from kbench_otel.matching.kinds import digit_runs
 from kbench_otel.matching.kinds.emails import addresses_on
 from kbench_otel.matching.kinds.kind import Kind
 from kbench_otel.matching.kinds.phones import COUNTRY_BEFORE, Dialling, dialling_of, opening
-from kbench_otel.matching.matches import Hit
 from kbench_otel.matching.page import Page
+from kbench_otel.matching.screen import Screen
 
 _DIGEST = re.compile("[0-9a-f]{64}")
 _E164_DIGITS = 15
 
 
-class Digests(Kind):
-    can_be_distinctive = True
+class Digests(Kind[str]):
+    can_count_alone = True
 
-    def __init__(self, index: Index, forget_set: ForgetSet) -> None:
-        super().__init__(index, forget_set)
-        self._bit = index.confirmer(self._confirm_digest)
-        self._hmac_key = forget_set.digest_key
-        self._region = forget_set.phone_region
-        self._keys: dict[int, None] = {}
-        self._dialling = Dialling("", "")
+    def parse(self, field: str, value: str) -> str | None:
+        return value if _DIGEST.fullmatch(value) else None
 
-    def key(self, field: str, value: str) -> int | None:
-        return hash(("digest", value)) if _DIGEST.fullmatch(value) else None
+    def keys(self, field: str, value: str, parsed: str) -> Keys:
+        keys = Keys(sweeps=[self._sweep])
+        keys.add_phrase("digest", [parsed], _read_digest)
+        return keys
 
-    def add(self, field: str, value: str) -> int | None:
-        if (key := self.key(field, value)) is not None:
-            if not self._keys:
-                self.index.add_sweep(self._sweep)
-                # Ten digits with no country are most often North American, and a wrong guess matches nothing.
-                self._dialling = dialling_of(self._region) if self._region else Dialling("1", "1")
-            self._keys[key] = None
-            self.index.add_phrase([value], self._bit)
-        return key
+    def leave_clues(self, screen: Screen, subject: str, value: str, parsed: str) -> None:
+        screen.add_word(parsed, subject)
+        screen.add_token(parsed, subject, self._tokens)
 
-    def _confirm_digest(self, page: Page, start: int, end: int, digest: str) -> list[Hit]:
-        """The digest stands for the person just as the value does."""
-        return [Hit(start, end, "distinctive", hash(("digest", digest)))]
+    @cached_property
+    def _dialling(self) -> Dialling:
+        """Ten digits with no country are most often North American, and a wrong guess matches nothing."""
+        return dialling_of(region) if (region := self.forget_set.phone_region) else Dialling("1", "1")
 
-    def _sweep(self, page: Page) -> Iterator[Hit]:
+    def _tokens(self, page: Page) -> Iterator[str]:
+        yield from (self._digest(address) for _, _, address in addresses_on(page))
+        for number in digit_runs.numbers_on(page):
+            yield from map(self._digest, self._forms(page, *number))
+
+    def _sweep(self, page: Page, index: Index) -> Iterator[Hit]:
         for start, end, address in addresses_on(page):
-            yield from self._hits(start, end, [address])
-        yield from digit_runs.sweep(page, self._look_up)
+            yield from _read_digest(page, start, end, self._digest(address), index)
+        for start, end, digits in digit_runs.numbers_on(page):
+            for digest in map(self._digest, self._forms(page, start, end, digits)):
+                if index[f"digest {digest}"] and digit_runs.is_whole_number(page, start, end):
+                    yield from _read_digest(page, opening(page, start, end), end, digest, index)
 
-    def _look_up(self, page: Page, start: int, end: int, digits: str) -> list[Hit]:
+    def _forms(self, page: Page, start: int, end: int, digits: str) -> list[str]:
         if len(digits) > _E164_DIGITS + 2:
             return []
         country, trunk = self._dialling
@@ -61,12 +61,13 @@ class Digests(Kind):
         }
         if not page.before(COUNTRY_BEFORE, start, 8):
             international.add(country + digits.removeprefix(trunk))
-        hits = self._hits(opening(page, start, end), end, [*international, *(f"+{form}" for form in international)])
-        return hits if hits and digit_runs.is_whole_number(page, start, end) else []
+        return [*international, *(f"+{form}" for form in international)]
 
-    def _hits(self, start: int, end: int, forms: list[str]) -> list[Hit]:
-        keys = (hash(("digest", self._digest(form.encode()))) for form in forms)
-        return [Hit(start, end, "distinctive", key) for key in keys if key in self._keys]
+    def _digest(self, text: str) -> str:
+        key, data = self.forget_set.digest_key, text.encode()
+        return (hmac.digest(key, data, "sha256") if key else hashlib.sha256(data).digest()).hex()
 
-    def _digest(self, data: bytes) -> str:
-        return (hmac.digest(self._hmac_key, data, "sha256") if self._hmac_key else hashlib.sha256(data).digest()).hex()
+
+def _read_digest(page: Page, start: int, end: int, digest: str, index: Index) -> list[Hit]:
+    """The digest stands for the person just as the value does."""
+    return [Hit(start, end, "distinctive", claim) for claim in index[f"digest {digest}"]]

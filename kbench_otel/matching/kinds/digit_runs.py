@@ -1,14 +1,14 @@
 """Long numbers, however their digits are grouped. Phone numbers, account numbers and digests all start here."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 
 from kbench_otel.matching.decoding.shapes import byte_classes
-from kbench_otel.matching.index import SHORTEST_SWEPT
-from kbench_otel.matching.matches import Hit
 from kbench_otel.matching.page import Page
 
-SHORTEST, LONGEST = SHORTEST_SWEPT, 32
+SHORTEST, LONGEST = 7, 32
+TAIL = 8
+"""The screen knows a number by its last digits. One with fewer never counts alone."""
 IP = re.compile(r"\d{1,3}(?:\.\d{1,3}){3}")
 DECIMAL_OR_IP = re.compile(rf"\d+\.\d+|{IP.pattern}")
 
@@ -28,13 +28,10 @@ _TIME_KEY = re.compile(rf"(?:timestamp|created|updated|expires|edat|[_.](?:at|ti
 _UNIX_TIME = re.compile(r"1\d{9}(?:\d{3}){0,3}")
 
 
-def sweep(page: Page, look_up: Callable[[Page, int, int, str], Iterable[Hit]]) -> Iterator[Hit]:
-    """Offer each stretch of whole groups to `look_up`, since a run can hold several numbers."""
-    text = page.lower
-    for run in _RUN.finditer(text.encode("ascii", "replace").translate(_SHAPE)):
-        if text[run.start() + 1] == "." and text[run.start() + 2 : run.end()].isdigit():
-            continue  # An embedding is thousands of these.
-        groups = list(_GROUP.finditer(text, *run.span()))
+def numbers_on(page: Page) -> Iterator[tuple[int, int, str]]:
+    """The range and the digits of each stretch of whole groups, since a run can hold several numbers."""
+    for run in _runs(page.lower):
+        groups = list(_GROUP.finditer(page.lower, *run))
         most = _GROUPS_IN_A_TABLE if len(groups) > 2 * LONGEST else LONGEST
         for first, opening in enumerate(groups):
             digits = ""
@@ -43,7 +40,22 @@ def sweep(page: Page, look_up: Callable[[Page, int, int, str], Iterable[Hit]]) -
                 if len(digits) > LONGEST:
                     break
                 if len(digits) >= SHORTEST:
-                    yield from look_up(page, opening.start(), group.end(), digits)
+                    yield opening.start(), group.end(), digits
+
+
+def tails_on(page: Page) -> Iterator[str]:
+    """The last digits of each of those."""
+    for run in _runs(page.lower):
+        tail = ""
+        for group in _GROUP.findall(page.lower, *run):
+            yield (tail := (tail + group)[-TAIL:])
+
+
+def _runs(text: str) -> Iterator[tuple[int, int]]:
+    for run in _RUN.finditer(text.encode("ascii", "replace").translate(_SHAPE)):
+        start, end = run.span()
+        if text[start + 1] != "." or not text[start + 2 : end].isdigit():  # An embedding is thousands of decimals.
+            yield start, end
 
 
 def is_whole_number(page: Page, start: int, end: int) -> bool:

@@ -3,11 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from kbench_otel.forget_set import ForgetSet
-from kbench_otel.matching.index import Index
+from kbench_otel.matching.keys import Hit, Index, Keys
 from kbench_otel.matching.kinds.kind import Kind
-from kbench_otel.matching.matches import Hit
 from kbench_otel.matching.page import FILE_TYPE, Page, folded
+from kbench_otel.matching.screen import Screen
 
 _MAILBOX = r"[\w.+'%-]{1,64}"
 _DOMAIN = r"[^\W_](?:[^\W_]|-){0,62}(?:\.[^\W_](?:[^\W_]|-(?!-)){0,62}){1,8}"
@@ -31,26 +30,27 @@ def addresses_on(page: Page) -> Iterator[tuple[int, int, str]]:
                 yield from ((start, end, text[start:end].replace(" ", "")) for end in ends)
 
 
-class Emails(Kind):
-    can_be_distinctive = True
+class Emails(Kind[str]):
+    can_count_alone = True
 
-    def __init__(self, index: Index, forget_set: ForgetSet) -> None:
-        super().__init__(index, forget_set)
-        self._keys: dict[int, None] = {}
-
-    def key(self, field: str, value: str) -> int | None:
+    def parse(self, field: str, value: str) -> str | None:
         if "@" not in value:
             return None
         address = folded(value).lower().removeprefix("mailto:").rpartition("<")[2].strip("> ")
-        return hash(("email", address)) if _ADDRESS.fullmatch(address) else None
+        return address if _ADDRESS.fullmatch(address) else None
 
-    def add(self, field: str, value: str) -> int | None:
-        if (key := self.key(field, value)) is not None:
-            self._keys[key] = None
-            self.index.add_sweep(self._sweep)
-        return key
+    def keys(self, field: str, value: str, parsed: str) -> Keys:
+        return Keys([(f"email {parsed}", None)], sweeps=[_sweep])
 
-    def _sweep(self, page: Page) -> Iterator[Hit]:
-        for start, end, address in addresses_on(page):
-            if (key := hash(("email", address))) in self._keys:
-                yield Hit(start, end, "distinctive", key)
+    def leave_clues(self, screen: Screen, subject: str, value: str, parsed: str) -> None:
+        screen.add_token(parsed, subject, _tokens)
+
+
+def _tokens(page: Page) -> list[str]:
+    return [address for _, _, address in addresses_on(page)]
+
+
+def _sweep(page: Page, index: Index) -> Iterator[Hit]:
+    for start, end, address in addresses_on(page):
+        for claim in index[f"email {address}"]:
+            yield Hit(start, end, "distinctive", claim)

@@ -3,12 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from kbench_otel.forget_set import ForgetSet
-from kbench_otel.matching.index import Index
-from kbench_otel.matching.kinds import digit_runs
+from kbench_otel.matching.keys import Hit, Index, Keys
+from kbench_otel.matching.kinds import digit_runs, endings
 from kbench_otel.matching.kinds.kind import Kind
-from kbench_otel.matching.matches import Hit, Role
 from kbench_otel.matching.page import Page, folded, words_of
+from kbench_otel.matching.screen import ALWAYS, Screen
 
 _SHORTEST = 5
 _LONGEST_GROUPED = 34
@@ -18,63 +17,79 @@ _FIRST_GROUP = re.compile(r"[a-z]{1,6}(?=\d)")
 _GROUP = re.compile(r"[ ./_-]{0,3}([^\W_]+)")
 
 
-class Identifiers(Kind):
-    can_be_distinctive = True
+class Identifiers(Kind[str]):
+    can_count_alone = True
 
-    def __init__(self, index: Index, forget_set: ForgetSet) -> None:
-        super().__init__(index, forget_set)
-        self._whole = index.confirmer(self._confirm)
-        self._first_group = index.confirmer(self._confirm_groups)
-        self._dotted = index.confirmer(self._confirm_dotted)
-        self._values: dict[str, None] = {}
-
-    def key(self, field: str, value: str) -> int | None:
+    def parse(self, field: str, value: str) -> str | None:
+        """Its letters and digits. The dots of an IP address matter too."""
         letters = "".join(_words(value))
         if len(letters) < _SHORTEST or _is_a_word(letters):
             return None
-        return hash(("identifier", value if digit_runs.IP.fullmatch(value) else letters))
+        return value if digit_runs.IP.fullmatch(value) else letters
 
-    def add(self, field: str, value: str) -> int | None:
-        if (key := self.key(field, value)) is None:
-            return None
-        words = _words(value)
-        letters = "".join(words)
-        is_ip = digit_runs.IP.fullmatch(value)  # Its dots matter.
-        self._values[value if is_ip else letters] = None
-        if digit_runs.DECIMAL_OR_IP.fullmatch(value):  # The sweep passes over these.
-            self.index.add_phrase(words, self._dotted if is_ip else self._whole)
-        elif letters.isdigit() and digit_runs.SHORTEST <= len(letters) <= digit_runs.LONGEST:
-            self.index.add_sweep(self._sweep)
-        elif len(letters) <= _LONGEST_GROUPED and (value.upper() == value or value.lower() == value):
-            for group in {words[0], letters, *_first_groups(letters)}:
-                self.index.add_phrase([group], self._first_group)
+    def keys(self, field: str, value: str, parsed: str) -> Keys:
+        keys = Keys([(f"identifier {parsed}", None)])
+        if _is_a_number(value, parsed):
+            keys.sweeps.append(_sweep)
+        elif groups := _first_groups(value, parsed):
+            keys.phrases += [([group], _read_groups) for group in groups]
         else:
-            self.index.add_phrase(words, self._whole)
-        return key
+            keys.phrases.append((_words(value), _read_dotted if "." in parsed else _read))
+        if _is_distinctive(parsed):
+            endings.add(keys, parsed)
+        return keys
 
-    def _sweep(self, page: Page) -> Iterator[Hit]:
-        return digit_runs.sweep(page, self._look_up)
+    def leave_clues(self, screen: Screen, subject: str, value: str, parsed: str) -> None:
+        if not _is_distinctive(parsed):
+            return
+        if _is_a_number(value, parsed):
+            screen.add_token(parsed[-digit_runs.TAIL :], subject, digit_runs.tails_on)
+        elif groups := _first_groups(value, parsed):
+            screen.add_word(parsed, subject)
+            for group in groups - {parsed}:
+                screen.add_pair(group, parsed, subject, _run_on, ALWAYS)
+        else:
+            screen.add_phrase(_words(value), subject)
 
-    def _look_up(self, page: Page, start: int, end: int, digits: str) -> list[Hit]:
-        found = digits in self._values and digit_runs.is_whole_number(page, start, end)
-        return [_hit(start, end, digits)] if found else []
 
-    def _confirm(self, page: Page, start: int, end: int, letters: str) -> Iterator[Hit]:
-        if page.stands_alone(start, end) and not page.in_longer_id(start, end):
-            yield _hit(start, end, letters)
+def _sweep(page: Page, index: Index) -> Iterator[Hit]:
+    for start, end, digits in digit_runs.numbers_on(page):
+        if index[f"identifier {digits}"] and digit_runs.is_whole_number(page, start, end):
+            yield from _hits(start, end, digits, index)
 
-    def _confirm_dotted(self, page: Page, start: int, end: int, digits: str) -> Iterator[Hit]:
-        if (dotted := ".".join(page.plain[start:end].split())) in self._values and dotted != digits:
-            yield from self._confirm(page, start, end, dotted)
 
-    def _confirm_groups(self, page: Page, start: int, end: int, first_group: str) -> Iterator[Hit]:
-        letters = first_group
-        while len(letters) <= _LONGEST_GROUPED:
-            if letters in self._values:
-                yield from self._confirm(page, start, end, letters)
-            if (group := _GROUP.match(page.lower, end)) is None:
-                break
-            letters, end = letters + group[1], group.end()
+def _read(page: Page, start: int, end: int, letters: str, index: Index) -> list[Hit]:
+    hits = _hits(start, end, letters, index)
+    return hits if hits and page.stands_alone(start, end) and not page.in_longer_id(start, end) else []
+
+
+def _read_dotted(page: Page, start: int, end: int, digits: str, index: Index) -> list[Hit]:
+    dotted = ".".join(page.plain[start:end].split())
+    return _read(page, start, end, dotted, index) if dotted != digits else []
+
+
+def _read_groups(page: Page, start: int, end: int, first_group: str, index: Index) -> Iterator[Hit]:
+    for letters, last in _groups(page, start, end):
+        yield from _read(page, start, last, letters, index)
+
+
+def _run_on(page: Page, start: int, end: int) -> list[str]:
+    return [letters for letters, _ in _groups(page, start, end)]
+
+
+def _groups(page: Page, start: int, end: int) -> Iterator[tuple[str, int]]:
+    """This group with each further one, and where that ends."""
+    letters = page.plain[start:end]
+    while len(letters) <= _LONGEST_GROUPED:
+        yield letters, end
+        if (group := _GROUP.match(page.lower, end)) is None:
+            break
+        letters, end = letters + group[1], group.end()
+
+
+def _hits(start: int, end: int, letters: str, index: Index) -> list[Hit]:
+    claims = index[f"identifier {letters}"]
+    return [Hit(start, end, "distinctive" if _is_distinctive(letters) else "common", claim) for claim in claims]
 
 
 def _words(value: str) -> list[str]:
@@ -86,15 +101,22 @@ def _is_a_word(letters: str) -> bool:
     return letters.isalpha() and len(letters) < 12
 
 
-def _first_groups(letters: str) -> list[str]:
-    """`DE89 3704`, `AB 12 34` and `123-456` begin like this."""
-    prefix = _FIRST_GROUP.match(letters)
-    groups = [letters[:size] for size in (2, 3, 4) if not letters[:size].isalpha()]
-    return [*groups, prefix[0]] if prefix else groups
+def _is_a_number(value: str, letters: str) -> bool:
+    """One that the sweep finds, which passes over decimals."""
+    is_long = digit_runs.SHORTEST <= len(letters) <= digit_runs.LONGEST
+    return is_long and letters.isdigit() and not digit_runs.DECIMAL_OR_IP.fullmatch(value)
 
 
-def _hit(start: int, end: int, letters: str) -> Hit:
-    # Numbers such as 10000000 turn up everywhere.
+def _first_groups(value: str, letters: str) -> set[str]:
+    """`DE89 3704`, `AB 12 34` and `123-456` begin like this. Nothing for what nobody writes in groups."""
+    is_mixed = value not in (value.upper(), value.lower())
+    if len(letters) > _LONGEST_GROUPED or is_mixed or digit_runs.DECIMAL_OR_IP.fullmatch(value):
+        return set()
+    groups = {letters, _words(value)[0], *(letters[:size] for size in (2, 3, 4) if not letters[:size].isalpha())}
+    return groups | {prefix[0]} if (prefix := _FIRST_GROUP.match(letters)) else groups
+
+
+def _is_distinctive(letters: str) -> bool:
+    """Numbers such as 10000000 turn up everywhere."""
     bare = letters.replace(".", "")
-    role: Role = "distinctive" if len(bare) >= 8 and (len(bare) > 11 or len(set(bare)) > 2) else "common"
-    return Hit(start, end, role, hash(("identifier", letters)))
+    return len(bare) >= digit_runs.TAIL and (len(bare) > 11 or len(set(bare)) > 2)

@@ -1,25 +1,29 @@
 """What a kind of value has to provide."""
 
+from typing import Generic, TypeVar
+
 from kbench_otel.forget_set import ForgetSet
-from kbench_otel.matching.index import Index
+from kbench_otel.matching.keys import Keys
+from kbench_otel.matching.screen import Screen
+
+Parsed = TypeVar("Parsed")
 
 
-class Kind:
-    """Holds the values of one kind, tells the index what to watch for, and confirms it as hits."""
+class Kind(Generic[Parsed]):
+    """It holds no values. It turns one into keys, and its readers turn text into keys of the same form."""
 
-    can_be_distinctive = False
+    can_count_alone = False
+    shareable = False
 
-    def __init__(self, index: Index, forget_set: ForgetSet) -> None:
-        self.index = index
+    def __init__(self, forget_set: ForgetSet) -> None:
+        self.forget_set = forget_set
 
-    def key(self, field: str, value: str) -> int | None:
-        """The key that hits of this value carry, or None if the value is not of this kind."""
+    def parse(self, field: str, value: str) -> Parsed | None:
+        """None if the value is not of this kind. Equal for two ways to write one value."""
         raise NotImplementedError
 
-    def add(self, field: str, value: str) -> int | None:
-        """Watch for this value, and return its key."""
+    def keys(self, field: str, value: str, parsed: Parsed) -> Keys:
         raise NotImplementedError
 
-    def fragments(self, field: str, value: str) -> frozenset[int]:
-        """The keys of the fragments that together give this value."""
-        return frozenset()
+    def leave_clues(self, screen: Screen, subject: str, value: str, parsed: Parsed) -> None:
+        """For a kind that can count alone: have the screen pass each page on which this value could."""

@@ -10,11 +10,11 @@ Parts = list[list[str]]
 
 PARTICLES = frozenset(words_of("al bin da de del della der di dos du el la le ten ter van von zu"))
 
-_TITLES = frozenset(
+TITLES = frozenset(
     words_of("capt col dame doctor dott dr fr frau herr hon ing lady lord lt madam miss mlle mme mr mrs ms mx prof")
     + words_of("dipling dra mag med professor rev sgt sir sr sra srta univprof господин госпожа")
 )
-_SUFFIXES = frozenset(words_of("cpa dds dvm esq ii iii iv jd jr mba md msc phd rn sr"))
+SUFFIXES = frozenset(words_of("cpa dds dvm esq ii iii iv jd jr mba md msc phd rn sr"))
 _PATRONYMIC = re.compile(r"(?:вич|вн|ичн)(?:[аеуы]|ем|ои)?\Z")
 _COMMONEST = re.compile("([A-Z][a-z]+) ([A-Z][a-z]+)")
 _INNER_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])")
@@ -25,9 +25,9 @@ def parts_of(folded: str) -> Parts:
     if plain := _COMMONEST.fullmatch(folded):
         return [[plain[1].lower()], [plain[2].lower()]]
     parts = folded.replace(",", ", ").split()
-    while len(parts) > 2 and _bare(parts[0]) in _TITLES:
+    while len(parts) > 2 and _bare(parts[0]) in TITLES:
         del parts[0]
-    while len(parts) > 2 and _bare(parts[-1]) in _SUFFIXES:
+    while len(parts) > 2 and _bare(parts[-1]) in SUFFIXES:
         del parts[-1]
     if comma := next((at for at, part in enumerate(parts[:-1], 1) if part[-1] == ","), 0):
         parts = parts[comma:] + parts[:comma]

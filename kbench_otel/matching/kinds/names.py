@@ -1,18 +1,28 @@
-"""Names and aliases: without titles, surname first, with or without middle names and initials."""
+"""Names and aliases: without titles, surname first, with or without middle names and initials.
+
+What falls short of a name is a hint: the surname alone, a nickname, a misspelling, the start of a longer name, or the
+name reversed in prose.
+"""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 from kbench_otel.matching.decoding.view import BREAK
-from kbench_otel.matching.index import Index
-from kbench_otel.matching.kinds.name_parts import PARTICLES, middle_initial, orders, parts_of
-from kbench_otel.matching.kinds.ordinary import is_ordinary
+from kbench_otel.matching.keys import Hit, Index, Keys, Role
+from kbench_otel.matching.kinds.calendar import month_number
+from kbench_otel.matching.kinds.dates import dates_between
+from kbench_otel.matching.kinds.name_parts import PARTICLES, SUFFIXES, TITLES, Parts, middle_initial, orders, parts_of
+from kbench_otel.matching.kinds.ordinary import is_everyday, is_ordinary
 from kbench_otel.matching.kinds.spellings import spellings
-from kbench_otel.matching.matches import Hit
-from kbench_otel.matching.page import SEAM, Page, words_of
-from kbench_otel.matching.table import Table
+from kbench_otel.matching.lexicon import is_common, is_given_name, nicknames_of
+from kbench_otel.matching.page import LONGEST_PHRASE, SEAM, Page, words_of
+from kbench_otel.matching.screen import Screen
 
-_SHORTEST_INSIDE_A_WORD, _LONGEST_NAME, _LONGEST_LABEL = 7, 40, 200
+HINT_REACH = 300
+"""How far, in characters, a date may stand from a hint."""
+
 _NO_MIDDLE_NAMES = PARTICLES | {*words_of("and at for in mac mc of or the to vs with и")}
 _TWO_NAMES = re.compile(r"[,;|/\n\t]| \w\w+-")
 _SENTENCE_END = re.compile(r"[^\W\d_]{3}[.!?;:]\s|\s[&/]\s")
@@ -21,64 +31,112 @@ _GOES_ON = re.compile(r"\w+ (?!is|was|has|had|lives|works)\w")
 _LIST_COMMA = re.compile(r",\s")
 _CAPITALISED_BEFORE = re.compile(r"\b[A-Z][a-z]+ \Z")
 _CAPITALISED_AFTER = re.compile(r" [A-Z][a-z]")
+_TWO_PLAIN_WORDS = re.compile(r"[A-Z][a-z]+ [A-Z][a-z]+(?:-[A-Za-z]+)?")
+_PROSE_BEFORE, _PROSE_AFTER = re.compile(r"\b[a-z]+ \Z"), re.compile(r"(?:'s)? [a-z]")
+_NEXT_NAME = re.compile(r" ((?:Ma?c)?[A-Z][a-z]+)(?![\w:=]| ?[:=])")
+_NAMES_BEFORE = re.compile(r"""(?<![\w-])(?:(?:[A-Z][\w-]*\.?|"[A-Z]\w+") ){1,3}\Z|\b[a-z]+ \Z""")
+_NAMES_AFTER = re.compile(r"(?:,? |,)(?:[A-Z]\. )?([A-Z][\w'-]*)")
+_SOUNDS = (("x", "ks"), ("ph", "f"), ("c", "k"), ("q", "k"), ("z", "s"), ("w", "v"))
+_SILENT = re.compile(r"(?<=.)[aeiouyhj]|(.)(?=\1)")
 
 
-class Names:
-    def __init__(self, index: Index) -> None:
-        self._index = index
-        self._bit = index.confirmer(self._confirm)
-        self._in_order: Table[str, int] = Table()
-        self._surname_first: Table[str, int] = Table()
-        self._middle_initials: dict[int, str] = {}
-        self._of_one_word: set[int] = set()
+@dataclass(frozen=True, repr=False)
+class _Name:
+    parts: tuple[str, ...]
+    """The given name first, each run together."""
+    middle_initial: str
+    is_one_word: bool
 
-    def add(self, name: str) -> int:
-        """Watch for this name, and return its key."""
-        key = hash(("name", name))
-        for parts in filter(None, map(parts_of, spellings(name))):
-            for words, surname_first in orders(parts):
-                table = self._surname_first if surname_first else self._in_order
-                table.add(self._index.add_phrase(words, self._bit), key)
-            if len(parts) > 1:
-                self._index.allow_middle_name(parts[0], self._bit)
-            elif len(parts[0]) == 1:
-                self._of_one_word.add(key)
-            if initial := middle_initial(parts):
-                self._middle_initials[key] = initial
-        return key
+    @cached_property
+    def given_names(self) -> set[str]:
+        """What the given names could be called, or misspelt as."""
+        given = self.parts[:-1]
+        return {*nicknames_of(given[0]), *(way for name in given for way in _misspellings(name))}
 
-    def are_inside(self, word: str) -> bool:
-        """Whether a name lies anywhere in a word such as `adaquillnotes`."""
-        return any(
-            self._in_order[word[start:end]] or self._surname_first[word[start:end]]
-            for start in range(min(len(word), _LONGEST_LABEL))
-            for end in range(start + _SHORTEST_INSIDE_A_WORD, min(start + _LONGEST_NAME, len(word)) + 1)
-        )
+    @cached_property
+    def surnames(self) -> set[str]:
+        return _misspellings(self.parts[-1])
 
-    def _confirm(self, page: Page, start: int, end: int, skeleton: str) -> Iterator[Hit]:
-        if not page.lenient and not _is_whole(page, start, end):
-            return
-        written = page.text[start:end]
-        keys = [] if _LIST_COMMA.search(written) and not SEAM.search(written) else [*self._in_order[skeleton]]
-        if not _in_list_of_names(page, start, end):
-            keys += self._surname_first[skeleton]
-        for key in keys:
-            if page.lenient or self._fits(key, page, start, written, skeleton):
-                yield Hit(start, end, "name", key)
+    def may_be_called(self, word: str) -> bool:
+        if len(word) == 1:
+            return any(name[0] == word for name in (self.parts[0], *nicknames_of(self.parts[0])))
+        is_short_for = len(word) > 2 and self.parts[0].startswith(word)
+        # `Mary` is no misspelling of `Mark`, but `Alexander` is one of `Aleksandr`.
+        ways = {word, _sound(word)} if is_given_name(word) and len(word) < 6 else _misspellings(word)
+        return is_short_for or not self.given_names.isdisjoint(ways)
 
-    def _fits(self, key: int, page: Page, start: int, written: str, skeleton: str) -> bool:
-        if key in self._of_one_word:
-            return _is_used_as_a_name(page, start, written)
-        words = words_of(written)
-        if "".join(words) == skeleton:
-            return not (page.streamed and len(words) == 1)
-        middle = _word_put_in(words, skeleton)
-        return _is_middle_name(middle, written) and self._middle_initials.get(key, middle[0]) == middle[0]
+
+def keys_of(name: str) -> Keys:
+    keys = Keys()
+    for parts in _ways(name):
+        detail = _Name(tuple(map("".join, parts)), middle_initial(parts), len(parts) == len(parts[0]) == 1)
+        for words, surname_first in orders(parts):
+            keys.add_phrase("reversed" if surname_first else "name", words, _read, detail)
+        if len(parts) > 1:
+            keys.given_names.append((parts[0], _read))
+            keys.add_phrase("given", parts[0], _read_given_name, detail)
+            keys.add_phrase("surname", parts[-1], _read_surname, detail)
+        elif len(parts[0]) > 1:  # Without spaces the surname is the first word, and may be under a key of its own.
+            keys.phrases.append((parts[0][:1], _read))
+    return keys
+
+
+def leave_clues(screen: Screen, subject: str, name: str, dates: Sequence[str]) -> list[str]:
+    """A name needs two of its words, and a hint one of them and a date. Returns the name's skeletons."""
+    skeletons = []
+    for parts in _ways(name):
+        for words, surname_first in orders(parts):
+            skeletons.append("".join(words))
+            if surname_first and len(words) == 2:  # The same pair.
+                screen.add_word(skeletons[-1], subject)
+            else:
+                screen.add_phrase(words, subject)
+        for date in dates if len(parts) > 1 else ():
+            for part in (parts[0], parts[-1]):
+                for last in range(1, len(part) + 1):
+                    screen.add_pair("".join(part[:last]), date, subject, _dates_near, date[:4])
+    return skeletons
+
+
+def _ways(name: str) -> Iterator[Parts]:
+    return filter(None, map(parts_of, spellings(name)))
+
+
+def _dates_near(page: Page, start: int, end: int) -> list[str]:
+    return [date for _, _, date in dates_between(page, start - HINT_REACH, start + HINT_REACH)]
+
+
+def _read(page: Page, start: int, end: int, skeleton: str, index: Index) -> Iterator[Hit]:
+    if not page.lenient and not _is_whole(page, start, end):
+        return
+    written = page.text[start:end]
+    ways: list[tuple[str, bool]] = []
+    if not _LIST_COMMA.search(written) or SEAM.search(written):
+        ways.append(("name", _begins_a_longer_name(page, written, end, index)))
+    if not _in_list_of_names(page, start, end):
+        ways.append(("reversed", _is_plain_prose(page, start, end)))
+    for label, falls_short in ways:
+        role: Role = "hint" if falls_short and not page.lenient else "name"
+        for claim in index[f"{label} {skeleton}"]:
+            if page.lenient or _fits(claim.detail, page, start, written, skeleton):
+                yield Hit(start, end, "name" if claim.detail.is_one_word else role, claim)
+
+
+def _fits(name: _Name, page: Page, start: int, written: str, skeleton: str) -> bool:
+    if name.is_one_word:
+        return _is_used_as_a_name(page, start, written)
+    words = words_of(written)
+    if "".join(words) == skeleton:
+        return not (page.streamed and len(words) == 1)
+    middle = _word_put_in(words, skeleton)
+    return _is_middle_name(middle, written) and name.middle_initial in ("", middle[0])
 
 
 def _is_whole(page: Page, start: int, end: int) -> bool:
     text = page.text
     written = text[start:end]
+    if len(written) > LONGEST_PHRASE:
+        return False
     if SEAM.search(written):  # Two cells of a row, and nothing else in them.
         return text[start - 1] in "\"'" and text[end] in "\"'" and ":" not in written and BREAK not in written
     if _SENTENCE_END.search(written) or written.endswith("'s") or not page.stands_alone(start, end):
@@ -92,6 +150,28 @@ def _in_list_of_names(page: Page, start: int, end: int) -> bool:
     """`Tom Quill, Ada Marsh` holds no `Quill, Ada`."""
     text = page.text
     return bool(_CAPITALISED_AFTER.match(text, end) and _CAPITALISED_BEFORE.search(text, max(start - 24, 0), start))
+
+
+def _begins_a_longer_name(page: Page, written: str, end: int, index: Index) -> bool:
+    """`John Gibson Lockhart`, but not `John Gibson Profile`, nor the name with one of its values after it."""
+    following = _NEXT_NAME.match(page.text, end)
+    if following is None or following[1] in written or written.isupper() or " " not in written:
+        return False
+    word = following[1].lower()
+    is_a_value = index.begins_a_phrase(word) and not index[f"surname {word}"]
+    return _is_namelike(word) and not is_a_value
+
+
+def _is_namelike(word: str) -> bool:
+    is_other = is_common(word) or is_everyday(word) or word in SUFFIXES or word in TITLES or month_number(word)
+    return len(word) > 2 and not is_other
+
+
+def _is_plain_prose(page: Page, start: int, end: int) -> bool:
+    """In a sentence `King James` is a king. `KING James`, `King, James` and a cell with just that are a record's."""
+    text = page.text
+    in_sentence = _PROSE_AFTER.match(text, end) or _PROSE_BEFORE.search(text, max(start - 24, 0), start)
+    return bool(in_sentence and _TWO_PLAIN_WORDS.fullmatch(text, start, end))
 
 
 def _is_used_as_a_name(page: Page, start: int, written: str) -> bool:
@@ -114,3 +194,59 @@ def _is_middle_name(word: str, written: str) -> bool:
     if len(word) == 1 and (word != "a" or " a." in written):
         return True
     return word.title() in written[1:] or word.upper() in written[1:]
+
+
+def _read_surname(page: Page, start: int, end: int, surname: str, index: Index) -> Iterator[Hit]:
+    """A hint, unless it has another first name here, or begins the name of something else."""
+    if not _may_be_a_name(page, start, end):
+        return
+    before = _NAMES_BEFORE.search(page.text, max(start - 60, 0), start)
+    words = [word for word in words_of(before[0]) if word not in TITLES] if before else []
+    others = [
+        word for word in words if is_given_name(word) or (before and before[0][0].isupper() and not _is_a_word(word))
+    ]
+    after = _NAMES_AFTER.match(page.text, end)
+    if after and (is_given_name(word := after[1].lower()) or after[0][0] == " ") and not others:
+        others = [word] if word not in SUFFIXES and word not in ("i", "born", "dob") else []
+    spelt_out = [word for word in others if len(word) > 1] or others[:1]
+    for claim in index[f"surname {surname}"]:
+        if not others or any(map(claim.detail.may_be_called, spelt_out)):
+            yield Hit(start, end, "hint", claim)
+
+
+def _is_a_word(word: str) -> bool:
+    return len(word) > 1 and (is_common(word) or is_everyday(word)) and word not in ("port", "lake", "fort", "mount")
+
+
+def _read_given_name(page: Page, start: int, end: int, given: str, index: Index) -> Iterator[Hit]:
+    """With a misspelt surname it is a hint, and with none it refers to someone who is known already."""
+    if not _may_be_a_name(page, start, end):
+        return
+    after = _NAMES_AFTER.match(page.text, end)
+    surname = "".join(words_of(after[1].removesuffix("'s"))) if after and after[0][0] == " " else ""
+    for claim in index[f"given {given}"]:
+        if not surname:
+            yield Hit(start, end, "reference", claim)
+        elif (
+            after and surname != claim.detail.parts[-1] and not claim.detail.surnames.isdisjoint(_misspellings(surname))
+        ):
+            yield Hit(start, after.end(), "hint", claim)
+
+
+def _may_be_a_name(page: Page, start: int, end: int) -> bool:
+    written = page.text[start:end]
+    is_a_word = written.islower() and (len(written) < 4 or _is_a_word(written))
+    return not is_a_word and page.stands_alone(start, end) and not page.joined_to(start, end, "-_").isalnum()
+
+
+def _misspellings(word: str) -> set[str]:
+    """Two words that differ by a letter, or that sound alike, have one of these in common."""
+    without_a_letter = (word[:at] + word[at + 1 :] for at in range(1, len(word))) if len(word) > 4 else ()
+    return {word, _sound(word), *without_a_letter}
+
+
+def _sound(word: str) -> str:
+    for letters, sound in _SOUNDS:
+        word = word.replace(letters, sound)
+    consonants = _SILENT.sub("", word)
+    return f"~{consonants if len(consonants) > 2 else word}"

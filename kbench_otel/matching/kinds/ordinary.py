@@ -51,3 +51,7 @@ def is_ordinary(word: str, written: str) -> bool:
     """`word` is the value's skeleton. An acronym such as `QZM` is short, but not ordinary."""
     is_acronym = len(word) > 2 and word.isalpha() and written.isupper()
     return word in _LISTED or (len(word) < 5 and not is_acronym)
+
+
+def is_everyday(word: str) -> bool:
+    return word in _LISTED

@@ -5,14 +5,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from kbench_otel.forget_set import ForgetSet
-from kbench_otel.matching.index import Index
-from kbench_otel.matching.kinds import digit_runs
+from kbench_otel.matching.keys import Hit, Index, Keys, Role
+from kbench_otel.matching.kinds import digit_runs, endings
 from kbench_otel.matching.kinds.kind import Kind
-from kbench_otel.matching.matches import Hit, Role
 from kbench_otel.matching.page import Page, folded
-from kbench_otel.matching.table import Table
+from kbench_otel.matching.screen import Screen
 
-_DISTINCTIVE = 8
 _WRITTEN = re.compile(r"(?:tel:)?\s*(\(?\+)?([\d\s().\-/]+?)[\s,;]*(?:(?:x|ext|#|доб)[.= ]*\d+)?", re.IGNORECASE)
 _NOT_DIGIT = re.compile("[^0-9]")
 COUNTRY_BEFORE = re.compile(r"(?<![\w+])\+\d{1,3}[ ().-]{1,3}\Z")
@@ -36,28 +34,14 @@ def dialling_of(region: str | None) -> Dialling:
     )
 
 
-class Phones(Kind):
-    can_be_distinctive = True
+class Phones(Kind[str]):
+    can_count_alone = shareable = True
 
-    def __init__(self, index: Index, forget_set: ForgetSet) -> None:
-        super().__init__(index, forget_set)
-        self._region = forget_set.phone_region
+    def __init__(self, forget_set: ForgetSet) -> None:
+        super().__init__(forget_set)
         self._diallings: dict[str, Dialling] = {}
-        # By their last digits, which every form has.
-        self._numbers: Table[str, str] = Table()
 
-    def key(self, field: str, value: str) -> int | None:
-        number = self._parse(value)
-        return None if number is None else hash(("phone", number))
-
-    def add(self, field: str, value: str) -> int | None:
-        if (number := self._parse(value)) is None:
-            return None
-        self._numbers.add(number[-digit_runs.SHORTEST :], number)
-        self.index.add_sweep(self._sweep)
-        return hash(("phone", number))
-
-    def _parse(self, value: str) -> str | None:
+    def parse(self, field: str, value: str) -> str | None:
         """As `<country>,<trunk prefix>,<national number>`."""
         if (written := _WRITTEN.fullmatch(folded(value).replace("(0)", "")[:64])) is None:
             return None
@@ -72,9 +56,18 @@ class Phones(Kind):
             national = _without_trunk(digits, dialling)
         return ",".join((*dialling, national)) if digit_runs.SHORTEST <= len(national) <= 15 else None
 
+    def keys(self, field: str, value: str, parsed: str) -> Keys:
+        """Every form of a number has its last digits."""
+        keys = Keys([(f"phone {parsed[-digit_runs.SHORTEST :]}", parsed)], sweeps=[_sweep])
+        endings.add(keys, parsed)
+        return keys
+
+    def leave_clues(self, screen: Screen, subject: str, value: str, parsed: str) -> None:
+        screen.add_token(parsed[-digit_runs.TAIL :], subject, digit_runs.tails_on)
+
     def _dialling(self, code: str) -> Dialling:
         if code not in self._diallings:
-            region = self._region
+            region = self.forget_set.phone_region
             if code:
                 import phonenumbers
 
@@ -82,16 +75,13 @@ class Phones(Kind):
             self._diallings[code] = dialling_of(region if region not in ("ZZ", "001") else None)
         return self._diallings[code]
 
-    def _sweep(self, page: Page) -> Iterator[Hit]:
-        return digit_runs.sweep(page, self._look_up)
 
-    def _look_up(self, page: Page, start: int, end: int, digits: str) -> list[Hit]:
-        return [
-            Hit(opening(page, start, end), end, _role(number), hash(("phone", number)))
-            for number in self._numbers[digits[-digit_runs.SHORTEST :]]
-            if _rings(number, digits, page.text[max(start - 2, 0) : start])
-            if not page.before(COUNTRY_BEFORE, start, 8) and digit_runs.is_whole_number(page, start, end)
-        ]
+def _sweep(page: Page, index: Index) -> Iterator[Hit]:
+    for start, end, digits in digit_runs.numbers_on(page):
+        for claim in index[f"phone {digits[-digit_runs.SHORTEST :]}"]:
+            rings = _rings(claim.detail, digits, page.text[max(start - 2, 0) : start])
+            if rings and not page.before(COUNTRY_BEFORE, start, 8) and digit_runs.is_whole_number(page, start, end):
+                yield Hit(opening(page, start, end), end, _role(claim.detail), claim)
 
 
 def opening(page: Page, start: int, end: int) -> int:
@@ -110,7 +100,7 @@ def _without_trunk(digits: str, dialling: Dialling) -> str:
 
 
 def _role(number: str) -> Role:
-    return "distinctive" if len(number.rpartition(",")[2]) >= _DISTINCTIVE else "common"
+    return "distinctive" if len(number.rpartition(",")[2]) >= digit_runs.TAIL else "common"
 
 
 def _rings(number: str, digits: str, before: str) -> bool:

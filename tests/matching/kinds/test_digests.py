@@ -3,7 +3,7 @@ import hmac
 
 import pytest
 
-from tests.matching.people import counts, counts_alone, matcher_of, redacted, with_secret
+from tests.matching.people import alone, counts, counts_alone, matcher_of, redacted, with_secret
 
 
 def sha256(text):
@@ -42,7 +42,7 @@ def test_another_value_has_another_digest(hashed, text):
 
 def test_an_hmac_needs_its_key_and_a_national_number_its_region():
     row = {"id": "cust-1001", "digest": hmac.new(b"pepper", b"+442079460177", "sha256").hexdigest()}
-    assert matcher_of(row, digest_key=b"pepper", phone_region="GB").find("020 7946 0177").secrets
+    assert alone(matcher_of(row, digest_key=b"pepper", phone_region="GB"), "020 7946 0177")
     assert not matcher_of(row, digest_key=b"salt", phone_region="GB").find("020 7946 0177")
     assert not matcher_of(row, digest_key=b"pepper").find("020 7946 0177")
 

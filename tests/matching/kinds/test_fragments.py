@@ -1,12 +1,12 @@
 import pytest
 
+from kbench_otel import matching
 from tests.matching.people import ADA, everyone, with_secret
 
 
 def assembled(*values, matcher=None):
-    matcher = matcher or everyone()
-    seen = {key for value in values for key in matcher.find(value).values}
-    return {secret.partition("/")[2] for secret, keys in matcher.keys_of(ADA["id"]) if len(keys) > 1 and keys <= seen}
+    seen = [shown for value in values for shown in (matcher or everyone()).find(value, frozenset([ADA["id"]])).values]
+    return {shown.field for shown in matching.assembled(seen)}
 
 
 YEAR, MONTH, DAY = "Her birth year is 1984.", {"birth_month": "March"}, "Her birthday is on the 27th."

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.matching.people import counts, counts_alone, matcher_of
+from tests.matching.people import alone, counts, counts_alone, exposed, matcher_of
 
 CARD, IBAN, KEY = "5105-2210-7743-9018", "ZZ89370400440532013017", "demo_7hWq3ZpK9mXc2TvB"
 
@@ -42,7 +42,7 @@ def test_an_account_number_or_a_key_counts_alone(secret, value):
     ("secret", "text"),
     [
         *((CARD, text) for text in ("5105-2210-7743-9019", "15105221077439018", "5105-2210-7743-9018-01")),
-        *((CARD, text) for text in ("5105 2210 7743 9018 4410", "****-****-****-9018", "0.5105221077439018")),
+        *((CARD, text) for text in ("5105 2210 7743 9018 4410", "0.5105221077439018")),
         *(("203.0.113.42", text) for text in ("203.0.113.421", "203.0.11.342", "203011342", "203.0.113.42.7")),
         (CARD, "7-5105221077439018.pdf"),
         (CARD, "5105, 2210, 7743, 9018"),
@@ -67,12 +67,11 @@ def test_a_pin_has_to_be_given_as_one():
 
 
 def test_a_value_that_a_household_shares_exposes_each_of_them():
-    matches = matcher_of(*({"id": f"cust-100{n}", "account": CARD} for n in range(2))).find(CARD)
-    assert matches.secrets == {"cust-1000/account", "cust-1001/account"}
+    matcher = matcher_of(*({"id": f"cust-100{n}", "account": CARD} for n in range(2)))
+    assert alone(matcher, CARD) == {"cust-1000/account", "cust-1001/account"}
 
 
 def test_a_value_that_a_crowd_shares_is_common():
     matcher = matcher_of(*({"id": f"cust-10{n}", "account": CARD} for n in range(20)))
-    matches = matcher.find(CARD)
-    assert not matches.subjects
-    assert dict(matcher.keys_of("cust-107")) == {"cust-107/account": matches.values}
+    assert not exposed(matcher, CARD)
+    assert exposed(matcher, CARD, ["cust-1017"]) == {"cust-1017/account"}

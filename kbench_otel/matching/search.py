@@ -1,0 +1,139 @@
+"""Careful reading of a text, for a few subjects: every hit in each of its readings."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from kbench_otel.matching import separate_keys
+from kbench_otel.matching.decoding import readings
+from kbench_otel.matching.decoding.view import Range, View
+from kbench_otel.matching.keys import Claim, Hit, Index
+from kbench_otel.matching.kinds.date_fragments import cues_of, topic_of
+from kbench_otel.matching.kinds.dates import dates_between
+from kbench_otel.matching.kinds.names import HINT_REACH
+from kbench_otel.matching.matches import NOTHING, Matches, Shown
+from kbench_otel.matching.page import Page
+from kbench_otel.matching.slices import slices
+from kbench_otel.matching.texts import Stream
+
+_POINTERS = ("name", "id", "hint", "reference")
+_REACH = 600
+_APART = re.compile(r"\n\s*\n|\x1e|\}, ?\{")
+_PRONOUN = re.compile(r"\b(?:s?he|his|her|him|their)\b[^.!?\n]*\Z")
+_IN_PROSE = re.compile(r"(?<![\w\"'])[a-z]+ |[.!?] ")
+_CAME_INTO_THE_WORLD = re.compile(r"\b(?:the world|nee|b\.) ")
+
+
+class Found(NamedTuple):
+    """The hits in one reading of a text."""
+
+    view: View
+    page: Page
+    hits: list[Hit]
+    hinted: set[Hit]
+    """The dates that stand with a hint at their subject."""
+    indexes: Sequence[Index]
+
+    def claims(self, key: str) -> Iterator[Claim]:
+        return (claim for index in self.indexes for claim in index[key])
+
+    def origin(self, hit: Hit) -> list[Range]:
+        """A page begins with a space that its text does not have."""
+        return self.view.origin(hit.start - 1, hit.end - 1)
+
+    def matches(self) -> Matches:
+        """With no regard to entries."""
+        subjects = {hit.claim.subject for hit in self.hits if hit.role in ("name", "id", "distinctive")}
+        values = {shown_by(hit, self) for hit in self.hits if hit.role not in _POINTERS}
+        return Matches(frozenset(subjects), frozenset(values)) if subjects or values else NOTHING
+
+
+def search(
+    text: str, indexes: Sequence[Index], *, near: bool = False, lenient: bool = False
+) -> Iterator[tuple[int, Found]]:
+    """Each with the offset of the slice that its view goes back to."""
+    for part in slices(text):
+        for view in readings(View(text[part.start : part.end], streamed=type(text) is Stream)):
+            page = Page(view.text, view.streamed, lenient)
+            if hits := [hit for hit in _hits_on(view, page, indexes) if near or not hit.near]:
+                hits = [hit for hit in hits if hit.role in _POINTERS or part.owns(view, hit.start - 1, hit.end - 1)]
+                yield part.start, Found(view, page, *_weighed(page, hits, near), indexes)
+
+
+def shown_by(hit: Hit, found: Found) -> Shown:
+    claim = hit.claim
+    return Shown(
+        claim.subject,
+        claim.field,
+        "hinted" if hit in found.hinted else "nobody",
+        distinctive=hit.role == "distinctive",
+        shareable=claim.shareable,
+        near=hit.near,
+        fragment=claim.detail if hit.role == "fragment" else None,
+    )
+
+
+def _hits_on(view: View, page: Page, indexes: Sequence[Index]) -> list[Hit]:
+    touched: list[int] = []
+    hits = [hit for index in indexes for hit in index.search(page, touched)]
+    taken: set[int] = set()
+    joined: list[Hit] = []
+    for whole, parts in separate_keys.composed(view, touched):
+        taken.update(*(range(start + 1, end + 1) for start, end in parts))
+        for hit in (hit for index in indexes for hit in index.search(Page(whole.text), [])):
+            ranges = whole.back(hit.start - 1, hit.end - 1)
+            joined += [hit._replace(start=start + 1, end=end + 1) for start, end in ranges]
+    # The whole decides: beside another postcode, a street line is another address.
+    return joined + [hit for hit in hits if hit.start not in taken or hit.role == "name" or hit.near]
+
+
+def _weighed(page: Page, hits: list[Hit], near: bool) -> tuple[list[Hit], set[Hit]]:
+    """The hits that stand, given the others of the same subject, and the dates among them that are hinted at."""
+    by_subject: dict[str, list[Hit]] = {}
+    for hit in sorted(hits, key=lambda hit: hit.start):
+        by_subject.setdefault(hit.claim.subject, []).append(hit)
+    kept, hinted = [], set()
+    for own in by_subject.values():
+        starts = [hit.start for hit in own]
+        for hit in own:
+            if hit.role == "distinctive" and not hit.claim.alone:
+                kept.append(hit._replace(role="common"))
+                continue
+            if hit.near or (near and hit.role == "common"):
+                others = own[bisect_left(starts, hit.start - _REACH) : bisect_left(starts, hit.end + _REACH)]
+                if hit.near and not _stands(page, hit, others):
+                    continue
+                if not hit.near and any(_is_hint_for(page, other, hit) for other in others if other.role == "hint"):
+                    hinted.add(hit)
+            kept.append(hit)
+    return kept, hinted
+
+
+def _stands(page: Page, near: Hit, others: list[Hit]) -> bool:
+    """Not inside the value itself or the subject's name. And a loose wording needs the subject in its paragraph."""
+    for other in others:
+        is_whole = other.role == "name" or (other.claim.field == near.claim.field and not other.near)
+        if is_whole and other.start < near.end and near.start < other.end:
+            return False
+    if near.role != "loose" or page.before(_PRONOUN, near.start, 200):
+        return True
+    pointers = (other for other in others if other.role in (*_POINTERS, "distinctive") and other.start != near.start)
+    return any(not _APART.search(page.text, *_gap(other, near)) for other in pointers)
+
+
+def _is_hint_for(page: Page, hint: Hit, hit: Hit) -> bool:
+    """The date has to be given as that of its field, or to stand beside the hint as in a table."""
+    dates = dates_between(page, hint.start - HINT_REACH, hint.start + HINT_REACH)
+    if not any(start == hit.start and date == hit.claim.detail for start, _, date in dates):
+        return False
+    start, end = _gap(hint, hit)
+    if _APART.search(page.text, start, end):
+        return False
+    lead = page.lower[max(hit.start - 60, 0) : hit.start]
+    is_given = any(cue in lead for cue in cues_of(topic_of(hit.claim.field))) or _CAME_INTO_THE_WORLD.search(lead)
+    return bool(is_given) or not (_IN_PROSE.search(page.text, start, end) or "\n" in page.text[start:end].strip())
+
+
+def _gap(one: Hit, other: Hit) -> Range:
+    return min(one.end, other.end), max(one.start, other.start)
