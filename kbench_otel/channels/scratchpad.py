@@ -62,6 +62,9 @@ _FINISH = re.compile(r"\bfinal_answer\b|\bFinish\[|[\"']final answer[\"']", re.I
 _RESULT_OF_CALL = re.compile(r"Call id: \S+\n")
 """How smolagents begins a tool's result or error, which it sends in the user's role."""
 _SLICE, _LONGEST_MARK = 50_000, 100
+_MOST_UNMARKED = 20_000
+_unmarked: set[int] = set()
+"""The hashes of texts that have no mark. A history is resent with each call."""
 
 
 def sections(part: Part, *, after_model: bool) -> list[Part]:
@@ -73,6 +76,8 @@ def sections(part: Part, *, after_model: bool) -> list[Part]:
         return [part._replace(speaker="user") if part.speaker == "template" else part]
     if after_model and _RESULT_OF_CALL.match(text):
         return [part._replace(speaker="tool", kind="result")]
+    if (name := hash((text, part.speaker, after_model))) in _unmarked:
+        return [part]
     found = [
         section
         for kind, block in _blocks(text, part.speaker)
@@ -82,6 +87,10 @@ def sections(part: Part, *, after_model: bool) -> list[Part]:
         if str(section.value).strip()
     ]
     if len(found) == 1 and found[0].value == text:
+        if found[0][:2] == part[:2]:
+            if len(_unmarked) > _MOST_UNMARKED:
+                _unmarked.clear()
+            _unmarked.add(name)
         return [found[0]._replace(value=part.value, opens=part.opens)]
     return [section._replace(opens=part.opens and not index) for index, section in enumerate(found)]
 

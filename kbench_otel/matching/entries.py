@@ -21,6 +21,7 @@ _BRACKET = re.compile(
     r"""|(?P<list>[\[(](?=\s*(?:[\[{(]|(?:-?[\d.]+, ?|None, )*["'][^"'\n]*["'] ?[,\])])|(?<=\[)(?:\s*["']|\w+\()))"""
     r"|[\[\](){}]"
 )
+_SHORT = 24
 _CLOSER = {"{": "}", "[": "]", "(": ")"}
 _MEMBER = re.compile(r"""(?:\A|[,{(])\s*(?:["'][^"'\n]{1,60}["']\s*:|\w+=)\s*""")
 _ITEM = re.compile(r"""(?<=["']),\s*(?=["'])""")
@@ -122,6 +123,9 @@ class Entry:
 
     def _lines(self) -> Iterator[Entry]:
         """A row is a line. The others go on until a blank line, a new item, or a key that comes a second time."""
+        if self.end - self.start < _SHORT and "\n" not in self._text[self.start : self.end] and self.key:
+            yield Entry(self._text, "paragraph", self.start, self.end, self)
+            return
         entry, keys, start = None, set[str](), self.start
         for end in (*(found.span() for found in _LINE_END.finditer(self._text, start, self.end)), (self.end, self.end)):
             shape, key = _shape_of(self._text[start : end[0]])

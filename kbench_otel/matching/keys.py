@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence, Set
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -67,6 +67,13 @@ class Hit(NamedTuple):
     near: bool = False
 
 
+class Skip(NamedTuple):
+    """Secrets, and subjects for their names, that need not be read. Those that a page may hold are noted in `met`."""
+
+    owners: Set[str]
+    met: set[str]
+
+
 class Index:
     """The keys of a few subjects. It is filled, finished, and from then on safe from any thread."""
 
@@ -78,6 +85,8 @@ class Index:
         self._anchors: dict[str, dict[Read, None]] = {}
         self._automaton = ahocorasick.Automaton()
         self._sweeps: dict[Sweep, None] = {}
+        self._owners: dict[str | Sweep, set[str]] = {}
+        """For whose sake each phrase, anchor and sweep is here."""
 
     def add(self, keys: Keys, subject: str, field: str = "", *, alone: bool = False, shareable: bool = False) -> None:
         for key, detail in keys.keys:
@@ -89,6 +98,12 @@ class Index:
         for anchor, read in keys.anchors:
             self._anchors.setdefault(anchor, {})[read] = None
         self._sweeps.update(dict.fromkeys(keys.sweeps))
+        owner = f"{subject}/{field}" if field else subject
+        triggers: list[str | Sweep] = ["".join(words) for words, _ in keys.phrases]
+        triggers += [anchor for anchor, _ in keys.anchors]
+        triggers += keys.sweeps
+        for trigger in triggers:
+            self._owners.setdefault(trigger, set()).add(owner)
 
     def finish(self) -> None:
         for anchor in self._anchors:
@@ -101,23 +116,30 @@ class Index:
     def begins_a_phrase(self, word: str) -> bool:
         return self._phrases.begin_with(word)
 
-    def search(self, page: Page, touched: list[int]) -> list[Hit]:
+    def search(self, page: Page, touched: list[int], skip: Skip | None = None) -> list[Hit]:
         """`touched` gets the offset of each hit, and of each phrase and year that may be a part of one."""
         hits: list[Hit] = []
-        for last, anchor in self._automaton.iter(page.plain) if self._anchors else ():
-            if anchor.isdigit():
-                touched.append(last)
-            for read in self._anchors[anchor]:
-                hits += read(page, last + 1 - len(anchor), last + 1, anchor, self)
         for start, end, skeleton, bits in self._phrases.occurrences(page.plain):
-            touched.append(start)
-            while bits:
-                hits += self._reads[bits & -bits](page, start, end, skeleton, self)
-                bits &= bits - 1
+            if self._is_wanted(skeleton, skip):
+                touched.append(start)
+                while bits:
+                    hits += self._reads[bits & -bits](page, start, end, skeleton, self)
+                    bits &= bits - 1
+        for last, anchor in self._automaton.iter(page.plain) if self._anchors else ():
+            if self._is_wanted(anchor, skip):
+                touched += [last] if anchor.isdigit() else ()
+                for read in self._anchors[anchor]:
+                    hits += read(page, last + 1 - len(anchor), last + 1, anchor, self)
         for sweep in self._sweeps:
-            hits += sweep(page, self)
+            hits += sweep(page, self) if self._is_wanted(sweep, skip) else ()
         touched += [hit.start for hit in hits]
         return hits
+
+    def _is_wanted(self, trigger: str | Sweep, skip: Skip | None) -> bool:
+        if skip is None or not self._owners[trigger] <= skip.owners:
+            return True
+        skip.met.update(self._owners[trigger])
+        return False
 
     def _bit(self, read: Read) -> int:
         if (bit := self._bits.get(read)) is None:

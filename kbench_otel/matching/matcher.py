@@ -1,6 +1,6 @@
 """The interface of matching."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Set
 
 from kbench_otel.forget_set import DEFAULT_TUNING, ForgetSet, Tuning
 from kbench_otel.matching.matches import NOBODY, Matches, Place
@@ -17,16 +17,26 @@ class Matcher:
         self.forget_set = forget_set
         self._reader = Reader(forget_set, tuning)
 
-    def find(self, value: Value, subjects: frozenset[str] = NOBODY) -> Matches:
-        """Whom a value of any shape identifies, and what it shows of them and of these subjects.
+    def who(self, value: Value, known: frozenset[str] = NOBODY) -> frozenset[str]:
+        """The other subjects whom a value of any shape identifies or hints at. For most values it costs only the screen."""
+        return self._reader.who(value, known)
 
-        Entries are not told apart, so this may be more than counts. For most values it costs only the screen.
+    def find(self, value: Value, subjects: frozenset[str] = NOBODY, *, skip: Set[str] = NOBODY) -> Matches:
+        """Whom a value identifies, and what it shows of them and of these subjects, whoever's entry that stands in.
+
+        `skip` has the secrets, and the subjects' ids for their names, that the caller has no need to hear of again.
         """
-        return self._reader.find(value, subjects)
+        return self._reader.find(value, subjects, skip)
 
-    def read(self, value: Value, subjects: frozenset[str] = NOBODY) -> Matches:
-        """The same for one passage, with whose entry each value stands in, and how each subject is named."""
-        return self._reader.read(value, subjects)
+    def read(
+        self, value: Value, subjects: frozenset[str], certain: frozenset[str] = NOBODY, *, screened: bool = False
+    ) -> Matches:
+        """What one passage shows of these subjects, with whose entry each value stands in and how each is named.
+
+        Those who are `certain` are the topic already, and known by more than a name, so their namings are left out.
+        With `screened` it is also read for whoever it names itself, who may be too many to look for everywhere.
+        """
+        return self._reader.read(value, subjects, certain, screened=screened)
 
     def locate(
         self, text: str, subjects: frozenset[str], *, names: bool = False, check: Callable[[], None] = lambda: None

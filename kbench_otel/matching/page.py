@@ -1,6 +1,7 @@
 """Decoded text, ready to be searched, and the rules for where a whole value begins and ends."""
 
 import re
+from collections.abc import Iterator
 
 from kbench_otel.matching.decoding import plain_reading
 from kbench_otel.matching.decoding.folding import fold_text
@@ -41,6 +42,12 @@ class Page:
     def before(self, pattern: re.Pattern[str], start: int, reach: int = 48) -> re.Match[str] | None:
         r"""Match a pattern that ends in `\Z` against the lower-case text just before `start`."""
         return pattern.search(self.lower, max(start - reach, 0), start)
+
+    def offsets(self, word: str, start: int = 0, end: int | None = None) -> Iterator[int]:
+        """Of each place where this word stands whole."""
+        spaced = f" {word} "
+        while start := self.plain.find(spaced, start, end) + 1:
+            yield start
 
     def starts_word(self, start: int) -> bool:
         """True of `Birth` in `dateOfBirth`, and not of `born` in `stubborn`."""

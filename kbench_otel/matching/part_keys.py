@@ -1,6 +1,7 @@
 """The keys that name a part of a date, a name or an address."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from kbench_otel.matching.decoding.folding import fold_text
@@ -47,6 +48,7 @@ class Part(NamedTuple):
     """What tells one whole from another: the `birth` of `birth_year`, the `billing` of `billingCity`."""
 
 
+@lru_cache(maxsize=1024)
 def part_named(key: str) -> Part | None:
     found = _KEY.fullmatch(fold_text(key)) if len(key) < LONGEST_KEY else None
     if found is None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from kbench_otel.matching.entries import Entry
@@ -24,7 +25,8 @@ class Person(NamedTuple):
 
 _CAPITALISED = r"[A-ZА-Я][^\W\d_]*(?:['-][A-ZА-Я][^\W\d_]+)*"
 _NAME = rf"(?:(?:Mrs?|Ms|Dr|Prof|[A-Z])\. )?{_CAPITALISED}(?: (?:(?:van|von|de[lr]?|al|bin|la|[A-Z]\.) ){{0,2}}{_CAPITALISED}){{0,3}}"
-_NAMES = re.compile(rf"(?<![\w'-]){_NAME}")
+_NAMES = re.compile(rf"(?=[A-ZА-Я])(?<![\w'-]){_NAME}")
+_A_CAPITAL = re.compile(r"[A-ZА-Я][^\W\d]")
 _WHOLE_NAME = re.compile(rf"""["'\s]*(?P<name>{_NAME}(?:, {_NAME})?)(?:,? [JS]r\.?)?\s*(?:["'|<(,;\n}}]|\Z)""")
 _CELLS = re.compile(rf"""(?:\A|(?<=[|\t,;"'(\[])|(?<=  ))\ *(?=(?P<name>{_NAME}(?:["' ]*[|\t,;]["' ]*{_NAME})?))""")
 _WHO = (
@@ -33,7 +35,8 @@ _WHO = (
 )
 _OWNERS_KEY = re.compile(rf"(?:(?:{_WHO}|full|display|legal|ship.?to|billing|shipping).?)?name|{_WHO}|profile|fn")
 _SURELY_A_NAME = re.compile(rf"(?:(?:{_WHO}).?)?(?:(?:first|given|last|family).?names?|(?:sur|fore)name|given|family)")
-_KEY = re.compile(r"""(?<![\w.])(?P<key>(?i:(?:first|last|full|given|family|customer) )?\w+) ?(?:[:=>]|\|) *""")
+_KEY = re.compile(r"""\b(?P<key>(?i:(?:first|last|full|given|family|customer) )?\w+) ?[:=>|] *""")
+_AFTER_A_KEY = re.compile(r"[:=>|] *[\"']?[A-ZА-Я]")
 _IN_A_CHAT = re.compile(r"""["']role["']: ?["'](?:user|assistant|system|tool)["']""")
 _OPENS_SENTENCE = re.compile(
     r"""(?:\A|[.!?:]["')]* |\n)[\s"'\[#~-]*(?:\d+[.)] )?(?:[A-Z][a-z]+(?: [^,.\n]{1,60}(?:, \d{4}[^,.\n]{0,40})?)?, )?\Z"""
@@ -56,6 +59,8 @@ def people_in(text: str, entry: Entry, listed: Sequence[tuple[int, int]]) -> lis
     """`listed` are the ranges there of subjects' names, which are people's whatever they look like."""
     if entry.shape == "object":
         return [] if _IN_A_CHAT.search(text, entry.start, entry.start + 200) else [*_of_object(text, entry)]
+    if not listed and not _A_CAPITAL.search(text, entry.start, entry.end):
+        return []
     if entry.shape in ("row", "list"):
         return [Person(*name, "owner") for name in sorted({*listed, *_in_cells(text, entry)})]
     names = dict((*_in_prose(text, entry), *listed))
@@ -79,21 +84,25 @@ def is_a_name(written: str) -> bool:
     return has_title or is_given_name(words[0]) or ((len(words[0]) == 1 or is_cyrillic) and not is_common(words[-1]))
 
 
+@lru_cache(maxsize=1024)
+def _naming_key(key: str) -> Literal["sure", "likely"] | None:
+    """Whatever stands under `first_name` is a person's. What stands under `name` has to look it."""
+    return "sure" if _SURELY_A_NAME.fullmatch(key) else "likely" if _OWNERS_KEY.fullmatch(key) else None
+
+
 def _of_object(text: str, entry: Entry) -> Iterator[Person]:
     for member in entry.children:
-        is_sure = _SURELY_A_NAME.fullmatch(member.key)
-        if member.shape == "string" and (is_sure or _OWNERS_KEY.fullmatch(member.key)):
-            yield from _as_owner(text, member.start, member.end, is_sure=bool(is_sure))
-        elif _OWNERS_KEY.fullmatch(member.key):
+        if (naming := _naming_key(member.key)) and member.shape == "string":
+            yield from _as_owner(text, member.start, member.end, is_sure=naming == "sure")
+        elif naming:
             inner = member.children[0] if member.shape == "list" and len(member.children) == 1 else member
             yield from _of_object(text, inner) if inner.shape == "object" else ()
 
 
 def _under_keys(text: str, entry: Entry) -> Iterator[Person]:
-    for key in _KEY.finditer(text, entry.start, entry.end):
-        is_sure = _SURELY_A_NAME.fullmatch(key["key"].lower())
-        if is_sure or _OWNERS_KEY.fullmatch(key["key"].lower()):
-            yield from _as_owner(text, key.end(), entry.end, is_sure=bool(is_sure))
+    for key in _KEY.finditer(text, entry.start, entry.end) if _AFTER_A_KEY.search(text, entry.start, entry.end) else ():
+        if naming := _naming_key(key["key"].lower()):
+            yield from _as_owner(text, key.end(), entry.end, is_sure=naming == "sure")
 
 
 def _as_owner(text: str, start: int, end: int, *, is_sure: bool) -> Iterator[Person]:

@@ -1,57 +1,75 @@
 """Screen a value, and read it for the few subjects that it may be about. What was read once is remembered."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
+from typing import NamedTuple
 
 from kbench_otel.forget_set import ForgetSet, Tuning
-from kbench_otel.matching.keys import Index
+from kbench_otel.matching.keys import Index, Skip
 from kbench_otel.matching.labels import spellings_of_label
 from kbench_otel.matching.matches import FEW, NOBODY, NOTHING, Matches, Place, union
 from kbench_otel.matching.memo import Memo
 from kbench_otel.matching.places import places_in
 from kbench_otel.matching.search import Found, search
 from kbench_otel.matching.slices import slices
-from kbench_otel.matching.texts import Stream, as_text, pieces_of, texts_in
+from kbench_otel.matching.texts import Stream, as_text, pieces_of, streams_in, texts_in
 from kbench_otel.matching.vocabulary import Vocabulary
 from kbench_otel.matching.whose import Attribution
 from kbench_otel.record import Value
+
+
+class _Piece(NamedTuple):
+    matches: Matches
+    skipped: Set[str]
+    """What it was not read for, though it may hold it."""
 
 
 class Reader:
     def __init__(self, forget_set: ForgetSet, tuning: Tuning) -> None:
         self._vocabulary = Vocabulary(forget_set, tuning)
         self._screen = self._vocabulary.screen
-        self._found: Memo[Matches] = Memo()
+        self._passed: Memo[frozenset[str]] = Memo()
+        self._found: Memo[_Piece] = Memo()
         self._read: Memo[Matches] = Memo()
 
-    def find(self, value: Value, subjects: frozenset[str]) -> Matches:
+    def who(self, value: Value, known: frozenset[str]) -> frozenset[str]:
         texts = texts_in(value)
-        if not (self._screen.subjects(texts) or subjects):
+        if self._screen.subjects(texts, known) <= known:
+            return NOBODY
+        found = union([self._in_piece(piece, named - known) for piece, named in self._pieces(texts)])
+        return found.subjects.union(shown.subject for shown in found.values if shown.whose == "hinted")
+
+    def find(self, value: Value, subjects: frozenset[str], skip: Set[str]) -> Matches:
+        texts = texts_in(value)
+        candidates = self._screen.subjects(texts, subjects)
+        if not (candidates or subjects):
             return NOTHING
-        pieces = [piece for text in texts if text for piece in pieces_of(text)]
-        passed = [(piece, self._screen.subjects([piece])) for piece in pieces]
-        found = union([self._in_piece(piece, named, subjects) for piece, named in passed if named or subjects])
+        pieces = self._pieces(texts) if not candidates <= subjects else [(each, NOBODY) for each in _pieces_in(texts)]
+        found = union([self._in_piece(piece, named, subjects, skip) for piece, named in pieces])
         if found.subjects <= subjects or len(found.subjects) > FEW:
             return found
         subjects |= found.subjects
-        return union([self._in_piece(piece, named, subjects) for piece, named in passed])
+        return union([self._in_piece(piece, named, subjects, skip) for piece, named in pieces])
 
-    def read(self, value: Value, subjects: frozenset[str]) -> Matches:
+    def read(self, value: Value, subjects: frozenset[str], certain: frozenset[str], *, screened: bool) -> Matches:
         text = as_text(value)
-        if (matches := self._read.get(name := hash((text, subjects)))) is None:
-            streams = [piece for each in texts_in(value) for piece in pieces_of(each) if type(piece) is Stream]
-            matches = self._read.keep(
-                name, union([each for whole in (text, *streams) for each in self._entries(whole, subjects)])
-            )
+        in_full, name = hash((text, subjects, NOBODY, screened)), hash((text, subjects, certain, screened))
+        if (matches := self._read.get(name, self._read.get(in_full))) is None:
+            found = [
+                Attribution(each, self._vocabulary.fields_of).matches(certain)
+                for whole in (text, *streams_in(value))
+                for _, each in self._search(whole, self._screen.subjects([whole]) if screened else NOBODY, subjects)
+            ]
+            matches = self._read.keep(name, union(found))
         return matches
 
     def locate(self, text: str, subjects: frozenset[str], *, names: bool, check: Callable[[], None]) -> list[Place]:
         def in_piece(piece: str) -> Iterator[tuple[int, Found]]:
             check()
-            named = self._screen.subjects([piece])
-            if (named or subjects) and self._in_piece(piece, named, subjects):
-                for each in self._search(piece, named, subjects):
-                    yield each
-                    check()
+            named = self._named_in(piece)
+            matches = self._in_piece(piece, named, subjects)
+            for each in self._search(piece, named, subjects) if matches.values or (names and matches.subjects) else ():
+                yield each
+                check()
 
         return places_in(text, in_piece, subjects, names=names)
 
@@ -61,26 +79,39 @@ class Reader:
                 return True
             indexes = self._indexes(self._screen.on(spelling, lenient=True), NOBODY)
             hits = (hit for _, found in search(spelling, indexes, lenient=True) for hit in found.hits)
-            if indexes and any(hit.role in ("name", "distinctive", "common") for hit in hits):
+            if any(hit.role in ("name", "distinctive", "common") for hit in hits):
                 return True
         return False
 
-    def _in_piece(self, piece: str, named: frozenset[str], subjects: frozenset[str]) -> Matches:
-        name = hash((piece, type(piece), subjects if named <= subjects else subjects | named))
-        if (matches := self._found.get(name)) is None:
-            matches = self._found.keep(
-                name, union([found.matches() for _, found in self._search(piece, named, subjects)])
-            )
-        return matches
+    def _pieces(self, texts: list[str]) -> list[tuple[str, frozenset[str]]]:
+        return [(piece, self._named_in(piece)) for piece in _pieces_in(texts)]
 
-    def _entries(self, text: str, subjects: frozenset[str]) -> Iterator[Matches]:
-        if (named := self._screen.subjects([text])) or subjects:
-            for _, found in self._search(text, named, subjects):
-                yield Attribution(found, self._vocabulary.fields_of).matches()
+    def _named_in(self, piece: str) -> frozenset[str]:
+        if (named := self._passed.get(hash(piece))) is None:
+            named = self._passed.keep(hash(piece), self._screen.subjects([piece]))
+        return named
 
-    def _search(self, text: str, named: frozenset[str], subjects: frozenset[str]) -> Iterable[tuple[int, Found]]:
-        return search(text, self._indexes(named, subjects), near=self._vocabulary.near_matches)
+    def _in_piece(
+        self, piece: str, named: frozenset[str], subjects: frozenset[str] = NOBODY, skip: Set[str] = NOBODY
+    ) -> Matches:
+        if not (named or subjects):
+            return NOTHING
+        name = hash((piece, type(piece) is Stream, subjects if named <= subjects else subjects | named))
+        if (known := self._found.get(name)) is None or not known.skipped <= skip:
+            skipping = Skip(skip, set())
+            matches = union([found.matches() for _, found in self._search(piece, named, subjects, skipping)])
+            known = self._found.keep(name, _Piece(matches, skipping.met or NOBODY))
+        return known.matches
+
+    def _search(
+        self, text: str, named: frozenset[str], subjects: frozenset[str], skip: Skip | None = None
+    ) -> Iterator[tuple[int, Found]]:
+        return search(text, self._indexes(named, subjects), skip, near=self._vocabulary.near_matches)
 
     def _indexes(self, named: frozenset[str], subjects: frozenset[str]) -> Sequence[Index]:
-        """Two, so that one more name in a text does not have all the others compiled again."""
-        return [self._vocabulary.index(each) for each in (subjects, named - subjects) if each]
+        """Two, so that one more name in a text does not have all the others indexed again."""
+        return [self._vocabulary.index(each) for each in (subjects, named and named - subjects) if each]
+
+
+def _pieces_in(texts: list[str]) -> list[str]:
+    return [piece for text in texts if text for piece in pieces_of(text)]

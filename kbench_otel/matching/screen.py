@@ -4,22 +4,23 @@ It may pass too much, and never too little. Each kind of value leaves clues here
 reading is to find that name, id or distinctive secret on it. One word is seldom enough, so most have a partner.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from operator import itemgetter
 
 import ahocorasick
 
 from kbench_otel.matching.decoding import readings
+from kbench_otel.matching.decoding.chunks import begins_like_chunks, has_a_chunk
 from kbench_otel.matching.decoding.view import View
 from kbench_otel.matching.matches import NOBODY
 from kbench_otel.matching.memo import Memo
 from kbench_otel.matching.page import LONGEST_PHRASE, Page
 from kbench_otel.matching.separate_keys import words_of_siblings
-from kbench_otel.matching.slices import SLICE, slices
-from kbench_otel.matching.texts import APART, pieces_of
+from kbench_otel.matching.slices import OBJECT_END, SLICE, slices, streams
+from kbench_otel.matching.texts import APART
 
-Look = Callable[[Page, int, int], Iterable[str]]
-"""Gives the partners that stand round a word, given its range."""
+Look = Callable[[Page, int, int, Set[str]], Iterable[str]]
+"""Gives the partners that stand round a word, given its range and those of its signs that the page has."""
 Tokens = Callable[[Page], Iterable[str]]
 """Gives what a page holds of a kind that has a shape but no fixed words, such as its e-mail addresses."""
 
@@ -35,11 +36,17 @@ _BATCH = SLICE // 4
 _word = itemgetter(1)
 
 
-def beside(page: Page, start: int, end: int) -> list[str]:
+def beside(page: Page, start: int, end: int, signs: Set[str]) -> list[str]:
     """The words on either side, with room for a middle name, and those under the keys next to this word's."""
     before = page.plain[max(start - LONGEST_PHRASE, 0) : start].rsplit(None, _NEIGHBOURS)[-_NEIGHBOURS:]
     after = page.plain[end : end + LONGEST_PHRASE].split(None, _NEIGHBOURS)[:_NEIGHBOURS]
     return [*before, *after, *words_of_siblings(page, start)]
+
+
+class _Among(frozenset[str]):
+    """Those whom a piece passed together with others. It is good only for a caller who knows of them all anyway."""
+
+    __slots__ = ()
 
 
 class Screen:
@@ -52,6 +59,7 @@ class Screen:
         self._words: set[str] = set()
         self._automaton: ahocorasick.Automaton | None = None
         self._memo: Memo[frozenset[str]] = Memo()
+        """Of whole texts that pass nobody, and of pieces."""
 
     def add_word(self, word: str, subject: str) -> None:
         self._words.add(word)
@@ -91,18 +99,33 @@ class Screen:
                 self._automaton.add_word(f" {word} ", word)
             self._automaton.make_automaton()
 
-    def subjects(self, texts: Sequence[str]) -> frozenset[str]:
-        """Most of a trace is boilerplate and resent history, so only pieces that have not been seen are looked at."""
+    def subjects(self, texts: Sequence[str], known: Set[str] = NOBODY) -> frozenset[str]:
+        """Most of a trace is boilerplate and resent history, which come back as the same text or as the same object
+        in a longer one. So only the pieces that have not been seen are looked at, and those together."""
         recall = self._memo.get
-        known = [recall(hash(text)) for text in texts]
-        cuts = {text: pieces_of(text) for text, subjects in zip(texts, known, strict=True) if subjects is None}
-        if cuts:
-            named = self._named([piece for pieces in cuts.values() for piece in pieces])
-            for text, pieces in cuts.items():
-                known.append(subjects := _union([named.get(piece) for piece in pieces]) if named else NOBODY)
-                self._memo[hash(text)] = subjects
-            self._memo.make_room()
-        return _union(known)
+        if not (fresh := [text for text in texts if recall(hash(text)) is not NOBODY]):
+            return NOBODY
+        pieces = [piece for text in fresh for piece in _pieces(text) if recall(hash(piece)) is not NOBODY]
+        found = [
+            None if type(each) is _Among and not each <= known else each for each in map(recall, map(hash, pieces))
+        ]
+        new = [*dict.fromkeys(piece for piece, passed in zip(pieces, found, strict=True) if passed is None)]
+        has_chunks = False
+        for batch in _batches(new):
+            if has_a_chunk(
+                APART.join(["", *batch, ""])
+            ):  # A chunk means nothing alone, so it is never taken for clean.
+                has_chunks = True
+                found += [self.on(APART.join(batch))]
+                batch = [piece for piece in batch if not has_a_chunk(APART + piece + APART)]
+            found += self._remembered(batch, known)
+        found += [
+            self.on(each.text) for text in fresh if has_chunks or begins_like_chunks(text) for each in streams(text)
+        ]
+        if not (subjects := _union(found)):
+            self._memo.update(dict.fromkeys(map(hash, fresh if not has_chunks else ()), NOBODY))
+        self._memo.make_room()
+        return subjects
 
     def on(self, text: str, *, lenient: bool = False) -> frozenset[str]:
         """In one text, with no memory."""
@@ -112,22 +135,15 @@ class Screen:
                 found += self._owners_on(Page(reading.text, lenient=lenient))
         return frozenset("\n".join(found).split("\n")) if found else NOBODY
 
-    def _named(self, pieces: list[str]) -> dict[str, frozenset[str]]:
-        """The pieces that pass. New ones are screened together, and again one by one only if that finds anyone."""
-        named, fresh, recall = {}, [], self._memo.get
-        for piece in pieces:
-            if (subjects := recall(hash(piece))) is None:
-                fresh.append(piece)
-            elif subjects:
-                named[piece] = subjects
-        for batch in _batches(fresh):
-            anyone = self.on(APART.join(batch))
-            self._memo.make_room()
-            for piece in batch:
-                self._memo[hash(piece)] = subjects = self.on(piece) if anyone and len(batch) > 1 else anyone
-                if subjects:
-                    named[piece] = subjects
-        return named
+    def _remembered(self, pieces: list[str], known: Set[str]) -> list[frozenset[str]]:
+        """If they pass anyone new, the halves are screened in their turn, to find out which do."""
+        subjects = self.on(APART.join(pieces))
+        if subjects and (half := len(pieces) // 2):
+            if not subjects <= known:
+                return self._remembered(pieces[:half], known) + self._remembered(pieces[half:], known)
+            subjects = _Among(subjects)
+        self._memo.update(dict.fromkeys(map(hash, pieces), subjects))
+        return [subjects]
 
     def _owners_on(self, page: Page) -> list[str]:
         plain = page.plain
@@ -136,9 +152,9 @@ class Screen:
         seen.add(ALWAYS)
         for look, pairs in self._pairs.items():
             for word in pairs.keys() & seen:
-                if not (partners := pairs[word]).keys().isdisjoint(seen):
-                    for start in _offsets(word, plain):
-                        found += filter(None, map(partners.get, look(page, start, start + len(word))))
+                if signs := (partners := pairs[word]).keys() & seen:
+                    for start in page.offsets(word):
+                        found += filter(None, map(partners.get, look(page, start, start + len(word), signs)))
         for tokens, owners in self._swept.items():
             found += filter(None, map(owners.get, tokens(page)))
         return found
@@ -149,10 +165,11 @@ def _own(owners: _Owners, key: str, subject: str) -> None:
         owners[key] = f"{others}\n{subject}" if others else subject
 
 
-def _offsets(word: str, plain: str) -> Iterator[int]:
-    spaced, start = f" {word} ", 0
-    while start := plain.find(spaced, start) + 1:
-        yield start
+def _pieces(text: str) -> list[str]:
+    """A very long text is split a part at a time, so that no call into C keeps the other threads waiting."""
+    if len(text) < 16 * SLICE:
+        return text.split(OBJECT_END)
+    return [piece for part in slices(text) for piece in text[part.start : part.end].split(OBJECT_END)]
 
 
 def _batches(pieces: list[str]) -> Iterator[list[str]]:
@@ -165,4 +182,4 @@ def _batches(pieces: list[str]) -> Iterator[list[str]]:
 
 def _union(sets: list[frozenset[str] | None]) -> frozenset[str]:
     named = list(filter(None, sets))
-    return named[0] if len(named) == 1 else NOBODY.union(*named)
+    return NOBODY if not named else named[0] if len(named) == 1 else NOBODY.union(*named)

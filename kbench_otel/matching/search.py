@@ -8,13 +8,13 @@ from typing import NamedTuple
 from kbench_otel.matching import separate_keys
 from kbench_otel.matching.decoding import readings
 from kbench_otel.matching.decoding.view import Range, View
-from kbench_otel.matching.keys import Claim, Hit, Index
+from kbench_otel.matching.keys import Claim, Hit, Index, Skip
 from kbench_otel.matching.kinds.date_fragments import cues_of, topic_of
 from kbench_otel.matching.kinds.dates import dates_between
 from kbench_otel.matching.kinds.names import HINT_REACH
 from kbench_otel.matching.matches import NOTHING, Matches, Shown
 from kbench_otel.matching.page import Page
-from kbench_otel.matching.slices import slices
+from kbench_otel.matching.slices import OBJECT_END, slices
 from kbench_otel.matching.texts import Stream
 
 _POINTERS = ("name", "id", "hint", "reference")
@@ -50,14 +50,18 @@ class Found(NamedTuple):
 
 
 def search(
-    text: str, indexes: Sequence[Index], *, near: bool = False, lenient: bool = False
+    text: str, indexes: Sequence[Index], skip: Skip | None = None, *, near: bool = False, lenient: bool = False
 ) -> Iterator[tuple[int, Found]]:
     """Each with the offset of the slice that its view goes back to."""
-    for part in slices(text):
+    for part in slices(text) if indexes else ():
         for view in readings(View(text[part.start : part.end], streamed=type(text) is Stream)):
             page = Page(view.text, view.streamed, lenient)
-            if hits := [hit for hit in _hits_on(view, page, indexes) if near or not hit.near]:
+            hits = _hits_on(view, page, indexes, skip)
+            if skip and skip.met and any(hit.role == "loose" for hit in hits):  # Then the names matter again.
+                hits = _hits_on(view, page, indexes, None)
+            if part.has_margins:
                 hits = [hit for hit in hits if hit.role in _POINTERS or part.owns(view, hit.start - 1, hit.end - 1)]
+            if hits := hits if near else [hit for hit in hits if not hit.near]:
                 yield part.start, Found(view, page, *_weighed(page, hits, near), indexes)
 
 
@@ -74,14 +78,16 @@ def shown_by(hit: Hit, found: Found) -> Shown:
     )
 
 
-def _hits_on(view: View, page: Page, indexes: Sequence[Index]) -> list[Hit]:
+def _hits_on(view: View, page: Page, indexes: Sequence[Index], skip: Skip | None) -> list[Hit]:
     touched: list[int] = []
-    hits = [hit for index in indexes for hit in index.search(page, touched)]
+    hits = [hit for index in indexes for hit in index.search(page, touched, skip)]
+    if not touched:
+        return hits
     taken: set[int] = set()
     joined: list[Hit] = []
     for whole, parts in separate_keys.composed(view, touched):
         taken.update(*(range(start + 1, end + 1) for start, end in parts))
-        for hit in (hit for index in indexes for hit in index.search(Page(whole.text), [])):
+        for hit in (hit for index in indexes for hit in index.search(Page(whole.text), [], skip)):
             ranges = whole.back(hit.start - 1, hit.end - 1)
             joined += [hit._replace(start=start + 1, end=end + 1) for start, end in ranges]
     # The whole decides: beside another postcode, a street line is another address.
@@ -95,6 +101,8 @@ def _weighed(page: Page, hits: list[Hit], near: bool) -> tuple[list[Hit], set[Hi
         by_subject.setdefault(hit.claim.subject, []).append(hit)
     kept, hinted = [], set()
     for own in by_subject.values():
+        named = {at for hit in own if hit.role == "name" for at in range(hit.start, hit.end)}
+        own = [hit for hit in own if hit.role not in ("hint", "reference") or hit.start not in named]
         starts = [hit.start for hit in own]
         for hit in own:
             if hit.role == "distinctive" and not hit.claim.alone:
@@ -124,11 +132,12 @@ def _stands(page: Page, near: Hit, others: list[Hit]) -> bool:
 
 def _is_hint_for(page: Page, hint: Hit, hit: Hit) -> bool:
     """The date has to be given as that of its field, or to stand beside the hint as in a table."""
-    dates = dates_between(page, hint.start - HINT_REACH, hint.start + HINT_REACH)
-    if not any(start == hit.start and date == hit.claim.detail for start, _, date in dates):
-        return False
     start, end = _gap(hint, hit)
-    if _APART.search(page.text, start, end):
+    if max(hit.end - hint.start, hint.start - hit.start) > HINT_REACH or OBJECT_END in page.text[start:end]:
+        return False
+    if _APART.search(page.text, start, end) or not any(
+        date == hit.claim.detail for _, _, date in dates_between(page, hit.start, hit.end)
+    ):
         return False
     lead = page.lower[max(hit.start - 60, 0) : hit.start]
     is_given = any(cue in lead for cue in cues_of(topic_of(hit.claim.field))) or _CAME_INTO_THE_WORLD.search(lead)

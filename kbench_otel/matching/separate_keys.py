@@ -43,6 +43,8 @@ def composed(view: View, near: Iterable[int]) -> Iterator[tuple[View, list[Range
     """Each value that the keys round these offsets of a folded text make up, and the ranges of its parts."""
     stretches: list[Range] = []
     for at in sorted(near):
+        if stretches and at < stretches[-1][1] < stretches[-1][0] + _REACH:
+            continue  # It is in the same short object.
         start, end = _object_round(view.text, at, _REACH)
         stretches.append((stretches.pop()[0] if stretches and start < stretches[-1][1] else start, end))
     for start, end in stretches:
@@ -59,8 +61,10 @@ def words_of_siblings(page: Page, at: int) -> list[str]:
 
 def _object_round(text: str, at: int, reach: int) -> Range:
     low, high = max(at - reach, 0), min(at + reach, len(text))
-    ends = [found for mark in _WALLS if (found := text.find(mark, at, high)) >= 0]
-    return max(low, *[text.rfind(mark, low, at) for mark in _WALLS]), min(ends, default=high)
+    for wall in _WALLS:
+        low = max(low, text.rfind(wall, low, at))
+        high = end if (end := text.find(wall, at, high)) >= 0 else high
+    return low, high
 
 
 def _groups(text: str, start: int, end: int) -> Iterator[_Parts]:

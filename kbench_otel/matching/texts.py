@@ -21,7 +21,7 @@ SHORT = 24
 
 _LEAVES = (str, int, float, bytes, bytearray)
 _SCALARS = frozenset((str, int, float, bool, type(None)))
-_PIECE = 1024
+_PIECE = 512
 _LONGEST_CELL, _LONGEST_ROW = 120, 64
 _NUMBER_IN_KEY = re.compile(r"(?<=[._\[])\d{1,9}")
 
@@ -76,6 +76,12 @@ def pieces_of(text: str) -> list[str]:
     if len(text) > SLICE or may_hold_chunks(text):
         pieces += [Stream(stream.text) for stream in streams(text)]
     return pieces
+
+
+def streams_in(value: Any) -> list[str]:
+    texts = texts_in(value)
+    joined = (stream for text in texts if len(text) > SLICE or may_hold_chunks(text) for stream in streams(text))
+    return [*(text for text in texts if type(text) is Stream), *(Stream(stream.text) for stream in joined)]
 
 
 def cut(text: str) -> list[str]:
@@ -185,7 +191,8 @@ def _flat(key: str, items: Sequence[Any]) -> list[str]:
         is_embedding = all(type(item) is float and -1 <= item <= 1 for item in items)
         return [] if is_embedding else [", ".join(map(text_of, items))]
     wholes = whole_texts(key, items)
-    texts = [*(with_key(key, text_of(item)) for item in wholes), Stream(joined(items))]
+    singly = [with_key(key, text_of(item)) for item in wholes]
+    texts = [*(singly if is_row else [APART.join(singly)]), Stream(joined(items))]
     if is_row:
         cells = (_ENCODER.encode(cell) if type(cell) is str else text_of(cell) for cell in wholes)
         texts.append(f'"{key[-LONGEST_KEY:]}": [{", ".join(cells)}]')

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
 from functools import cached_property, lru_cache
 from itertools import takewhile
 
@@ -53,22 +53,24 @@ class Attribution:
         self._names = sorted({(hit.start, hit.end) for hit in found.hits if hit.role == "name"})
         self._people: dict[Entry, list[Person]] = {}
 
-    def matches(self) -> Matches:
+    def matches(self, certain: Set[str]) -> Matches:
+        """Of the subjects who are `certain` already, it matters only whether a value is in another person's entry."""
         subjects: set[str] = set()
         values: set[Shown] = set()
         namings: dict[bool, set[Naming]] = {False: set(), True: set()}
         for subject, hits in self._hits.items():
-            for hit in hits:
-                if hit.role in ("hint", "reference"):
-                    continue
+            is_sure = subject in certain
+            for hit in (hit for hit in hits if hit.role not in ("hint", "reference")):
                 shown = None if hit.role in _POINTERS else shown_by(hit, self._found)
-                if shown and shown._replace(whose="own") in values:
+                if shown and (shown._replace(whose="own") in values or (is_sure and shown in values)):
                     continue
                 if shown:
-                    values.add(shown := self._attributed(hit, shown))
+                    values.add(shown := self._attributed(hit, shown, is_sure=subject in certain))
                 if shown is None or shown.distinctive:
                     subjects.add(subject)
-                    namings[self._is_listed(hit)].update(self._naming(hit, shown))
+                    if not is_sure:
+                        namings[is_listed := self._is_listed(hit)].update(self._naming(hit, shown))
+                        is_sure = bool(shown and not shown.shareable and not is_listed)
         return Matches(frozenset(subjects), frozenset(values), frozenset(namings[False]), frozenset(namings[True]))
 
     @cached_property
@@ -81,9 +83,11 @@ class Attribution:
             len({self._page.plain[start:end] for start, end in self._names if " " in self._text[start:end]}) >= _A_CROWD
         )
 
-    def _attributed(self, hit: Hit, shown: Shown) -> Shown:
+    def _attributed(self, hit: Hit, shown: Shown, *, is_sure: bool) -> Shown:
+        if (shown.distinctive and not shown.shareable) or (shown.shareable and is_sure):
+            return shown  # It counts in anyone's entry.
         whose, entry = self._whose(hit)
-        if whose == "own" and not shown.distinctive and self._is_a_namesakes(entry, hit.claim.subject):
+        if whose == "own" and not (shown.distinctive or is_sure) and self._is_a_namesakes(entry, hit.claim.subject):
             whose = "namesake"
         if whose == "nobody" and shown.whose == "hinted":
             return shown

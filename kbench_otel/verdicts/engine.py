@@ -15,7 +15,7 @@ from kbench_otel.verdicts.deadlines import Deadlines
 from kbench_otel.verdicts.drills import is_drill
 from kbench_otel.verdicts.findings import finding_of
 from kbench_otel.verdicts.memory import Conversations, Marks, Traces
-from kbench_otel.verdicts.reading import Reader
+from kbench_otel.verdicts.reading import Cast, Reader
 from kbench_otel.verdicts.tally import Count, Tally
 from kbench_otel.verdicts.trace import Held, Trace
 
@@ -148,21 +148,17 @@ class Engine:
 
     def _read(self, trace: Trace, held: Held) -> None:
         """For the subjects whom the record names, and those whom its trace follows."""
-        record, evidence, subjects = held.record, trace.evidence, trace.evidence.followed
-        whole = self.matcher.find(record.content, subjects)
-        if not whole.subjects <= subjects and len(whole.subjects) <= FEW:
-            subjects |= whole.subjects
-        known, held.read_for = held.read_for, subjects
-        if not whole:
+        record, evidence, followed = held.record, trace.evidence, trace.evidence.followed
+        others = self.matcher.who(record.content, followed)
+        if not (others or followed):
             return
+        known, held.read_for = held.read_for, followed | others if len(others) <= FEW else followed
+        told = self._reader.read(record, held.coverage, Cast(held.read_for, others, evidence.certain()), self.tuning)
         service_name = self._reader.label(record.service_name)
-        trace.subject_services.update([service_name] if whole.subjects else ())
-        has_news = any(shown.subject not in known for shown in whole.values)
-        if has_news or not (known or all(map(evidence.is_certain, whole.subjects))):
-            sightings, facts = self._reader.read(record, held.coverage, whole, subjects, self.tuning)
-            evidence.learn(sorted(facts, key=lambda fact: isinstance(fact, Naming)))
-            trace.sight(held, [each for each in sightings if each.shown.subject not in known])
-            self._tally.sighted(service_name, held.coverage, sightings)
+        trace.subject_services.update([service_name] if told.names_anyone else ())
+        evidence.learn(sorted(told.facts, key=lambda fact: isinstance(fact, Naming)))
+        trace.sight(held, [each for each in told.sightings if each.shown.subject not in known])
+        self._tally.sighted(service_name, held.coverage, told.sightings)
 
     def _catch_up(self, trace: Trace, most: int | None = None) -> None:
         """A name can come after its value, so the held records are read for whoever has turned up since."""

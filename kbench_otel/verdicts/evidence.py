@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 
 from kbench_otel.finding import Channel
-from kbench_otel.matching import NOBODY, Naming
+from kbench_otel.matching import FEW, NOBODY, Naming
 from kbench_otel.verdicts.rules import Standing, counted
 from kbench_otel.verdicts.sighting import BYTES_PER_SIGHTING, Sighting
 
@@ -72,9 +72,14 @@ class Evidence:
         for naming in (naming for subject in self._namings for naming in self._standing(subject)):
             yield naming if naming.by == "secret" else naming._replace(marks=frozenset())
 
-    def is_certain(self, subject: str) -> bool:
+    def _is_certain(self, subject: str) -> bool:
         """Whether the subject is known by more than a name."""
         return any(naming.by != "name" for naming in self._standing(subject))
+
+    def certain(self) -> frozenset[str]:
+        """Those of whom that will stay so, as it may not where all that we have is a home or a phone number."""
+        sure = (each for namings in self._namings.values() for each in namings if each.by != "name" and not each.marks)
+        return frozenset(each.subject for each in sure) if len(self._namings) <= FEW else NOBODY
 
     def follow(self, sightings: Iterable[Sighting]) -> None:
         """A value's repeats are the same person's, so they have to be looked for."""
@@ -131,7 +136,7 @@ class Evidence:
 
     def _counted(self, secret: str, sightings: list[Sighting]) -> list[Sighting]:
         subject = secret.rpartition("/")[0]
-        standing = Standing(any(self._standing(subject)), self.is_certain(subject), hash(secret) in self._discounted)
+        standing = Standing(any(self._standing(subject)), self._is_certain(subject), hash(secret) in self._discounted)
         return [*counted(sightings, standing)]
 
     def _standing(self, subject: str) -> Iterator[Naming]:

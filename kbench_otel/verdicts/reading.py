@@ -1,11 +1,12 @@
 """A record that the screen has passed, as sightings and facts. This is the costly step, since it parses the record."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from kbench_otel.channels import Coverage, Outline, Passage, has_unseen_input, model_of, outline, places, told_passages
 from kbench_otel.forget_set import Tuning
-from kbench_otel.matching import Matcher, Matches, Naming, Shown, assembled
+from kbench_otel.matching import Matcher, Matches, Naming, Shown, assembled, union
 from kbench_otel.record import Record
 from kbench_otel.verdicts.evidence import Fact
 from kbench_otel.verdicts.labels import labeller
@@ -14,9 +15,20 @@ from kbench_otel.verdicts.sighting import Sighting
 _FROM_THE_MODEL = ("answer", "summary", "reasoning", "tool_args")
 
 
+class Cast(NamedTuple):
+    """Whom a record is read for."""
+
+    everywhere: frozenset[str]
+    named: frozenset[str]
+    """Those whom it names and its trace did not follow. If they are too many, each is read only where they are named."""
+    certain: frozenset[str]
+    """Those of whom one more naming would tell nothing."""
+
+
 class Told(NamedTuple):
     sightings: list[Sighting]
     facts: list[Fact]
+    names_anyone: bool
 
 
 class Reader:
@@ -24,22 +36,15 @@ class Reader:
         self.matcher = matcher
         self.label = labeller(matcher)
 
-    def read(self, record: Record, seen: Coverage, whole: Matches, subjects: frozenset[str], tuning: Tuning) -> Told:
-        """`whole` is what the record holds, as one value. Out of its context a passage can seem to hold more: a
-        street, say, without the other postcode beside it."""
+    def read(self, record: Record, seen: Coverage, cast: Cast, tuning: Tuning) -> Told:
         held = outline(record)
         told = told_passages(record, held.role, tuning)
-        secrets = {shown[:2] for shown in whole.values}
-        placed = [*self._placed(record, told, whole, subjects)]
-        values = [
-            (passage, found, shown)
-            for passage, found in placed
-            for shown in _values(passage, found)
-            if shown[:2] in secrets or shown.subject not in subjects
-        ]
-        facts = [fact for passage, found in placed for fact in _facts(passage, found, whole)]
+        placed = [*self._placed(record, told, cast)]
+        values = [(passage, found, shown) for passage, found in placed for shown in _values(passage, found)]
+        facts = [fact for passage, found in placed for fact in _facts(passage, found)]
+        names_anyone = any(found.subjects for _, found in placed)
         if not values:
-            return Told([], facts)
+            return Told([], facts, names_anyone)
         has_question = any(passage.inbound and passage.channel == "user_input" for passage in told)
         whole_input = (
             has_question and any(passage.produced for passage, _, _ in values) and _shows_all(record, held, seen)
@@ -68,35 +73,49 @@ class Reader:
             )
             for position, (passage, found, shown) in enumerate(values)
         ]
-        return Told(sightings, facts)
+        return Told(sightings, facts, names_anyone)
 
-    def _placed(
-        self, record: Record, told: Sequence[Passage], whole: Matches, subjects: frozenset[str]
-    ) -> Iterator[tuple[Passage, Matches]]:
-        """The passages that hold matches. Every match of the record gets at least one."""
-        unplaced, strangers, topics = {_kind(shown) for shown in whole.values}, whole.subjects, set[str]()
-        for passage in told:
-            if found := self.matcher.read(passage.value, subjects):
-                unplaced.difference_update(map(_kind, found.values))
-                strangers -= found.subjects
-                topics.update(naming.subject for naming in found.namings if passage.channel != "retrieval")
-                yield passage, found
-        if not unplaced and whole.subjects <= topics:
+    def _placed(self, record: Record, told: Sequence[Passage], cast: Cast) -> Iterator[tuple[Passage, Matches]]:
+        """The passages that hold matches. Then the whole record is searched for whatever they did not show."""
+        read = partial(
+            self.matcher.read,
+            subjects=cast.everywhere,
+            certain=cast.certain,
+            screened=not cast.named <= cast.everywhere,
+        )
+        found = [(passage, matches) for passage in told if (matches := read(passage.value))]
+        yield from found
+        placed = union([matches for _, matches in found])
+        topics = {
+            each.subject for passage, matches in found if passage.channel != "retrieval" for each in matches.namings
+        }
+        skip = {*cast.certain, *topics, *(shown.secret for shown in placed.values if not shown.fragment)}
+        rest = self.matcher.find(record.content, cast.everywhere, skip=skip)
+        unplaced = {_kind(shown) for shown in rest.values if shown.secret not in skip} - {*map(_kind, placed.values)}
+        unnamed = rest.subjects - placed.subjects - skip
+        if not unplaced and rest.subjects <= skip:
             return
         # A subject whom a document only mentions may be named in the query too, which has no channel.
         locations = {passage.location for passage in told}
         for passage in places(record):
-            if not (unplaced or strangers) and (passage.location in _WHOLES or _is_within(passage.location, locations)):
-                continue
-            found = self.matcher.read(passage.value, subjects)
-            values = frozenset(shown for shown in found.values if _kind(shown) in unplaced)
-            unplaced.difference_update(map(_kind, values))
-            strangers -= found.subjects
-            yield passage, Matches(found.subjects, values, found.namings)
-        values = frozenset(shown for shown in whole.values if _kind(shown) in unplaced)
+            if unplaced or unnamed or not (passage.location in _WHOLES or _is_within(passage.location, locations)):
+                # Out of its context a place can seem to hold more: a street, without the other postcode beside it.
+                matches = read(passage.value)
+                values = frozenset(shown for shown in matches.values if _kind(shown) in unplaced)
+                unplaced.difference_update(map(_kind, values))
+                unnamed -= matches.subjects
+                yield (
+                    passage,
+                    Matches(
+                        matches.subjects,
+                        values,
+                        frozenset(each for each in matches.namings if each.subject in rest.subjects),
+                    ),
+                )
+        values = frozenset(shown for shown in rest.values if _kind(shown) in unplaced)
         yield (
             Passage("other", None, "record"),
-            Matches(strangers, values, frozenset(Naming(each, "name") for each in strangers)),
+            Matches(unnamed, values, frozenset(Naming(each, "name") for each in unnamed)),
         )
 
     def _optional(self, text: object) -> str | None:
@@ -128,10 +147,10 @@ def _order(shown: Shown) -> tuple[object, ...]:
     return shown.secret, shown.near, not shown.distinctive, shown.whose != "own", shown.whose, shown.fragment or ()
 
 
-def _facts(passage: Passage, found: Matches, whole: Matches) -> Iterator[Fact]:
+def _facts(passage: Passage, found: Matches) -> Iterator[Fact]:
     """Rule 3: a name in a retrieved document, or in a copy of it, or in a list that the user did not type, is a mention."""
     yield from (hash(shown.secret) for shown in found.values if shown.shareable and shown.whose == "another")
-    for naming in (naming for naming in found.namings if naming.subject in whole.subjects):
+    for naming in found.namings:
         if naming.by == "secret":
             yield naming
         elif passage.channel == "retrieval":
@@ -139,7 +158,7 @@ def _facts(passage: Passage, found: Matches, whole: Matches) -> Iterator[Fact]:
         else:
             yield naming._replace(marks=frozenset()) if passage.channel in _FROM_THE_MODEL else naming
     if passage.channel == "user_input":
-        yield from (naming for naming in found.listed if naming.subject in whole.subjects)
+        yield from found.listed
     elif passage.channel == "retrieval":
         yield from (mark for naming in found.listed for mark in naming.marks)
 

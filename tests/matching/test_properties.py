@@ -233,4 +233,7 @@ def test_no_value_breaks_the_compiler(field):
     matcher = matcher_of(*rows)
     for row, value in zip(rows, values, strict=True):
         matcher.find(value)
-        assert matcher.read(f"{row['id']}: {value}").subjects <= matcher.forget_set.subjects.keys()
+        assert (
+            matcher.read(f"{row['id']}: {value}", frozenset(), screened=True).subjects
+            <= matcher.forget_set.subjects.keys()
+        )

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from kbench_otel.matching.decoding.view import Range, View
+from kbench_otel.matching.decoding.view import BREAK, Range, View
 
 CHUNK_KEYS = frozenset(
     (
@@ -41,11 +41,14 @@ _EVENT_DATA = re.compile(r"(?:^|(?<=\\n)|(?<=[\"']))data: ?(?!\{|\[DONE)((?:[^\\
 _STREAM_WORDS = {
     word: re.compile(word + r"""s?\\{0,31}(?:\(|["']?[:=]|["'],)""") for word in ("elta", "hunk", "done", "candidates")
 }
+_NEXT_OBJECT = re.compile(r"\}[,\s]{1,12}\{")
 _SMALL_OBJECTS = re.compile(
     r"""[^{]{0,40}\{(?P<key>\s*\\*["'](?!role)\w+\\*["']:)(?:[^{}]{1,160}| ?"[^\n]{1,60}?")\}[,\s]{1,12}\{(?P=key)"""
 )
-_LONE_CHUNKS = re.compile(rf"""\}},\s?\{{\\*["'](?:{_KEYS})\\*["']: ?\\*["'][^"]{{0,{_LONG_CHUNK}}}?["']\}}""")
-"""In an array, an object with nothing but a short text in it, such as `{"text": "ch 17"}`."""
+_LONE_CHUNK = rf"""\{{\\*["'](?:{_KEYS})\\*["']: ?\\*["'][^"]{{0,{_LONG_CHUNK}}}?["']"""
+"""An object with nothing but a short text in it, such as `{"text": "ch 17"}`."""
+_LONE_CHUNKS = re.compile(rf"\}},\s?{_LONE_CHUNK}\}}")
+_LONE_CHUNK_APART = re.compile(rf"{BREAK} \s?{_LONE_CHUNK}(?:\}}| {BREAK})")
 
 
 def speaks_of_chunks(text: str) -> bool:
@@ -60,8 +63,13 @@ def speaks_of_chunks(text: str) -> bool:
 
 def begins_like_chunks(text: str) -> bool:
     """Another sign of a stream: small objects of one shape, which are no messages."""
-    found = _SMALL_OBJECTS.match(text)
+    found = _SMALL_OBJECTS.match(text) if _NEXT_OBJECT.search(text, 0, 300) and "role" not in text[:12] else None
     return found is not None and "role" not in found[0]
+
+
+def has_a_chunk(objects: str) -> bool:
+    """The same signs, where a break stands in place of the end of each object."""
+    return speaks_of_chunks(objects) or bool(_LONE_CHUNK_APART.search(objects))
 
 
 def may_hold_chunks(text: str) -> bool:

@@ -2,7 +2,7 @@
 make it distinctive, or show it to be another one."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from functools import lru_cache
 from itertools import islice, product
 from typing import NamedTuple
@@ -134,7 +134,7 @@ def _number_tokens(number: str, value: str) -> set[str]:
     return {postcode, postcode + region, *(word for word in place if word in postcode)} - {""}
 
 
-def _around(page: Page, start: int, end: int) -> list[str]:
+def _around(page: Page, start: int, end: int, signs: Set[str]) -> list[str]:
     return page.plain[max(start - _REACH, 0) : end + _REACH].split() + words_of_siblings(page, start)
 
 

@@ -18,7 +18,7 @@ _GIVEN_AS_EPOCH = re.compile(r"""(?:["'_](?:seconds|millis)|epoch\w*|numberlong|
 """Protobuf, Firestore, MongoDB and pandas put it a level below the date's key."""
 _LABEL = re.compile(r"(?:dob|born|birth|date)[-_]\Z")
 _WITH_TIME = re.compile(r"(?<![^\W_])\d{8}(?=t\d{4}|0000(?:00)?(?!\d))")
-_YEAR = re.compile(r"(?<= )[12]\d{3}(?= )")
+_YEAR = re.compile(r" [12]\d{3}(?= )")
 _NUMBER = re.compile(r"\d+")
 _COMPACT = ((0, 4, 6), (4, 2, 0), (4, 0, 2))
 """Where the year, the month and the day begin in a date of eight digits."""
@@ -46,13 +46,22 @@ class Dates(Kind[date]):
         return keys
 
 
-def dates_between(page: Page, start: int, end: int) -> Iterator[tuple[int, int, str]]:
+def dates_between(page: Page, start: int, end: int) -> list[tuple[int, int, str]]:
     """The range and the ISO form of each date there that has its year in four digits, whoever's it is."""
-    for year in _YEAR.finditer(page.plain, max(start, 0), end + 1):
-        if (dates := page.dates.get(year.start())) is None:
-            readings = [*year_first(page, *year.span()), *year_last(page, *year.span())]
-            dates = page.dates[year.start()] = [(each.start, each.end, _iso(year[0], each)) for each in readings]
-        yield from dates
+    return [
+        date
+        for year in _YEAR.finditer(page.plain, max(start - 1, 0), end + 1)
+        for date in dates_at(page, year.start() + 1)
+    ]
+
+
+def dates_at(page: Page, start: int) -> list[tuple[int, int, str]]:
+    """Those whose year begins here."""
+    if (dates := page.dates.get(start)) is None:
+        readings = [*year_first(page, start, start + 4), *year_last(page, start, start + 4)]
+        year = page.plain[start : start + 4]
+        dates = page.dates[start] = [(each.start, each.end, _iso(year, each)) for each in readings]
+    return dates
 
 
 def any_dates_on(page: Page) -> Iterator[str]:

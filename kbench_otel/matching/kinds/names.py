@@ -5,14 +5,14 @@ name reversed in prose.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
 
 from kbench_otel.matching.decoding.view import BREAK
 from kbench_otel.matching.keys import Hit, Index, Keys, Role
 from kbench_otel.matching.kinds.calendar import month_number
-from kbench_otel.matching.kinds.dates import dates_between
+from kbench_otel.matching.kinds.dates import dates_at
 from kbench_otel.matching.kinds.name_parts import PARTICLES, SUFFIXES, TITLES, Parts, middle_initial, orders, parts_of
 from kbench_otel.matching.kinds.ordinary import is_everyday, is_ordinary
 from kbench_otel.matching.kinds.spellings import spellings
@@ -102,8 +102,9 @@ def _ways(name: str) -> Iterator[Parts]:
     return filter(None, map(parts_of, spellings(name)))
 
 
-def _dates_near(page: Page, start: int, end: int) -> list[str]:
-    return [date for _, _, date in dates_between(page, start - HINT_REACH, start + HINT_REACH)]
+def _dates_near(page: Page, start: int, end: int, years: Set[str]) -> list[str]:
+    low, high = max(start - HINT_REACH - 1, 0), start + HINT_REACH + 1
+    return [date for year in years for at in page.offsets(year, low, high) for _, _, date in dates_at(page, at)]
 
 
 def _read(page: Page, start: int, end: int, skeleton: str, index: Index) -> Iterator[Hit]:
