@@ -99,7 +99,7 @@ class Settings:
     strip_content: bool = _setting(SWITCH, "Scan the content, and give exporters only metadata.", False)
     keep_attributes: tuple[str, ...] = _setting(PATTERNS, "More attributes to keep when content is stripped.", ())
     queue_bytes: int = _setting(BYTES, "How much may wait to be scanned.", 64 << 20)
-    state_bytes: int = _setting(BYTES, "How much may be remembered of traces and conversations.", 64 << 20)
+    state_bytes: int = _setting(BYTES, "How much may be held of traces and conversations, text included.", 64 << 20)
     settle_after: float = _setting(SECONDS, "A trace settles once it has been quiet for this long.", 60.0)
     exit_timeout: float = _setting(SECONDS, "The time allowed for the last scan, at exit and on SIGTERM.", 5.0)
     self_test_interval: float = _setting(SECONDS_OR_NEVER, "The time between self-tests. 0 turns them off.", 60.0)
