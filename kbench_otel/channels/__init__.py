@@ -6,6 +6,7 @@ from kbench_otel.channels.marks import conversations_of, model_of, subjects_of
 from kbench_otel.channels.outline import INBOUND, Outline, outline
 from kbench_otel.channels.passage import Passage
 from kbench_otel.channels.reading import passages, places, told_passages
+from kbench_otel.channels.resent import without_resent
 
 __all__ = [
     "INBOUND",
@@ -21,4 +22,5 @@ __all__ = [
     "places",
     "subjects_of",
     "told_passages",
+    "without_resent",
 ]

@@ -1,7 +1,7 @@
 """The parts of a record that a convention gives a meaning to, as JSON-like values."""
 
 import json
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeGuard
 
 from kbench_otel.channels.conventions import EVENTS, SLOTS, Slot, Speaker, stem_of
@@ -21,18 +21,17 @@ class Content(NamedTuple):
     flattened: bool = False
 
 
-def contents(record: Record, without: Container[Slot] = ()) -> list[Content]:
-    """`without` spares us parsing attributes that the caller has no use for."""
-    found = list(_in_attributes(record.attributes, "", without))
+def contents(record: Record) -> list[Content]:
+    found = list(_in_attributes(record.attributes, ""))
     if record.signal == "log":
         found += _in_event(event_name(record), record.attributes if record.body is None else record.body, "body")
-        found += _in_attributes(record.body, "body.", without) if isinstance(record.body, Mapping) else []
+        found += _in_attributes(record.body, "body.") if isinstance(record.body, Mapping) else []
     if is_list(listed := parsed(listed_events(record))):
         for event in listed:
             found += _in_event(str(event.get("event.name")), event, "events") if isinstance(event, Mapping) else ()
     for name, attributes in record.events:
         found += _in_event(name, attributes, f"events.{name}")
-        found += _in_attributes(attributes, f"events.{name}.", without)
+        found += _in_attributes(attributes, f"events.{name}.")
     return found
 
 
@@ -70,10 +69,10 @@ def _in_event(name: str, body: Value, location: str) -> Iterator[Content]:
         yield Content(location, slot, parsed(body), speaker)
 
 
-def _in_attributes(attributes: Attributes, prefix: str, without: Container[Slot]) -> Iterator[Content]:
+def _in_attributes(attributes: Attributes, prefix: str) -> Iterator[Content]:
     flattened: dict[str, dict[str, Value]] = {}
     for key, value in attributes.items():
-        if (stem := stem_of(str(key))) not in SLOTS or SLOTS[stem] in without:
+        if (stem := stem_of(str(key))) not in SLOTS:
             continue
         if key == stem:
             # Instructions are context as a whole, and as text the matcher has seen them before.

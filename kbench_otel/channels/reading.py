@@ -26,9 +26,9 @@ def passages(record: Record, tuning: Tuning = DEFAULT_TUNING) -> list[Passage]:
     return [*told_passages(record, outline(record).role, tuning), *places(record)]
 
 
-def told_passages(record: Record, role: Role | None, tuning: Tuning, *, with_input: bool = True) -> list[Passage]:
+def told_passages(record: Record, role: Role | None, tuning: Tuning) -> list[Passage]:
     """Those whose channel a convention, a tag or the tuning file gives."""
-    found = contents(record, without=() if with_input else ("input",))
+    found = contents(record)
     told = _joined(_told(record, role, found))
     if tag := tag_of(record, tuning):
         told = list(_tagged(tag, role, told, places(record), found))

@@ -31,6 +31,7 @@ _PAIR = re.compile(
     r"|<(?P<tag>\w+)[ >]|\| *(?P<cell>[A-Za-z]+(?: [a-z]+){0,3}) *\|[^|]*\|\s*\Z)"
 )
 _ROW = re.compile(r"\||\S *\t|[^\W\d][,;]\S|\S[,;][^\W\d]|\S {2,}\S.*\S {2,}\S")
+_CELL = re.compile(r""" *("[^"\n]*"(?= *[|\t;,])|[^|\t;,]*)[|\t;,]?""")
 _SENTENCES = re.compile(r"[a-z]{2} [a-z]+ [a-z]+ [a-z]+ [a-z]+[.!?]")
 _BULLET = re.compile(r"""["'\s]*(?:[-~+]|\d{1,4}[.)]) """)
 _FIRST_KEY = re.compile(r"""[^:=]{0,40}""")
@@ -137,6 +138,10 @@ class Entry:
             keys |= {key} if key else set()
             start = end[1]
         yield from filter(None, [entry])
+
+
+def cells_of(text: str, row: Entry) -> Iterator[range]:
+    return (range(*cell.span(1)) for cell in _CELL.finditer(text, row.start, row.end))
 
 
 def _start(entry: Entry) -> int:

@@ -14,6 +14,7 @@ from kbench_otel.matching.phrases import Phrases
 Role = Literal["name", "id", "hint", "reference", "distinctive", "common", "ordinary", "loose", "fragment"]
 """What a hit shows. The first four point to a subject, each less surely than the one before; a reference is a first name
 alone. An ordinary word is a hit only where it is used as its field. A loose wording has yet to show whom it is about."""
+POINTERS = ("name", "id", "hint", "reference")
 
 Read = Callable[[Page, int, int, str, "Index"], Iterable["Hit"]]
 """Reads round a phrase or an anchor, given its range and its skeleton, and looks up the keys that it finds there."""

@@ -20,6 +20,7 @@ _START_OF_DOMAIN = re.compile(r"\w@[\w.-]*\Z")
 FILE_TYPE = re.compile(r"\.(?:csv|docx?|eml|html?|jpe?g|jsonl?|log|mp3|pdf|png|txt|vcf|wav|xlsx?|xml|ya?ml|zip)\b")
 SEAM = re.compile(r"""\\{0,31}["']\s{0,80}[,:\]}][\s\[\]{},]{0,80}\\{0,31}["']""")
 """Where one quoted string ends and the next begins."""
+PARAGRAPH_END = re.compile(rf"\n\s*\n|{BREAK}|\}}, ?\{{")
 
 
 class Page:
@@ -48,6 +49,14 @@ class Page:
         spaced = f" {word} "
         while start := self.plain.find(spaced, start, end) + 1:
             yield start
+
+    def paragraph(self, start: int, end: int, reach: int) -> tuple[int, int]:
+        """The range of the paragraph, or of the object in a list, round this one. It goes no further than `reach`."""
+        low, high = max(start - reach, 0), end + reach
+        for earlier in PARAGRAPH_END.finditer(self.text, low, start):
+            low = earlier.end() - 1
+        following = PARAGRAPH_END.search(self.text, end, high)
+        return low, following.end() if following else high
 
     def starts_word(self, start: int) -> bool:
         """True of `Birth` in `dateOfBirth`, and not of `born` in `stubborn`."""

@@ -146,4 +146,5 @@ def _part_in_prose(text: str, entry: Entry, start: int, end: int) -> Part:
     opening = _OPENS_SENTENCE.search(before if start - 120 <= entry.start else f"x{before}")
     if opening is None or _REPORTED.search(opening[0]):
         return "passing"
-    return "described" if _DESCRIBED.match(text, end, entry.end) or text[end] in "\"'" else "leading"
+    heads_an_item = entry.shape == "item" and start - entry.start < 9 and text.startswith((",", " ("), end)
+    return "described" if heads_an_item or _DESCRIBED.match(text, end, entry.end) or text[end] in "\"'" else "leading"

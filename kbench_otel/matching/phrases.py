@@ -35,7 +35,7 @@ class Phrases:
         self._bits[skeleton] = self._bits.get(skeleton, 0) | bit
 
     def allow_middle_name(self, words: Sequence[str], bit: int) -> None:
-        """Let one other word, or two initials, come after these first words, in the phrases that have this bit."""
+        """Let one or two other words come after these first words, in the phrases that have this bit."""
         self.add(words, _NAME_MAY_FOLLOW)
         self._take_middle_names |= bit
 
@@ -45,7 +45,7 @@ class Phrases:
     def occurrences(self, plain: str) -> list[Occurrence]:
         beginnings, found = self._beginnings, []
         words = plain.split()
-        words += (_END, _END)
+        words += (_END, _END, _END)
         unread = iter(words)
         placed = start = 0
         # `isdisjoint` runs through the words in C, and stops just after one that begins a phrase.
@@ -56,7 +56,7 @@ class Phrases:
             if not (
                 bits > _NAME_MAY_FOLLOW
                 or word + words[first + 1] in beginnings
-                or (bits and (word + words[first + 2] in beginnings or len(words[first + 1]) == 1))
+                or (bits and (word + words[first + 2] in beginnings or word + words[first + 3] in beginnings))
             ):
                 continue
             for last, skeleton, bits in self._walk(words, first):
@@ -79,6 +79,5 @@ class Phrases:
                     yield at, skeleton, bits & wanted
                 at += 1
                 if bits & _NAME_MAY_FOLLOW and wanted < 0:
-                    skips = (1, 2) if len(words[at]) == len(words[at + 1]) == 1 else (1,)
-                    walks += [(skeleton + words[at + skip], at + skip, self._take_middle_names) for skip in skips]
+                    walks += [(skeleton + words[at + skip], at + skip, self._take_middle_names) for skip in (1, 2)]
                 skeleton += words[at]

@@ -8,18 +8,16 @@ from typing import NamedTuple
 from kbench_otel.matching import separate_keys
 from kbench_otel.matching.decoding import readings
 from kbench_otel.matching.decoding.view import Range, View
-from kbench_otel.matching.keys import Claim, Hit, Index, Skip
+from kbench_otel.matching.keys import POINTERS, Claim, Hit, Index, Skip
 from kbench_otel.matching.kinds.date_fragments import cues_of, topic_of
 from kbench_otel.matching.kinds.dates import dates_between
 from kbench_otel.matching.kinds.names import HINT_REACH
 from kbench_otel.matching.matches import NOTHING, Matches, Shown
-from kbench_otel.matching.page import Page
+from kbench_otel.matching.page import PARAGRAPH_END, Page
 from kbench_otel.matching.slices import OBJECT_END, slices
 from kbench_otel.matching.texts import Stream
 
-_POINTERS = ("name", "id", "hint", "reference")
 _REACH = 600
-_APART = re.compile(r"\n\s*\n|\x1e|\}, ?\{")
 _PRONOUN = re.compile(r"\b(?:s?he|his|her|him|their)\b[^.!?\n]*\Z")
 _IN_PROSE = re.compile(r"(?<![\w\"'])[a-z]+ |[.!?] ")
 _CAME_INTO_THE_WORLD = re.compile(r"\b(?:the world|nee|b\.) ")
@@ -45,7 +43,7 @@ class Found(NamedTuple):
     def matches(self) -> Matches:
         """With no regard to entries."""
         subjects = {hit.claim.subject for hit in self.hits if hit.role in ("name", "id", "distinctive")}
-        values = {shown_by(hit, self) for hit in self.hits if hit.role not in _POINTERS}
+        values = {shown_by(hit, self) for hit in self.hits if hit.role not in POINTERS}
         return Matches(frozenset(subjects), frozenset(values)) if subjects or values else NOTHING
 
 
@@ -60,7 +58,7 @@ def search(
             if skip and skip.met and any(hit.role == "loose" for hit in hits):  # Then the names matter again.
                 hits = _hits_on(view, page, indexes, None)
             if part.has_margins:
-                hits = [hit for hit in hits if hit.role in _POINTERS or part.owns(view, hit.start - 1, hit.end - 1)]
+                hits = [hit for hit in hits if hit.role in POINTERS or part.owns(view, hit.start - 1, hit.end - 1)]
             if hits := hits if near else [hit for hit in hits if not hit.near]:
                 yield part.start, Found(view, page, *_weighed(page, hits, near), indexes)
 
@@ -126,8 +124,8 @@ def _stands(page: Page, near: Hit, others: list[Hit]) -> bool:
             return False
     if near.role != "loose" or page.before(_PRONOUN, near.start, 200):
         return True
-    pointers = (other for other in others if other.role in (*_POINTERS, "distinctive") and other.start != near.start)
-    return any(not _APART.search(page.text, *_gap(other, near)) for other in pointers)
+    pointers = (other for other in others if other.role in (*POINTERS, "distinctive") and other.start != near.start)
+    return any(not PARAGRAPH_END.search(page.text, *_gap(other, near)) for other in pointers)
 
 
 def _is_hint_for(page: Page, hint: Hit, hit: Hit) -> bool:
@@ -135,7 +133,7 @@ def _is_hint_for(page: Page, hint: Hit, hit: Hit) -> bool:
     start, end = _gap(hint, hit)
     if max(hit.end - hint.start, hint.start - hit.start) > HINT_REACH or OBJECT_END in page.text[start:end]:
         return False
-    if _APART.search(page.text, start, end) or not any(
+    if PARAGRAPH_END.search(page.text, start, end) or not any(
         date == hit.claim.detail for _, _, date in dates_between(page, hit.start, hit.end)
     ):
         return False

@@ -138,7 +138,7 @@ def _open_mapping(mapping: Mapping[Any, Any], texts: list[str], pending: _Items)
             numbers.append(f'"{key}": "{text_of(value)}"')
         else:
             pending.append((key, value))
-    texts += keys, APART.join(labels), APART.join(numbers)
+    texts += keys, ", ".join(labels), APART.join(numbers)
 
 
 def _layout_of(keys: Sequence[str]) -> _Layout:

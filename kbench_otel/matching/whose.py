@@ -4,10 +4,10 @@ import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence, Set
 from functools import cached_property, lru_cache
-from itertools import takewhile
+from itertools import islice, takewhile
 
-from kbench_otel.matching.entries import Entry
-from kbench_otel.matching.keys import Hit
+from kbench_otel.matching.entries import Entry, cells_of
+from kbench_otel.matching.keys import POINTERS, Hit
 from kbench_otel.matching.kinds.date_fragments import SOMEONE_ELSES, topic_of
 from kbench_otel.matching.kinds.dates import dates_between
 from kbench_otel.matching.kinds.emails import addresses_on
@@ -16,7 +16,6 @@ from kbench_otel.matching.matches import Matches, Naming, Shown, Whose
 from kbench_otel.matching.people import Person, people_in
 from kbench_otel.matching.search import Found, shown_by
 
-_POINTERS = ("name", "id", "hint", "reference")
 _A_CROWD = 5
 """So many different names in one text make it a list, whatever its form."""
 _LOOK_BACK = 30
@@ -36,9 +35,11 @@ _AS_BIRTH = re.compile(
 _LIFE_SPAN = re.compile(r" ?\((?:[^()\n;]{0,60}; )?(?:born |b\. |c\. )?(?:\w+ \d\d?, |\d\d? \w+ )?([12]\d{3}) ?[-)]")
 _BORN_IN = re.compile(r"\bborn (?:in )?(?:[a-z]+ )?([12]\d{3})(?![\d/-])")
 _AS_EMAIL = re.compile(r"""(?<![\w.])e?.?mail(?:.?address)?["' ]*[:=>|]["' ]*\Z""")
-_AS_ID = re.compile(r"""(?<![\w.])(?:(?:customer|user|member|client|patient|person).?)?id["' ]*[:=>|]["' ]*([\w-]+)""")
+_ID = r"(?:(?:customer|user|member|client|patient|person).?)?id"
+_AS_ID = re.compile(rf"""(?<![\w.]){_ID}["' ]*[:=>|]["' ]*([\w-]+)""")
 _DIGITS = re.compile(r"\d+")
-_CELL_END = re.compile(r"""[|\t;]|,(?=(?:[^"]*"[^"]*")*[^"]*\Z)""")
+_BIRTH_LABEL, _ID_LABEL = re.compile(_BIRTH), re.compile(rf"(?<![\w.]){_ID}\W*\Z")
+_DENIED = re.compile(r"(?:\bnot|n't|\bnever|\bwrongly \w+ as) (?:been )?\Z")
 
 FieldsOf = Callable[[str], Sequence[tuple[str, str]]]
 """A subject's fields, each with its kind."""
@@ -61,7 +62,7 @@ class Attribution:
         for subject, hits in self._hits.items():
             is_sure = subject in certain
             for hit in (hit for hit in hits if hit.role not in ("hint", "reference")):
-                shown = None if hit.role in _POINTERS else shown_by(hit, self._found)
+                shown = None if hit.role in POINTERS else shown_by(hit, self._found)
                 if shown and (shown._replace(whose="own") in values or (is_sure and shown in values)):
                     continue
                 if shown:
@@ -100,7 +101,7 @@ class Attribution:
         chain = self._whole.around(hit.start)
         for inner, entry in zip([chain[0], *chain], chain, strict=False):
             if entry.shape in ("paragraph", "item", "block"):
-                whose = self._by_owner(hit, entry, entry) or self._in_prose(hit, entry) or self._going_on(hit, entry)
+                whose = self._by_owner(hit, entry) or self._in_prose(hit, entry) or self._going_on(hit, entry)
             elif entry.shape == "row" or (entry.shape == "list" and _is_a_row(entry)):
                 whose = self._in_row(hit, entry) or self._going_on(hit, entry)
             else:
@@ -113,7 +114,7 @@ class Attribution:
         pointer = self._pointing(hit, entry.start, entry.end)
         return pointer or ("another" if self._strangers(hit, entry) else None)
 
-    def _by_owner(self, hit: Hit, entry: Entry, within: Entry) -> Whose | None:
+    def _by_owner(self, hit: Hit, entry: Entry) -> Whose | None:
         """The name under a key such as `name` or `customer` says whose the whole record is."""
         owners = [person for person in self._people_in(entry) if person.part == "owner"]
         found = [self._pointing(hit, person.start, person.end) for person in owners]
@@ -124,7 +125,7 @@ class Attribution:
 
     def _in_object(self, hit: Hit, entry: Entry, inner: Entry) -> Whose | None:
         """With no owner, it is enough that the subject is named in another member, unless that is a record apart."""
-        if entry.shape == "object" and (whose := self._by_owner(hit, entry, entry)):
+        if entry.shape == "object" and (whose := self._by_owner(hit, entry)):
             return whose
         for other in self._between(hit.claim.subject, entry.start, entry.end):
             if _identifies(other, hit) and not inner.start <= other.start < inner.end:
@@ -145,7 +146,7 @@ class Attribution:
             goes_on = lead.start >= start or _PRONOUN.match(self._text, start) or entry.shape != "paragraph"
             is_theirs = lead.part == "speaker" or (lead.part == "described" and goes_on)
             return "another" if is_theirs and not whose else "nobody"
-        if lead and not self._refers(hit, start, end, as_lead=True) and not self._led_since(hit, entry, lead):
+        if lead and not self._refers(hit, start, end) and not self._led_since(hit, entry, lead):
             return "nobody"
         whose = self._pointing(hit, entry.start, entry.end)
         return "own" if whose == "hinted" and self._is_named_before(hit, entry) else whose
@@ -170,12 +171,12 @@ class Attribution:
             return "own"
         return "hinted" if any(other.role == "hint" for other in pointers) else None
 
-    def _refers(self, hit: Hit, start: int, end: int, *, as_lead: bool = False) -> bool:
-        return any(other.role in _POINTERS for other in self._between(hit.claim.subject, start, end))
+    def _refers(self, hit: Hit, start: int, end: int) -> bool:
+        return any(other.role in POINTERS for other in self._between(hit.claim.subject, start, end))
 
     def _led_since(self, hit: Hit, entry: Entry, lead: Person) -> bool:
         """Whether a sentence has begun with the subject since one began with this other person."""
-        pointers = (other for other in self._between(hit.claim.subject, lead.end, hit.start) if other.role in _POINTERS)
+        pointers = (other for other in self._between(hit.claim.subject, lead.end, hit.start) if other.role in POINTERS)
         return any(other.start - self._sentence(other, entry)[0] < 30 for other in pointers)
 
     def _is_named_before(self, hit: Hit, entry: Entry) -> bool:
@@ -248,7 +249,7 @@ class Attribution:
         """The keys of what is given as the birth date, or else the birth year, of the person with this name."""
         page, start = self._page, name.end if name and entry.shape == "paragraph" else entry.start
         life = _LIFE_SPAN.match(self._text, name.end) if name else None
-        column = self._birth_column(entry)
+        column = self._cell_under(_BIRTH_LABEL, entry)
         dates = [
             f"date {date}"
             for first, _, date in dates_between(page, start, entry.end)
@@ -268,27 +269,28 @@ class Attribution:
 
     def _is_theirs(self, at: int, entry: Entry, name: Hit | None) -> bool:
         """As against a relative's, or that of someone who is named in between or in a record inside this one."""
-        if self._page.before(SOMEONE_ELSES, at, 24):
+        if self._page.before(SOMEONE_ELSES, at, 24) or self._page.before(_DENIED, at, 24):
             return False
         inside = takewhile(lambda each: each is not entry, self._whole.around(at))
         if any(each.shape == "list" or (each.shape == "object" and self._people_in(each)) for each in inside):
             return False
         return not (name and any(name.end <= each.start < at for each in self._strangers(name, entry)))
 
-    def _birth_column(self, entry: Entry) -> range:
-        """Where in a row the cell is that its table's header calls the date of birth."""
+    def _cell_under(self, label: re.Pattern[str], entry: Entry) -> range:
+        """Where in a row the cell is that has this label in its table's header."""
         if entry.shape != "row" or entry.parent is None:
             return range(0)
-        for header in entry.parent.children[: entry.place] if entry.place < 4 else entry.parent.children[:4]:
-            labels = _CELL_END.split(self._page.lower[header.start : header.end][:600])
-            column = next((at for at, label in enumerate(labels) if re.search(_BIRTH, label)), None)
+        for header in entry.parent.children[: min(entry.place, 4)]:
+            labels = (self._page.lower[cell.start : cell.stop] for cell in cells_of(self._text, header))
+            column = next((at for at, each in enumerate(labels) if label.search(each)), None)
             if header.shape == "row" and column is not None:
-                ends = [entry.start, *(found.end() for found in _CELL_END.finditer(self._text, entry.start, entry.end))]
-                return range(*[*ends, entry.end][column : column + 2]) if column < len(ends) else range(0)
+                return next(islice(cells_of(self._text, entry), column, None), range(0))
         return range(0)
 
     def _has_an_email(self, entry: Entry, name: Hit) -> bool:
-        starts = (start for start in self._emails if entry.start <= start < entry.end)
+        """In prose, an address in a later sentence may be anyone's: `For more, email: help@…`."""
+        end = self._sentence(name, entry)[1] if entry.shape == "paragraph" else entry.end
+        starts = (start for start in self._emails if entry.start <= start < end)
         is_labelled = (start for start in starts if entry.shape == "row" or self._page.before(_AS_EMAIL, start, 24))
         return any(self._is_theirs(start, entry, name) for start in is_labelled)
 
@@ -299,9 +301,11 @@ class Attribution:
     def _has_another_id(self, entry: Entry, name: Hit) -> bool:
         """It has to be of the same series, since a record may have an id of its own."""
         series = _DIGITS.sub("0", name.claim.subject.lower())
-        ids = (found for found in _AS_ID.finditer(self._page.lower, entry.start, entry.end))
-        alike = (found for found in ids if _DIGITS.sub("0", found[1]) == series != "0")
-        return any(self._is_theirs(found.start(), entry, name) for found in alike)
+        lower, cell = self._page.lower, self._cell_under(_ID_LABEL, entry)
+        given = _AS_ID.finditer(lower, entry.start, entry.end)
+        ids = [found[1] for found in given if self._is_theirs(found.start(), entry, name)]
+        ids.append(lower[cell.start : cell.stop].strip(" \"'"))
+        return any(_DIGITS.sub("0", each) == series != "0" for each in ids)
 
     def _naming(self, hit: Hit, shown: Shown | None) -> Iterator[Naming]:
         subject = hit.claim.subject
@@ -325,7 +329,7 @@ class Attribution:
         if self._is_a_crowd:
             return True
         chain = self._whole.around(hit.start)
-        if chain[0].shape in ("paragraph", "item") and self._is_enumerated(hit, chain[0]):
+        if chain[0].shape in ("paragraph", "item", "block") and self._is_enumerated(hit, chain[0]):
             return True
         for entry in chain[:-1]:
             if entry.parent and (entry.parent.shape != "object" or entry.is_a_record):

@@ -6,10 +6,10 @@ Each record is screened, and held. Only when a trace turns out to be about a sub
 from collections import Counter
 from itertools import islice
 
-from kbench_otel.channels import Coverage, conversations_of, coverage, outline, subjects_of
+from kbench_otel.channels import Coverage, Outline, conversations_of, coverage, outline, subjects_of
 from kbench_otel.finding import Finding
 from kbench_otel.forget_set import DEFAULT_TUNING, Tuning
-from kbench_otel.matching import FEW, Matcher, Naming
+from kbench_otel.matching import FEW, NOBODY, Matcher, Naming
 from kbench_otel.record import Record
 from kbench_otel.verdicts.deadlines import Deadlines
 from kbench_otel.verdicts.drills import is_drill
@@ -89,9 +89,9 @@ class Engine:
             self._traces.note_arrival(record, trace)
         trace.has_lost_text |= not trace.records and record.trace_id in self._unread
         trace.records.add(fingerprint)
-        seen = coverage(record, outline(record), self.tuning)
+        seen = coverage(record, sketch := outline(record), self.tuning)
         self._tally.record(record, service_name, seen)
-        self._take_in(trace, trace.add(record, service_name, seen), service_name, now)
+        self._take_in(trace, trace.add(record, service_name, seen), sketch, service_name, now)
         if not record.trace_id:
             if trace.evidence and not self._live:
                 self._gone.add(fingerprint)
@@ -125,7 +125,7 @@ class Engine:
         """Those since the last call."""
         return self._tally.take()
 
-    def _take_in(self, trace: Trace, held: Held, service_name: str, now: float) -> None:
+    def _take_in(self, trace: Trace, held: Held, sketch: Outline, service_name: str, now: float) -> None:
         record, evidence = held.record, trace.evidence
         before = evidence.followed, evidence.size
         if self._drill_token and not trace.drill:
@@ -138,7 +138,7 @@ class Engine:
             declared = [Naming(each, "id") for each in map(self.matcher.forget_set.subject_id, given) if each]
             evidence.learn(declared)
             trace.subject_services.update([service_name] if declared else ())
-        self._read(trace, held)
+        self._read(trace, held, *trace.news_in(held, sketch))
         if evidence and (joined or evidence.size != before[1]):
             self._remember(trace, record.start)
         if evidence.followed is not before[0]:
@@ -146,14 +146,15 @@ class Engine:
             if trace.is_behind and self._live:
                 self._behind.setdefault(trace.id, now + _READ_THE_REST_AFTER)
 
-    def _read(self, trace: Trace, held: Held) -> None:
+    def _read(self, trace: Trace, held: Held, news: Record, rest_read_for: frozenset[str]) -> None:
         """For the subjects whom the record names, and those whom its trace follows."""
         record, evidence, followed = held.record, trace.evidence, trace.evidence.followed
-        others = self.matcher.who(record.content, followed)
+        others = self.matcher.who(news.content, followed)
         if not (others or followed):
             return
         known, held.read_for = held.read_for, followed | others if len(others) <= FEW else followed
-        told = self._reader.read(record, held.coverage, Cast(held.read_for, others, evidence.certain()), self.tuning)
+        cast = Cast(held.read_for, others, evidence.certain())
+        told = self._reader.read(record, news if held.read_for <= rest_read_for else record, held.coverage, cast, self.tuning)
         service_name = self._reader.label(record.service_name)
         trace.subject_services.update([service_name] if told.names_anyone else ())
         evidence.learn(sorted(told.facts, key=lambda fact: isinstance(fact, Naming)))
@@ -166,7 +167,7 @@ class Engine:
             subjects = trace.evidence.followed
             for held in [*islice(reversed(trace.held), most)]:
                 if not subjects <= held.read_for:
-                    self._read(trace, held)
+                    self._read(trace, held, held.record, NOBODY)
             if trace.has_lost_text:
                 trace.has_lost_text = False
                 self._tally.gap(trace.service_name, "evicted")

@@ -36,16 +36,17 @@ class Reader:
         self.matcher = matcher
         self.label = labeller(matcher)
 
-    def read(self, record: Record, seen: Coverage, cast: Cast, tuning: Tuning) -> Told:
+    def read(self, record: Record, news: Record, seen: Coverage, cast: Cast, tuning: Tuning) -> Told:
+        """`news` is the record, or the part of it that is still to be read."""
         held = outline(record)
-        told = told_passages(record, held.role, tuning)
-        placed = [*self._placed(record, told, cast)]
+        told = told_passages(news, held.role, tuning)
+        placed = [*self._placed(news, told, cast)]
         values = [(passage, found, shown) for passage, found in placed for shown in _values(passage, found)]
         facts = [fact for passage, found in placed for fact in _facts(passage, found)]
         names_anyone = any(found.subjects for _, found in placed)
         if not values:
             return Told([], facts, names_anyone)
-        has_question = any(passage.inbound and passage.channel == "user_input" for passage in told)
+        has_question = news is not record or any(passage.inbound and passage.channel == "user_input" for passage in told)
         whole_input = (
             has_question and any(passage.produced for passage, _, _ in values) and _shows_all(record, held, seen)
         )
@@ -132,7 +133,7 @@ def _is_within(location: str, outers: set[str]) -> bool:
 
 
 def _kind(shown: Shown) -> tuple[object, ...]:
-    return shown.subject, shown.field, shown.fragment
+    return shown.subject, shown.field, shown.fragment, shown.whose == "hinted"
 
 
 def _values(passage: Passage, found: Matches) -> list[Shown]:

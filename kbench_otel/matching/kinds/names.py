@@ -113,7 +113,7 @@ def _read(page: Page, start: int, end: int, skeleton: str, index: Index) -> Iter
     written = page.text[start:end]
     ways: list[tuple[str, bool]] = []
     if not _LIST_COMMA.search(written) or SEAM.search(written):
-        ways.append(("name", _begins_a_longer_name(page, written, end, index)))
+        ways.append(("name", _begins_a_longer_name(page, written, end, skeleton, index)))
     if not _in_list_of_names(page, start, end):
         ways.append(("reversed", _is_plain_prose(page, start, end)))
     for label, falls_short in ways:
@@ -129,8 +129,10 @@ def _fits(name: _Name, page: Page, start: int, written: str, skeleton: str) -> b
     words = words_of(written)
     if "".join(words) == skeleton:
         return not (page.streamed and len(words) == 1)
-    middle = _word_put_in(words, skeleton)
-    return _is_middle_name(middle, written) and name.middle_initial in ("", middle[0])
+    middle = _words_put_in(words, skeleton)
+    if len(middle) > 1 < len(middle[0]) and not is_given_name(middle[0]):  # `Ada Marsh Tom Quill` is two people.
+        return False
+    return all(_is_middle_name(word, written) for word in middle) and name.middle_initial in ("", middle[0][0])
 
 
 def _is_whole(page: Page, start: int, end: int) -> bool:
@@ -153,14 +155,17 @@ def _in_list_of_names(page: Page, start: int, end: int) -> bool:
     return bool(_CAPITALISED_AFTER.match(text, end) and _CAPITALISED_BEFORE.search(text, max(start - 24, 0), start))
 
 
-def _begins_a_longer_name(page: Page, written: str, end: int, index: Index) -> bool:
-    """`John Gibson Lockhart`, but not `John Gibson Profile`, nor the name with one of its values after it."""
+def _begins_a_longer_name(page: Page, written: str, end: int, skeleton: str, index: Index) -> bool:
+    """`John Gibson Lockhart`, but not `John Gibson Profile`, nor the name with one of its values after it.
+
+    With a middle name that the list does not have, any capital will do: `Robert Trent Jones Golf Trail`.
+    """
     following = _NEXT_NAME.match(page.text, end)
     if following is None or following[1] in written or written.isupper() or " " not in written:
         return False
     word = following[1].lower()
     is_a_value = index.begins_a_phrase(word) and not index[f"surname {word}"]
-    return _is_namelike(word) and not is_a_value
+    return (_is_namelike(word) or len("".join(words_of(written))) > len(skeleton) + 2) and not is_a_value
 
 
 def _is_namelike(word: str) -> bool:
@@ -182,10 +187,10 @@ def _is_used_as_a_name(page: Page, start: int, written: str) -> bool:
     return not written.islower() and not (page.before(_SENTENCE_START, start, 4) and _GOES_ON.match(page.text, start))
 
 
-def _word_put_in(words: list[str], skeleton: str) -> str:
-    """The first of the one or two words without which the others give the skeleton."""
+def _words_put_in(words: list[str], skeleton: str) -> list[str]:
+    """The one or two words without which the others give the skeleton."""
     skips = ((at, count) for count in (1, 2) for at in range(1, len(words)))
-    return next(words[at] for at, count in skips if "".join(words[:at] + words[at + count :]) == skeleton)
+    return next(words[at : at + count] for at, count in skips if "".join(words[:at] + words[at + count :]) == skeleton)
 
 
 def _is_middle_name(word: str, written: str) -> bool:
@@ -198,21 +203,27 @@ def _is_middle_name(word: str, written: str) -> bool:
 
 
 def _read_surname(page: Page, start: int, end: int, surname: str, index: Index) -> Iterator[Hit]:
-    """A hint, unless it has another first name here, or begins the name of something else."""
+    """A hint, unless it has another first name in this paragraph, or begins the name of something else."""
     if not _may_be_a_name(page, start, end):
         return
+    if not (names := _names_beside(page, start, end)):
+        places = page.offsets(page.plain[start:end], *page.paragraph(start, end, HINT_REACH))
+        names = [name for at in places for name in _names_beside(page, at, at + end - start) if is_given_name(name)]
+    for claim in index[f"surname {surname}"]:
+        if not names or any(map(claim.detail.may_be_called, names)):
+            yield Hit(start, end, "hint", claim)
+
+
+def _names_beside(page: Page, start: int, end: int) -> list[str]:
+    """What would make one name together with this surname."""
     before = _NAMES_BEFORE.search(page.text, max(start - 60, 0), start)
     words = [word for word in words_of(before[0]) if word not in TITLES] if before else []
-    others = [
-        word for word in words if is_given_name(word) or (before and before[0][0].isupper() and not _is_a_word(word))
-    ]
+    is_capitalised = before is not None and before[0][0].isupper()
+    names = [word for word in words if is_given_name(word) or (is_capitalised and not _is_a_word(word))]
     after = _NAMES_AFTER.match(page.text, end)
-    if after and (is_given_name(word := after[1].lower()) or after[0][0] == " ") and not others:
-        others = [word] if word not in SUFFIXES and word not in ("i", "born", "dob") else []
-    spelt_out = [word for word in others if len(word) > 1] or others[:1]
-    for claim in index[f"surname {surname}"]:
-        if not others or any(map(claim.detail.may_be_called, spelt_out)):
-            yield Hit(start, end, "hint", claim)
+    if after and (is_given_name(word := after[1].lower()) or after[0][0] == " ") and not names:
+        names = [word] if word not in SUFFIXES and word not in ("i", "born", "dob") else []
+    return [name for name in names if len(name) > 1] or names[:1]
 
 
 def _is_a_word(word: str) -> bool:
@@ -236,8 +247,13 @@ def _read_given_name(page: Page, start: int, end: int, given: str, index: Index)
 
 def _may_be_a_name(page: Page, start: int, end: int) -> bool:
     written = page.text[start:end]
-    is_a_word = written.islower() and (len(written) < 4 or _is_a_word(written))
+    is_a_word = written.islower() and (len(written) < 4 or _is_a_word(written) or _has_capitalised_names(page, start))
     return not is_a_word and page.stands_alone(start, end) and not page.joined_to(start, end, "-_").isalnum()
+
+
+def _has_capitalised_names(page: Page, at: int) -> bool:
+    """Whoever writes `Tom Marsh` would not write a name as `carpenter`."""
+    return bool(_TWO_PLAIN_WORDS.search(page.text, *page.paragraph(at, at, HINT_REACH)))
 
 
 def _misspellings(word: str) -> set[str]:

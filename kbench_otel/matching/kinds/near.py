@@ -121,10 +121,10 @@ def _wordings(text: str, family: Family) -> Iterator[_Wording]:
     for own in {bare, _OWN_PART.split(bare)[0]}:
         words = _telling(own)
         if own != bare and words:
-            yield wording(words, _needs(words, family, is_place=family in ("place", "nationality", "other")), part=True)
+            yield wording(words, _needs(words, is_place=family in ("place", "nationality", "other")), part=True)
         while len(words) > 1 and (words[-1] in _KINDS_OF_BODY or words[0] in ("fc", "afc", "ac")):
             words = words[:-1] if words[-1] in _KINDS_OF_BODY else words[1:]
-            yield wording(words, _needs(words, family, is_place=family in ("place", "team", "other")), part=True)
+            yield wording(words, _needs(words, is_place=family in ("place", "team", "other")), part=True)
 
 
 def _jobs_in(text: str) -> list[str]:
@@ -133,7 +133,7 @@ def _jobs_in(text: str) -> list[str]:
     return jobs if all(map(DOER.fullmatch, jobs)) else []
 
 
-def _needs(words: list[str], family: Family, *, is_place: bool) -> _Needs:
+def _needs(words: list[str], *, is_place: bool) -> _Needs:
     """One word of a firm's name is most often a surname, and everyday words are anywhere."""
     if len(words) > 1:
         return "field" if all(map(is_common, words)) and not is_place else "subject"
@@ -144,7 +144,7 @@ def _read_wording(page: Page, start: int, end: int, stub: str, index: Index) -> 
     for claim in index[f"near{stub}"]:
         wording: _Wording = claim.detail
         if (found := _cluster(page, start + 1, wording)) and _stands_for_it(page, *found, wording):
-            yield from near_hits(page, *found, claim, _needs_here(page, *found, wording, claim))
+            yield from near_hits(page, *found, claim, _needs_here(page, *found, wording))
 
 
 def _cluster(page: Page, at: int, wording: _Wording) -> tuple[int, int] | None:
@@ -219,7 +219,7 @@ def _is_another(qualifier: str, wording: _Wording) -> bool:
     return bool(regions) and is_country == names_its_country
 
 
-def _needs_here(page: Page, start: int, end: int, wording: _Wording, claim: Claim) -> _Needs | None:
+def _needs_here(page: Page, start: int, end: int, wording: _Wording) -> _Needs | None:
     """None if nothing would make it count."""
     word = page.plain[start:end]
     if wording.is_a_name and page.text[start].islower() and not (len(wording.roots) > 1 and word.count(" ") < 3):
