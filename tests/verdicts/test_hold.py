@@ -167,14 +167,19 @@ def test_text_waits_for_a_slow_root_but_not_for_ever():
 
 
 @pytest.mark.parametrize("live", [True, False])
-@pytest.mark.parametrize("in_one_trace", [True, False])
 @pytest.mark.parametrize(("last", "gaps"), [(tagged("user_input", "What is the time?"), 0), (QUESTION, 1)])
-def test_dropped_text_is_a_gap_only_if_a_subject_then_turns_up(live, in_one_trace, last, gaps):
+def test_dropped_text_is_a_gap_only_if_a_subject_then_turns_up(live, last, gaps):
     engine = Engine(MATCHER, live=live, max_bytes=BUDGET)
-    first, *others, last, root = trace(VALUE, *map(filler, range(200)), last, ROOT)
-    others = others if in_one_trace else [replace(each, trace_id=each.span_id) for each in others]
-    assert findings([first, *others, last, root], engine) == []
+    assert findings(trace(VALUE, *map(filler, range(200)), last, ROOT), engine) == []
     assert lost(engine) == gaps
+
+
+@pytest.mark.parametrize("live", [True, False])
+def test_unfinished_traces_about_nobody_make_room_without_a_gap(live):
+    engine = Engine(MATCHER, live=live, max_bytes=BUDGET)
+    records = [each for number in range(300) for each in trace(VALUE, filler(number), trace_id=f"t{number}")]
+    assert findings(records, engine) == []
+    assert lost(engine) == 0
 
 
 def test_text_that_was_read_for_its_subject_is_no_loss_when_it_is_dropped():
