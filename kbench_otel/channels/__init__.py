@@ -1,7 +1,9 @@
 """Records to passages: which channel each piece of a span or log record belongs to."""
 
+from kbench_otel.channels.contents import contents
 from kbench_otel.channels.coverage import Coverage, coverage
 from kbench_otel.channels.gaps import has_unseen_input
+from kbench_otel.channels.leftovers import leftovers
 from kbench_otel.channels.marks import conversations_of, model_of, subjects_of
 from kbench_otel.channels.outline import INBOUND, Outline, outline
 from kbench_otel.channels.passage import Passage
@@ -13,9 +15,11 @@ __all__ = [
     "Coverage",
     "Outline",
     "Passage",
+    "contents",
     "conversations_of",
     "coverage",
     "has_unseen_input",
+    "leftovers",
     "model_of",
     "outline",
     "passages",

@@ -42,7 +42,7 @@ def listed_events(record: Record) -> str | None:
 
 
 def is_list(value: Value) -> TypeGuard[Sequence[Value]]:
-    return isinstance(value, list | tuple)
+    return isinstance(value, (list, tuple))
 
 
 def event_name(log: Record) -> str:

@@ -117,13 +117,20 @@ def _passages(
         channel = "context" if index < turn else _channel(part, thinks_aloud)
         yield Passage(
             channel,
-            part.value,
+            _returned(part.value) if part.kind == "result" else part.value,
             location,
             produced=produced and channel not in ("context", "user_input"),
             inbound=inbound,
             tool=part.name if channel in ("tool_args", "tool_result") else None,
             document=part.name if channel == "retrieval" else None,
         )
+
+
+def _returned(result: Value) -> Value:
+    """Without its envelope it is the text of the tool's own span, which has been read already."""
+    keys = result.keys() - words.RESULT_ENVELOPE if isinstance(result, dict) else set()
+    inside = result[keys.pop()] if isinstance(result, dict) and keys in ({"response"}, {"content"}) else None
+    return inside if isinstance(inside, str) else result
 
 
 def _turn_start(parts: Sequence[Part]) -> int:

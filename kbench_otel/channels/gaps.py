@@ -32,7 +32,9 @@ def shows_content(entry: Entry) -> bool:
     if text in _HIDDEN:
         return False
     if (key in SLOTS or key in EVENTS) and text.startswith(("{", "[", "(", "None")):
-        return text not in _EMPTY and bool(_SAYS_SOMETHING.search(text, 0, _HEAD) or not _SHELL.search(text, 0, _HEAD))
+        return text not in _EMPTY and bool(
+            '"content": "' in text[:200] or _SAYS_SOMETHING.search(text, 0, _HEAD) or not _SHELL.search(text, 0, _HEAD)
+        )
     return True
 
 

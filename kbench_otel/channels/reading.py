@@ -23,12 +23,11 @@ def passages(record: Record, tuning: Tuning = DEFAULT_TUNING) -> list[Passage]:
 
     So nothing is lost where a convention is misread or unknown, and rule 4 discards the copies.
     """
-    return [*told_passages(record, outline(record).role, tuning), *places(record)]
+    return [*told_passages(record, contents(record), outline(record).role, tuning), *places(record)]
 
 
-def told_passages(record: Record, role: Role | None, tuning: Tuning) -> list[Passage]:
+def told_passages(record: Record, found: Sequence[Content], role: Role | None, tuning: Tuning) -> list[Passage]:
     """Those whose channel a convention, a tag or the tuning file gives."""
-    found = contents(record)
     told = _joined(_told(record, role, found))
     if tag := tag_of(record, tuning):
         told = list(_tagged(tag, role, told, places(record), found))
@@ -91,8 +90,9 @@ def _of_tool(record: Record, inputs: Sequence[Content], outputs: Sequence[Conten
     answers = conversation.finishes(tool)
     for content in inputs:
         yield Passage("answer" if answers else "tool_args", content.value, content.location, True, True, tool)
-    for content in outputs:
-        yield Passage("answer" if answers else "tool_result", content.value, content.location, True, tool=tool)
+    for content in outputs:  # As it was written, which is how the model will be given it.
+        written = record.attributes.get(content.location, content.value)
+        yield Passage("answer" if answers else "tool_result", written, content.location, True, tool=tool)
     for name, attributes in record.events:
         if name == "exception":
             yield Passage("other", attributes, "events.exception", produced=True, tool=tool)

@@ -89,6 +89,9 @@ SPEAKERS_BY_KEY: dict[str, Speaker] = _table(
 EARLIER_KEYS = _words("request automatic_function_calling_history")
 """Keys of a response, as they are written, that hold what led up to it."""
 
+RESULT_ENVELOPE = _words("type role id tool_call_id tool_use_id")
+"""Keys, as they are written, that stand beside what a tool returned."""
+
 QUESTION_KEYS = _words("input inputs args kwargs prompt question query task message userinput usermsg")
 ANSWER_KEYS = _words("output outputs answer result response finaloutput finalanswer")
 PROMPT_KEYS = _words("prompt prompts input inputs contents")

@@ -16,7 +16,7 @@ from kbench_otel.matching.matches import NOBODY
 from kbench_otel.matching.memo import Memo
 from kbench_otel.matching.page import LONGEST_PHRASE, Page
 from kbench_otel.matching.separate_keys import words_of_siblings
-from kbench_otel.matching.slices import OBJECT_END, SLICE, slices, streams
+from kbench_otel.matching.slices import LAST_OBJECT_END, OBJECT_END, SLICE, slices, streams
 from kbench_otel.matching.texts import APART
 
 Look = Callable[[Page, int, int, Set[str]], Iterable[str]]
@@ -166,10 +166,13 @@ def _own(owners: _Owners, key: str, subject: str) -> None:
 
 
 def _pieces(text: str) -> list[str]:
-    """A very long text is split a part at a time, so that no call into C keeps the other threads waiting."""
-    if len(text) < 16 * SLICE:
-        return text.split(OBJECT_END)
-    return [piece for part in slices(text) for piece in text[part.start : part.end].split(OBJECT_END)]
+    """An object is the same piece wherever it stands in its list.
+
+    A very long text is split a part at a time, so that no call into C keeps the other threads waiting.
+    """
+    if len(text) > 16 * SLICE:
+        return [piece for part in slices(text) for piece in _pieces(text[part.start : part.end])]
+    return (" " + text[1:] if text.startswith("[{") else text).replace(LAST_OBJECT_END, OBJECT_END).split(OBJECT_END)
 
 
 def _batches(pieces: list[str]) -> Iterator[list[str]]:

@@ -7,7 +7,7 @@ from kbench_otel.matching.decoding.chunks import begins_like_chunks, in_objects,
 from kbench_otel.matching.decoding.view import View
 
 SLICE = 64 * 1024
-OBJECT_END = "},"
+OBJECT_END, LAST_OBJECT_END = "},", "}]"
 """No value runs on past the end of a JSON object, so text can be cut here with no overlap."""
 
 _MARGIN = 4096

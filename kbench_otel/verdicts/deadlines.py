@@ -11,7 +11,8 @@ class Deadlines:
         self._by_wait: dict[float, OrderedDict[str, float]] = {}
 
     def set(self, trace_id: str, now: float, wait: float) -> None:
-        self.cancel(trace_id)
+        for queue in self._by_wait.values():
+            queue.pop(trace_id, None)
         if wait not in self._by_wait:
             self._by_wait[wait] = OrderedDict()
         self._by_wait[wait][trace_id] = now + wait

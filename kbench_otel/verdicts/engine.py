@@ -150,10 +150,11 @@ class Engine:
         """For the subjects whom the record names, and those whom its trace follows."""
         record, evidence, followed = held.record, trace.evidence, trace.evidence.followed
         others = self.matcher.who(news.content, followed)
-        if not (others or followed):
+        if not (others or followed or rest_read_for):
             return
+        others |= rest_read_for - followed
         known, held.read_for = held.read_for, followed | others if len(others) <= FEW else followed
-        cast = Cast(held.read_for, others, evidence.certain())
+        cast = Cast(held.read_for, len(others) > FEW, evidence.certain())
         told = self._reader.read(record, news if held.read_for <= rest_read_for else record, held.coverage, cast, self.tuning)
         service_name = self._reader.label(record.service_name)
         trace.subject_services.update([service_name] if told.names_anyone else ())

@@ -44,7 +44,7 @@ def finding_of(
     subject = forget_set.subjects.get(finding.subject)
     is_early = subject is not None and subject.effective_from is not None and time < subject.effective_from
     reason = NOT_YET_EFFECTIVE if is_early else tuning.exemption(finding, time)
-    return replace(finding, exemption=reason and label(reason))
+    return replace(finding, exemption=label(reason)) if reason else finding
 
 
 def _evidence(sighting: Sighting) -> Evidence:

@@ -1,10 +1,9 @@
 """A record that the screen has passed, as sightings and facts. This is the costly step, since it parses the record."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 from typing import NamedTuple
 
-from kbench_otel.channels import Coverage, Outline, Passage, has_unseen_input, model_of, outline, places, told_passages
+from kbench_otel.channels import Coverage, Outline, Passage, contents, has_unseen_input, leftovers, model_of, outline, places, told_passages
 from kbench_otel.forget_set import Tuning
 from kbench_otel.matching import Matcher, Matches, Naming, Shown, assembled, union
 from kbench_otel.record import Record
@@ -19,8 +18,8 @@ class Cast(NamedTuple):
     """Whom a record is read for."""
 
     everywhere: frozenset[str]
-    named: frozenset[str]
-    """Those whom it names and its trace did not follow. If they are too many, each is read only where they are named."""
+    has_a_crowd: bool
+    """Whether it names too many others for that. Each of them is then read only where they are named."""
     certain: frozenset[str]
     """Those of whom one more naming would tell nothing."""
 
@@ -39,8 +38,8 @@ class Reader:
     def read(self, record: Record, news: Record, seen: Coverage, cast: Cast, tuning: Tuning) -> Told:
         """`news` is the record, or the part of it that is still to be read."""
         held = outline(record)
-        told = told_passages(news, held.role, tuning)
-        placed = [*self._placed(news, told, cast)]
+        told = told_passages(news, parts := contents(news), held.role, tuning)
+        placed = [*self._placed(news, told, leftovers(news, parts, told), cast)]
         values = [(passage, found, shown) for passage, found in placed for shown in _values(passage, found)]
         facts = [fact for passage, found in placed for fact in _facts(passage, found)]
         names_anyone = any(found.subjects for _, found in placed)
@@ -76,48 +75,37 @@ class Reader:
         ]
         return Told(sightings, facts, names_anyone)
 
-    def _placed(self, record: Record, told: Sequence[Passage], cast: Cast) -> Iterator[tuple[Passage, Matches]]:
-        """The passages that hold matches. Then the whole record is searched for whatever they did not show."""
-        read = partial(
-            self.matcher.read,
-            subjects=cast.everywhere,
-            certain=cast.certain,
-            screened=not cast.named <= cast.everywhere,
-        )
-        found = [(passage, matches) for passage in told if (matches := read(passage.value))]
+    def _placed(
+        self, record: Record, told: Sequence[Passage], rest: Record, cast: Cast
+    ) -> Iterator[tuple[Passage, Matches]]:
+        """The passages that hold matches. Then the rest of the record is searched for whatever they did not show."""
+        found = [(passage, matches) for passage in told if (matches := self._in(passage, cast))]
         yield from found
         placed = union([matches for _, matches in found])
-        topics = {
-            each.subject for passage, matches in found if passage.channel != "retrieval" for each in matches.namings
-        }
-        skip = {*cast.certain, *topics, *(shown.secret for shown in placed.values if not shown.fragment)}
-        rest = self.matcher.find(record.content, cast.everywhere, skip=skip)
-        unplaced = {_kind(shown) for shown in rest.values if shown.secret not in skip} - {*map(_kind, placed.values)}
-        unnamed = rest.subjects - placed.subjects - skip
-        if not unplaced and rest.subjects <= skip:
-            return
         # A subject whom a document only mentions may be named in the query too, which has no channel.
+        topics = (each.subject for passage, matches in found if passage.channel != "retrieval" for each in matches.namings)
+        skip = {*cast.certain, *topics, *(shown.secret for shown in placed.values if not shown.fragment)}
+        more = self.matcher.find(rest.content, cast.everywhere, skip=skip)
+        unplaced = {_kind(shown) for shown in more.values if shown.secret not in skip} - {*map(_kind, placed.values)}
+        if not unplaced and more.subjects <= skip:
+            return
+        unnamed = more.subjects - placed.subjects - skip
         locations = {passage.location for passage in told}
         for passage in places(record):
             if unplaced or unnamed or not (passage.location in _WHOLES or _is_within(passage.location, locations)):
                 # Out of its context a place can seem to hold more: a street, without the other postcode beside it.
-                matches = read(passage.value)
+                matches = self._in(passage, cast)
                 values = frozenset(shown for shown in matches.values if _kind(shown) in unplaced)
                 unplaced.difference_update(map(_kind, values))
                 unnamed -= matches.subjects
-                yield (
-                    passage,
-                    Matches(
-                        matches.subjects,
-                        values,
-                        frozenset(each for each in matches.namings if each.subject in rest.subjects),
-                    ),
-                )
-        values = frozenset(shown for shown in rest.values if _kind(shown) in unplaced)
-        yield (
-            Passage("other", None, "record"),
-            Matches(unnamed, values, frozenset(Naming(each, "name") for each in unnamed)),
-        )
+                namings = frozenset(each for each in matches.namings if each.subject in more.subjects)
+                yield passage, Matches(matches.subjects, values, namings)
+        values = frozenset(shown for shown in more.values if _kind(shown) in unplaced)
+        namings = frozenset(Naming(each, "name") for each in unnamed)
+        yield Passage("other", None, "record"), Matches(unnamed, values, namings)
+
+    def _in(self, passage: Passage, cast: Cast) -> Matches:
+        return self.matcher.read(passage.value, cast.everywhere, cast.certain, screened=cast.has_a_crowd)
 
     def _optional(self, text: object) -> str | None:
         return self.label(str(text)) if text else None

@@ -102,7 +102,8 @@ class Trace:
         if not held.coverage.is_model:
             return held.record, NOBODY
         last, self.last_call = self.last_call, held
-        return (without_resent(held.record, outline, last.record), last.read_for) if last else (held.record, NOBODY)
+        news = without_resent(held.record, outline, last.record) if last else held.record
+        return news, last.read_for if last and news is not held.record else NOBODY
 
     def sight(self, held: Held, sightings: Sequence[Sighting]) -> None:
         self.evidence.follow(sightings)

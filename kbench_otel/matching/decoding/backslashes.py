@@ -35,6 +35,7 @@ def _character(match: re.Match[str]) -> str:
         return data.decode("latin-1")
 
 
+_QUOTES = Rewrite(re.compile(r'\\(?=")'), "")
 # The first two are nearly all that real spans hold, and call no Python for a match.
 _RULES = (
     Rewrite(re.compile(_RUN + r"(?=[^\w\\]|_)"), ""),
@@ -44,6 +45,8 @@ _RULES = (
 
 
 def unescape(view: View) -> View:
+    if "\\\\" not in view.text:  # JSON in JSON, at a tenth of the pattern's cost.
+        view = view.rewritten(view.text.replace('\\"', '"'), _QUOTES)
     for rule in _RULES:
         if "\\" not in view.text:
             break

@@ -13,7 +13,8 @@ _SHORTEST = 8
 _PROBE, _PROBE_EVERY = 64, 1024
 _SHAPE = byte_classes({"A": string.ascii_uppercase, "a": string.ascii_lowercase, "0": string.digits, "-": "+/-_"})
 # Encoded text is thick with capitals. Words, camelCase, snake_case and hex are not, and are passed over in C.
-_MIXED = re.compile(rb"A(?:[a-]{0,2}[A0]|(?<=0A)|aaaAaaaA)")
+_IN_A_LONG_RUN = "|".join(f"(?<=[^ ]{{{n}}})(?=[^ ]{{{_SHORTEST - n}}})" for n in range(1, _SHORTEST + 1))
+_MIXED = re.compile(f"A(?=[a-]{{0,2}}[A0]|(?<=0A)|aaaAaaaA)(?:{_IN_A_LONG_RUN})".encode())
 _NEXT_LINE = re.compile(r"[ \t\r\n]{1,12}([A-Za-z0-9+/_-]+)")
 _STANDARD = bytes.maketrans(b"-_", b"+/")
 _LEAST_TEXT = 9
@@ -29,7 +30,7 @@ def base64_texts(view: View) -> list[View]:
     end = 0
     while mixed := _MIXED.search(shape, end):
         start, end = shape.rfind(b" ", 0, mixed.start()) + 1, shape.find(b" ", mixed.start())
-        if end - start >= _SHORTEST and shape.find(b"a", start, end) >= 0:
+        if shape.find(b"a", start, end) >= 0:
             lines = _lines(view.text, start, end) if view.text[end : end + 1].isspace() else [(start, end)]
             end = lines[-1][1]
             encoded = view.text[start:end].encode().translate(_STANDARD, string.whitespace.encode())

@@ -14,6 +14,7 @@ _LONGEST_GROUPED = 34
 """An IBAN. Longer values are keys, which nobody writes in groups."""
 _LONGEST_PHRASE = 64
 _FIRST_GROUP = re.compile(r"[a-z]{1,6}(?=\d)")
+_OBJECT_END = re.compile(r"\}[,\]]")
 _GROUP = re.compile(r"[ ./_-]{0,3}([^\W_]+)")
 
 
@@ -93,8 +94,8 @@ def _hits(start: int, end: int, letters: str, index: Index) -> list[Hit]:
 
 
 def _words(value: str) -> list[str]:
-    """Text is cut at `},`, so a password with that in it is known by its longer side."""
-    return words_of(folded(max(value.split("},"), key=len)))[:_LONGEST_PHRASE]
+    """Text is cut at `},` and `}]`, so a password with one in it is known by its longer side."""
+    return words_of(folded(max(_OBJECT_END.split(value), key=len)))[:_LONGEST_PHRASE]
 
 
 def _is_a_word(letters: str) -> bool:
