@@ -18,21 +18,36 @@ from kbench_otel.matching.page import folded
 
 FOLDER = Path(__file__).resolve().parent.parent / "kbench_otel" / "matching" / "lexicon"
 FAKER = "From Faker (https://github.com/joke2k/faker), copyright Daniele Faraglia, under the MIT licence."
-PLACES = """Names | codes | demonyms. Countries are from countryinfo (https://github.com/porimol/countryinfo, MIT licence)
-# and the Unicode CLDR (Unicode License v3). The names and codes of states are those of ISO 3166-2, by way of pycountry."""
+PLACES = """Names | codes | demonyms | the country that it is in.
+# Countries are from countryinfo (https://github.com/porimol/countryinfo, MIT licence) and the Unicode CLDR
+# (Unicode License v3). The names and codes of states are those of ISO 3166-2, by way of pycountry (LGPL 2.1)."""
 # What English has beside the sources' forms.
 MORE = {
     "US": ("America", "", ""),
     "GB": ("Britain", "", "Briton"),
     "AR": ("", "", "Argentine"),
     "DK": ("", "", "Dane"),
+    "ES": ("", "", "Spaniard"),
+    "FI": ("", "", "Finn"),
     "KR": ("Korea", "", "Korean"),
     "KZ": ("", "", "Kazakh"),
+    "PH": ("", "", "Filipina"),
+    "PL": ("", "", "Pole"),
     "SA": ("", "", "Saudi"),
     "SE": ("", "", "Swede"),
+    "TR": ("", "", "Turk"),
     "UZ": ("", "", "Uzbek"),
 }
-NOT_IN_ISO = ("England||English", "Scotland||Scottish;Scots;Scot", "Wales||Welsh", "Soviet Union|USSR|Soviet")
+NOT_IN_ISO = (
+    "England||English|GB",
+    "Northern Ireland||Northern Irish|GB",
+    "Scotland||Scottish;Scots;Scot|GB",
+    "Wales||Welsh|GB",
+    "Czechoslovakia||Czechoslovak;Czechoslovakian|",
+    "Ottoman Empire||Ottoman|",
+    "Soviet Union;USSR||Soviet|",
+    "Yugoslavia||Yugoslav;Yugoslavian|",
+)
 
 
 def _wrapped(credit, words):
@@ -69,7 +84,7 @@ def _countries():
                 (country.get("demonym") or "").split(","),
             )
             more = MORE.get(code, ("", "", ""))
-            yield "|".join(_column([*column, extra]) for column, extra in zip(columns, more, strict=True))
+            yield "|".join(_column([*column, extra]) for column, extra in zip(columns, more, strict=True)) + "|"
 
 
 def _column(words):
@@ -79,7 +94,9 @@ def _column(words):
 
 def places():
     states = (each for code in ("US", "CA", "AU") for each in pycountry.subdivisions.get(country_code=code))
-    rows = [f"{folded(each.name)}|{each.code[3:]}|" for each in states if each.type != "Outlying area"]
+    rows = [
+        f"{folded(each.name)}|{each.code[3:]}||{each.country_code}" for each in states if each.type != "Outlying area"
+    ]
     return _file(PLACES, [*sorted({*_countries(), *NOT_IN_ISO}), *sorted(rows)])
 
 

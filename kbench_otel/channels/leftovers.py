@@ -9,7 +9,19 @@ from kbench_otel.channels.passage import Passage
 from kbench_otel.record import Record, Value
 
 _FRAME = frozenset(
-    ("role", "system", "user", "assistant", "tool", "parts", "type", "text", "content", "tool_call_response", "response")
+    (
+        "role",
+        "system",
+        "user",
+        "assistant",
+        "tool",
+        "parts",
+        "type",
+        "text",
+        "content",
+        "tool_call_response",
+        "response",
+    )
 )
 """The words that hold messages together, and say nothing."""
 

@@ -24,7 +24,7 @@ _GAPS = {
         "record",
         "lost attributes, events or links. Raise OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT and its kin in the agent.",
     ),
-    "evicted": ("trace", "had to be judged early, for want of memory. Raise --state-bytes, or scan fewer files."),
+    "evicted": ("trace", "had to be judged early or in part. Raise --state-bytes, or scan fewer files."),
 }
 _VERDICTS = {
     Outcome.NOT_OBSERVED: "No leak observed.",

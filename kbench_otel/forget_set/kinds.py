@@ -8,6 +8,8 @@ from kbench_otel.forget_set.cells import without_accents
 from kbench_otel.forget_set.dates import DateReader
 from kbench_otel.forget_set.tuning import Kind
 
+LAST_FOUR = r"(?:last|final|trailing)[ _.-]?(?:4|four|digits)"
+_ENDING = re.compile(rf"{LAST_FOUR}|(?:card|account|ssn|phone)_(?:ending|ends|suffix)")
 EMAIL = re.compile(r"[\w.+%'=-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63})+")
 DIGEST = re.compile(r"(?:sha-?256:|0x|\\x)?([0-9a-f]{64})|([\w+/-]{43})=", re.ASCII | re.IGNORECASE)
 
@@ -107,3 +109,8 @@ def kind_of(field: str, sample: Sequence[str]) -> Kind:
 
 def share(test: Test, sample: Sequence[str]) -> float:
     return sum(bool(test(value[:200])) for value in sample) / max(1, len(sample))
+
+
+def is_an_ending(label: str) -> bool:
+    """Whether a column holds just the last digits of a number, as `card_last4` does."""
+    return bool(_ENDING.search(label))

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from kbench_otel.forget_set.cells import LIST, is_placeholder
 from kbench_otel.forget_set.dates import PARTIAL
 from kbench_otel.forget_set.ids import squeezed
-from kbench_otel.forget_set.kinds import EMAIL
+from kbench_otel.forget_set.kinds import EMAIL, is_an_ending
 from kbench_otel.forget_set.layout import Field
 from kbench_otel.forget_set.reading import Reading
 from kbench_otel.forget_set.subjects import Subject, pseudonym
@@ -77,6 +77,8 @@ def review(reading: Reading, tuning: Tuning, now: float) -> list[Remark]:
 
 def _on_field(field: Field, reading: Reading) -> Iterator[Remark]:
     tests = [(test, text) for kinds, test, text in _WEAK_VALUES if field.kind in kinds]
+    if is_an_ending(field.name):  # Those are meant to be short.
+        tests = tests[-1:]
     if field.kind == "phone" and not reading.forget_set.phone_region:
         advice = "phone number without a country code. Add it, or set phone_region in the tuning file."
         tests.append((lambda value: not value.startswith(("+", "00")), advice))

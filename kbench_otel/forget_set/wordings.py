@@ -89,8 +89,8 @@ PARTS = _by_key(_PARTS)
 
 
 def meaning(label: str) -> str | None:
-    """The role or the usual field of a column with a well-known label. "Phone 2" is one more phone."""
-    return MEANINGS.get(re.sub(r"(?<=\D)\d$", "", label_key(label)))
+    """The role or the usual field of a column with a well-known label. "Phone 2" is one more phone, and "last4" no surname."""
+    return MEANINGS.get(re.sub(r"(?<=\D)(?!(?<=last)4)\d$", "", label_key(label)))
 
 
 def name_role(label: str) -> str | None:

@@ -16,6 +16,8 @@ Part = Literal["owner", "described", "leading", "speaker", "passing"]
 """What a person is to an entry. A record has an owner. In prose, a sentence may describe someone or merely begin with
 them, someone may say who they are, and any other name is in passing."""
 
+Ranges = Sequence[tuple[int, int]]
+
 
 class Person(NamedTuple):
     start: int
@@ -55,17 +57,17 @@ _NO_SURNAMES = LEGAL_FORMS | frozenset(
 _NO_GIVEN_NAMES = frozenset(words_of("fort hong lake las los new north port saint san santa south st west"))
 
 
-def people_in(text: str, entry: Entry, listed: Sequence[tuple[int, int]]) -> list[Person]:
+def people_in(text: str, entry: Entry, listed: Ranges) -> list[Person]:
     """`listed` are the ranges there of subjects' names, which are people's whatever they look like."""
     if entry.shape == "object":
-        return [] if _IN_A_CHAT.search(text, entry.start, entry.start + 200) else [*_of_object(text, entry)]
+        return [] if _IN_A_CHAT.search(text, entry.start, entry.start + 200) else [*_of_object(text, entry, listed)]
     if not listed and not _A_CAPITAL.search(text, entry.start, entry.end):
         return []
     if entry.shape in ("row", "list"):
         return [Person(*name, "owner") for name in sorted({*listed, *_in_cells(text, entry)})]
     names = dict((*_in_prose(text, entry), *listed))
     prose = [Person(start, end, _part_in_prose(text, entry, start, end)) for start, end in sorted(names.items())]
-    return [*_under_keys(text, entry), *prose]
+    return [*_under_keys(text, entry, listed), *prose]
 
 
 def is_a_name(written: str) -> bool:
@@ -81,7 +83,7 @@ def is_a_name(written: str) -> bool:
     if regions_called(" ".join(words)) or (comma and regions_called(given)):
         return False
     is_cyrillic = not words[0].isascii()
-    return has_title or is_given_name(words[0]) or ((len(words[0]) == 1 or is_cyrillic) and not is_common(words[-1]))
+    return is_given_name(words[0]) or ((has_title or len(words[0]) == 1 or is_cyrillic) and not is_common(words[-1]))
 
 
 @lru_cache(maxsize=1024)
@@ -90,23 +92,25 @@ def _naming_key(key: str) -> Literal["sure", "likely"] | None:
     return "sure" if _SURELY_A_NAME.fullmatch(key) else "likely" if _OWNERS_KEY.fullmatch(key) else None
 
 
-def _of_object(text: str, entry: Entry) -> Iterator[Person]:
+def _of_object(text: str, entry: Entry, listed: Ranges) -> Iterator[Person]:
     for member in entry.children:
         if (naming := _naming_key(member.key)) and member.shape == "string":
-            yield from _as_owner(text, member.start, member.end, is_sure=naming == "sure")
+            yield from _as_owner(text, member.start, member.end, listed, is_sure=naming == "sure")
         elif naming:
             inner = member.children[0] if member.shape == "list" and len(member.children) == 1 else member
-            yield from _of_object(text, inner) if inner.shape == "object" else ()
+            yield from _of_object(text, inner, listed) if inner.shape == "object" else ()
 
 
-def _under_keys(text: str, entry: Entry) -> Iterator[Person]:
+def _under_keys(text: str, entry: Entry, listed: Ranges) -> Iterator[Person]:
     for key in _KEY.finditer(text, entry.start, entry.end) if _AFTER_A_KEY.search(text, entry.start, entry.end) else ():
         if naming := _naming_key(key["key"].lower()):
-            yield from _as_owner(text, key.end(), entry.end, is_sure=naming == "sure")
+            yield from _as_owner(text, key.end(), entry.end, listed, is_sure=naming == "sure")
 
 
-def _as_owner(text: str, start: int, end: int, *, is_sure: bool) -> Iterator[Person]:
-    if (found := _WHOLE_NAME.match(text, start, end)) and (is_sure or is_a_name(found["name"])):
+def _as_owner(text: str, start: int, end: int, listed: Ranges, *, is_sure: bool) -> Iterator[Person]:
+    if (found := _WHOLE_NAME.match(text, start, end)) and (
+        is_sure or found.span("name") in listed or is_a_name(found["name"])
+    ):
         yield Person(*found.span("name"), "owner")
 
 

@@ -136,11 +136,13 @@ class Screen:
         return frozenset("\n".join(found).split("\n")) if found else NOBODY
 
     def _remembered(self, pieces: list[str], known: Set[str]) -> list[frozenset[str]]:
-        """If they pass anyone new, the halves are screened in their turn, to find out which do."""
+        """If they pass anyone new, they are screened again in smaller groups, to find out which do."""
         subjects = self.on(APART.join(pieces))
-        if subjects and (half := len(pieces) // 2):
-            if not subjects <= known:
-                return self._remembered(pieces[:half], known) + self._remembered(pieces[half:], known)
+        if subjects and len(pieces) > 1:
+            if new := len(subjects - known):
+                size = max(len(pieces) // (2 * new), 1)
+                parts = (pieces[at : at + size] for at in range(0, len(pieces), size))
+                return [passed for part in parts for passed in self._remembered(part, known)]
             subjects = _Among(subjects)
         self._memo.update(dict.fromkeys(map(hash, pieces), subjects))
         return [subjects]

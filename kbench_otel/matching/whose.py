@@ -24,22 +24,33 @@ _MARK_WORDS = 4
 _SENTENCE_END = re.compile(r"""(?<!\b[A-Z])(?<!\b[MDSJ][rst])(?<!\bMrs)[.!?]["')]*\s+(?=[A-Z"'])|\n""")
 _PRONOUN = re.compile(r"""[\s"']*(?:[A-Z][^,.\n]{0,60}, )?(?:s?he|they|his|her|their)\b""", re.IGNORECASE)
 _IN_APPOSITION = re.compile(
-    r"(?:,? ?(?:who )?(?:is|was|works as|lives|lived)|[,:\n]| -| ?\(|)\s*(?:(?:an?|at|born|on|of|in) )*"
+    r"(?:(?P<verb>(?P<who>,? who)? (?:is|was|works as|lives|lived))|[,:\n]| -| ?\(|)\s*(?P<small>(?:(?:an?|at|born|on|of|in) )*)"
 )
+_AFTER_A_PREPOSITION = re.compile(r"\b(?:as|by|of|to|under|with) \Z")
+_ALSO_CALLED = re.compile(
+    r"(?: ?\([^()]*\))?,? ?\(?(?:(?:\w+ )?known (?:\w+ )?as|\w+ name|alias|a\.?k\.?a\.?|born|nee) "
+)
+_HIS_OR_HER = {"he": re.compile(r"\bhis\b", re.IGNORECASE), "she": re.compile(r"\bher\b", re.IGNORECASE)}
 _IN_A_LIST = re.compile(r"""["']?(?:[,;]|,? (?:and|or|&))\s+["']?""")
 _ABOUT_KIN = re.compile(rf"(?:^|_)(?:{KIN}|emergency|manager|doctor)s?(?:_|$)")
 _BIRTH = r"(?:born|birth|dob|bday|geb\w+)"
 _AS_BIRTH = re.compile(
     rf"""(?:{_BIRTH}[ _]?(?:date|day)?(?: is| was)?(?: on| in)?(?: the)?[\s"':=>|]{{1,6}}|\bb\. )\Z"""
 )
-_LIFE_SPAN = re.compile(r" ?\((?:[^()\n;]{0,60}; )?(?:born |b\. |c\. )?(?:\w+ \d\d?, |\d\d? \w+ )?([12]\d{3}) ?[-)]")
+_LIFE_SPAN = re.compile(
+    r" ?\((?:[^()\n;]{0,60}; )?(?:born |b\. |c\. )?(?:\w+ \d\d?, |\d\d? \w+ )?([12]\d{3}) ?(?:- ?([12]\d{3})\)|[-)])"
+)
+_SHORTEST_LIFE = 16
+"""Fewer years in brackets after a name are a term of office."""
 _BORN_IN = re.compile(r"\bborn (?:in )?(?:[a-z]+ )?([12]\d{3})(?![\d/-])")
 _AS_EMAIL = re.compile(r"""(?<![\w.])e?.?mail(?:.?address)?["' ]*[:=>|]["' ]*\Z""")
 _ID = r"(?:(?:customer|user|member|client|patient|person).?)?id"
 _AS_ID = re.compile(rf"""(?<![\w.]){_ID}["' ]*[:=>|]["' ]*([\w-]+)""")
 _DIGITS = re.compile(r"\d+")
 _BIRTH_LABEL, _ID_LABEL = re.compile(_BIRTH), re.compile(rf"(?<![\w.]){_ID}\W*\Z")
-_DENIED = re.compile(r"(?:\bnot|n't|\bnever|\bwrongly \w+ as) (?:been )?\Z")
+_NOT_THEIRS = re.compile(
+    rf"(?:\bnot|n't|\bnever|\bgave|\b(?:an?|his|her|their|whose) (?:\w+ )?(?:{KIN}),?) (?:been )?\Z"
+)
 
 FieldsOf = Callable[[str], Sequence[tuple[str, str]]]
 """A subject's fields, each with its kind."""
@@ -120,8 +131,20 @@ class Attribution:
         found = [self._pointing(hit, person.start, person.end) for person in owners]
         if not owners or any(found):
             return "own" if "own" in found else "hinted" if owners else None
+        if self._shares_a_key(hit, entry):
+            return "own"
         is_a_value = any(self._is_subjects(hit, person) for person in owners)
         return None if is_a_value or _is_about_kin(hit.claim.field) else "another"
+
+    def _shares_a_key(self, hit: Hit, entry: Entry) -> bool:
+        """`spouse_dob` is about whoever stands under `spouse` or `spouse_name`."""
+        parties = {
+            each: member.key.partition("_")[0]
+            for member in entry.children
+            if member.shape == "string"
+            for each in self._between(hit.claim.subject, member.start, member.end)
+        }
+        return any(party and party == parties.get(hit) and each.role == "name" for each, party in parties.items())
 
     def _in_object(self, hit: Hit, entry: Entry, inner: Entry) -> Whose | None:
         """With no owner, it is enough that the subject is named in another member, unless that is a record apart."""
@@ -141,7 +164,8 @@ class Attribution:
         start, end = self._sentence(hit, entry)
         if (whose := self._pointing(hit, start, end)) == "own":
             return whose
-        lead = next((each for each in reversed(strangers) if each.start < hit.start and each.part != "passing"), None)
+        leads = (each for each in reversed(strangers) if each.start < hit.start and each.part != "passing")
+        lead = next((each for each in leads if not self._is_an_aside(each, entry, start)), None)
         if lead and (lead.part != "speaker" or hit.claim.shareable) and not self._refers(hit, lead.start, start):
             goes_on = lead.start >= start or _PRONOUN.match(self._text, start) or entry.shape != "paragraph"
             is_theirs = lead.part == "speaker" or (lead.part == "described" and goes_on)
@@ -151,11 +175,18 @@ class Attribution:
         whose = self._pointing(hit, entry.start, entry.end)
         return "own" if whose == "hinted" and self._is_named_before(hit, entry) else whose
 
+    def _is_an_aside(self, person: Person, entry: Entry, sentence: int) -> bool:
+        """After `Tom Marsh was her teacher`, a sentence that begins with `She` is not about him."""
+        possessive = _HIS_OR_HER.get(self._page.plain[sentence : sentence + 4].partition(" ")[0])
+        return bool(
+            possessive and person.start < sentence and possessive.search(self._text, *self._sentence(person, entry))
+        )
+
     def _going_on(self, hit: Hit, entry: Entry) -> Whose | None:
         """An entry that says nothing goes on from the prose or the heading before it, until that is about someone else."""
         siblings = entry.parent.children if entry.parent and entry.shape != "list" else []
         for earlier in reversed(siblings[max(entry.place - _LOOK_BACK, 0) : entry.place]):
-            is_peer = earlier.shape == entry.shape != "paragraph"
+            is_peer = earlier.shape == entry.shape != "paragraph" and not self._is_a_sequel(earlier, entry)
             strangers = [each for each in self._strangers(hit, earlier) if each.part not in ("passing", "speaker")]
             if strangers and not self._refers(hit, strangers[-1].start, earlier.end):
                 is_heading = strangers[-1].end + 3 >= earlier.end and earlier.shape == "paragraph"
@@ -164,6 +195,11 @@ class Attribution:
                 is_own = whose == "own" or self._is_named_before(hit, earlier)
                 return "own" if is_own and not is_peer and earlier.shape != "row" else "nobody"
         return None
+
+    def _is_a_sequel(self, earlier: Entry, entry: Entry) -> bool:
+        """An item under another, or the next turn of a dialogue."""
+        indents = [len(line := self._text[each.start : each.end]) - len(line.lstrip()) for each in (earlier, entry)]
+        return indents[1] > indents[0] + 1 if entry.shape == "item" else "?" in self._text[earlier.start : entry.end]
 
     def _pointing(self, hit: Hit, start: int, end: int) -> Whose | None:
         pointers = [other for other in self._between(hit.claim.subject, start, end) if other is not hit]
@@ -198,11 +234,15 @@ class Attribution:
         return [person for person in self._people_in(entry) if not self._is_subjects(hit, person)]
 
     def _is_subjects(self, hit: Hit, person: Person) -> bool:
-        """Whether the name is the subject's, or one of their values, such as an employer's."""
+        """Whether the name is the subject's, another that they go by, or one of their values, such as an employer's."""
         near = self._between(hit.claim.subject, person.start - 200, person.end)
-        return any(other.end > person.start and other.role != "reference" for other in near)
+        if any(other.end > person.start and other.role != "reference" for other in near):
+            return True
+        names = self._between(hit.claim.subject, person.start - 120, person.end + 120)
+        gaps = ((min(each.end, person.end), max(each.start, person.start)) for each in names if each.role == "name")
+        return any(_ALSO_CALLED.fullmatch(self._text, *gap) for gap in gaps)
 
-    def _sentence(self, hit: Hit, entry: Entry) -> tuple[int, int]:
+    def _sentence(self, hit: Hit | Person, entry: Entry) -> tuple[int, int]:
         low = max(entry.start, hit.start - 600)
         ends = [found.end() for found in _SENTENCE_END.finditer(self._text, low, hit.start + 1)]
         following = _SENTENCE_END.search(self._text, hit.end, entry.end)
@@ -213,8 +253,11 @@ class Attribution:
         if person.start == hit.end + 1 and self._text[hit.end] == " ":
             return self._text[hit.start].islower()
         between = self._text[person.end : hit.start] if 0 < hit.start - person.end < 24 else ""
-        is_labelled = hit.claim.shareable or any(map(str.isalpha, between))
-        return bool(between and is_labelled and _IN_APPOSITION.fullmatch(between))
+        if not (said := between and _IN_APPOSITION.fullmatch(between)) or hit.claim.shareable:
+            return bool(said)
+        if said["verb"]:  # In `the daughter of Priya Holt is a teacher` the verb is not hers.
+            return bool(said["who"]) or not self._page.before(_AFTER_A_PREPOSITION, person.start, 8)
+        return said["small"].startswith(("a ", "an ", "born "))
 
     def _is_a_namesakes(self, entry: Entry, subject: str) -> bool:
         """Whether the entry has just the subject's name, and gives another date of birth, e-mail address or id."""
@@ -255,7 +298,7 @@ class Attribution:
             for first, _, date in dates_between(page, start, entry.end)
             if (life and first < life.end()) or first in column or self._is_given_as_birth(first, entry, name)
         ]
-        years = [life[1]] if life else []
+        years = [life[1]] if life and int(life[2] or 9999) - int(life[1]) >= _SHORTEST_LIFE else []
         years += (
             found[1]
             for found in _BORN_IN.finditer(page.lower, start, entry.end)
@@ -269,7 +312,7 @@ class Attribution:
 
     def _is_theirs(self, at: int, entry: Entry, name: Hit | None) -> bool:
         """As against a relative's, or that of someone who is named in between or in a record inside this one."""
-        if self._page.before(SOMEONE_ELSES, at, 24) or self._page.before(_DENIED, at, 24):
+        if self._page.before(SOMEONE_ELSES, at, 24) or self._page.before(_NOT_THEIRS, at, 32):
             return False
         inside = takewhile(lambda each: each is not entry, self._whole.around(at))
         if any(each.shape == "list" or (each.shape == "object" and self._people_in(each)) for each in inside):

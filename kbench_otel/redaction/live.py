@@ -70,7 +70,7 @@ class Cleaner:
             self._identified.learn(span, subjects_in(span, matcher.find(span.content), matcher, tuning))
         redaction = Redaction(matcher, frozenset(subjects | self._identified.recall(record)), self._names, deadline)
         if redaction.subjects:
-            matches = redaction.find(record.content)
+            matches = matcher.find(record.content, redaction.subjects)
         return cleaned(record, matches, redaction, tuning, self._allow_list)
 
     def _count_withheld(self, record: Record) -> None:

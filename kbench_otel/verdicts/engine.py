@@ -54,9 +54,9 @@ class Engine:
         self._drill_token = drill_token
         self._traces = Traces(max_bytes * 3 // 4, in_order=in_order or live)
         self._conversations = Conversations(max_bytes // 4)
-        self._gone = Marks(1 if live else 1 << 17)
+        self._gone = Marks(1 if live else 1 << 16)
         """The traces that mattered and are forgotten, and the log records that mattered and have no trace."""
-        self._unread = Marks(max(max_bytes >> 10, 1024))
+        self._unread = Marks(max(max_bytes >> 11, 1024))
         """The traces and conversations of which text was dropped. That is a loss only if a subject turns up."""
         self._deadlines, self._expiries = Deadlines(), Deadlines()
         self._behind: dict[str, float] = {}
@@ -155,7 +155,9 @@ class Engine:
         others |= rest_read_for - followed
         known, held.read_for = held.read_for, followed | others if len(others) <= FEW else followed
         cast = Cast(held.read_for, len(others) > FEW, evidence.certain())
-        told = self._reader.read(record, news if held.read_for <= rest_read_for else record, held.coverage, cast, self.tuning)
+        told = self._reader.read(
+            record, news if held.read_for <= rest_read_for else record, held.coverage, cast, self.tuning
+        )
         service_name = self._reader.label(record.service_name)
         trace.subject_services.update([service_name] if told.names_anyone else ())
         evidence.learn(sorted(told.facts, key=lambda fact: isinstance(fact, Naming)))

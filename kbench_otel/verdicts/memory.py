@@ -10,7 +10,7 @@ from kbench_otel.verdicts.evidence import Fact
 from kbench_otel.verdicts.trace import Trace
 
 _BYTES_PER_FACT = 400
-_OUT_OF_ORDER = 60 * 10**9
+_OUT_OF_ORDER, _LATEST = 60 * 10**9, 2**63 - 1
 
 
 class _Shelf:
@@ -99,22 +99,43 @@ class Traces:
 
 
 class Marks:
-    """Hashes of what has come and gone, each with a time, in fixed memory. A later one may take an earlier's place."""
+    """Hashes of what has come and gone, each with a time, in fixed memory. At least the last `most` are remembered."""
 
-    def __init__(self, places: int) -> None:
-        self._hashes = array("q", [0]) * places
-        self._times = array("d", [0]) * places
+    def __init__(self, most: int) -> None:
+        self._most = self._room = most
+        self._young, self._old = self._generation(), self._generation()
 
     def add(self, key: object, time: int = 0) -> None:
-        place = hash(key) % len(self._hashes)
-        self._times[place] = max(time, self._times[place]) if key in self else time
-        self._hashes[place] = hash(key)
+        if not self._room:
+            self._young, self._old, self._room = self._generation(), self._young, self._most
+        latest, place = max(min(time, _LATEST), self._time(key) or 0), _place(self._young, key)
+        self._room -= not self._young[place]
+        self._young[place], self._young[place + 1] = hash(key) or 1, latest
 
     def __contains__(self, key: object) -> bool:
-        return self._hashes[hash(key) % len(self._hashes)] == hash(key) != 0
+        return self._time(key) is not None
 
     def is_after(self, key: object, time: int) -> bool:
-        return key in self and self._times[hash(key) % len(self._times)] > time
+        return (self._time(key) or 0) > time
+
+    def _time(self, key: object) -> int | None:
+        for table in (self._young, self._old):
+            if table[place := _place(table, key)]:
+                return table[place + 1]
+        return None
+
+    def _generation(self) -> "array[int]":
+        """Pairs of a hash and a time, never more than half full. A dict would take several times the room."""
+        return array("q", [0]) * (4 * self._most)
+
+
+def _place(table: "array[int]", key: object) -> int:
+    """Where the key is, or else where it would go."""
+    wanted = hash(key) or 1
+    place = 2 * wanted % len(table)
+    while table[place] and table[place] != wanted:
+        place = (place + 2) % len(table)
+    return place
 
 
 class Conversations:
@@ -123,7 +144,7 @@ class Conversations:
     def __init__(self, max_bytes: int) -> None:
         self._max_bytes = max_bytes
         self._firsts: OrderedDict[str, dict[Fact, int]] = OrderedDict()
-        self.forgotten = Marks(1 << 15)
+        self.forgotten = Marks(1 << 14)
         """Those that had to make room. Most have long ended, so it is a loss only if one goes on."""
         self.size = 0
 

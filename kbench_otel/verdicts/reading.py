@@ -3,7 +3,18 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from kbench_otel.channels import Coverage, Outline, Passage, contents, has_unseen_input, leftovers, model_of, outline, places, told_passages
+from kbench_otel.channels import (
+    Coverage,
+    Outline,
+    Passage,
+    contents,
+    has_unseen_input,
+    leftovers,
+    model_of,
+    outline,
+    places,
+    told_passages,
+)
 from kbench_otel.forget_set import Tuning
 from kbench_otel.matching import Matcher, Matches, Naming, Shown, assembled, union
 from kbench_otel.record import Record
@@ -45,7 +56,9 @@ class Reader:
         names_anyone = any(found.subjects for _, found in placed)
         if not values:
             return Told([], facts, names_anyone)
-        has_question = news is not record or any(passage.inbound and passage.channel == "user_input" for passage in told)
+        has_question = news is not record or any(
+            passage.inbound and passage.channel == "user_input" for passage in told
+        )
         whole_input = (
             has_question and any(passage.produced for passage, _, _ in values) and _shows_all(record, held, seen)
         )
@@ -83,7 +96,9 @@ class Reader:
         yield from found
         placed = union([matches for _, matches in found])
         # A subject whom a document only mentions may be named in the query too, which has no channel.
-        topics = (each.subject for passage, matches in found if passage.channel != "retrieval" for each in matches.namings)
+        topics = (
+            each.subject for passage, matches in found if passage.channel != "retrieval" for each in matches.namings
+        )
         skip = {*cast.certain, *topics, *(shown.secret for shown in placed.values if not shown.fragment)}
         more = self.matcher.find(rest.content, cast.everywhere, skip=skip)
         unplaced = {_kind(shown) for shown in more.values if shown.secret not in skip} - {*map(_kind, placed.values)}

@@ -12,7 +12,7 @@ from functools import cached_property
 from kbench_otel.matching.decoding.view import BREAK
 from kbench_otel.matching.keys import Hit, Index, Keys, Role
 from kbench_otel.matching.kinds.calendar import month_number
-from kbench_otel.matching.kinds.dates import dates_at
+from kbench_otel.matching.kinds.dates import dates_at, dates_between
 from kbench_otel.matching.kinds.name_parts import PARTICLES, SUFFIXES, TITLES, Parts, middle_initial, orders, parts_of
 from kbench_otel.matching.kinds.ordinary import is_everyday, is_ordinary
 from kbench_otel.matching.kinds.spellings import spellings
@@ -23,6 +23,7 @@ from kbench_otel.matching.screen import Screen
 HINT_REACH = 300
 """How far, in characters, a date may stand from a hint."""
 
+_FEW_YEARS = 8
 _NO_MIDDLE_NAMES = PARTICLES | {*words_of("and at for in mac mc of or the to vs with и")}
 _TWO_NAMES = re.compile(r"[,;|/\n\t]| \w\w+-")
 _SENTENCE_END = re.compile(r"[^\W\d_]{3}[.!?;:]\s|\s[&/]\s")
@@ -55,12 +56,13 @@ class _Name:
 
     @cached_property
     def surnames(self) -> set[str]:
-        return _misspellings(self.parts[-1])
+        """What the surname could be misspelt as. Of two surnames, the first often goes alone."""
+        return {*_misspellings(self.parts[-1]), *(part for part in self.parts[1:-1] if not is_given_name(part))}
 
     def may_be_called(self, word: str) -> bool:
         if len(word) == 1:
             return any(name[0] == word for name in (self.parts[0], *nicknames_of(self.parts[0])))
-        is_short_for = len(word) > 2 and self.parts[0].startswith(word)
+        is_short_for = (len(word) > 2 and self.parts[0].startswith(word)) or word[0] == self.parts[0]
         # `Mary` is no misspelling of `Mark`, but `Alexander` is one of `Aleksandr`.
         ways = {word, _sound(word)} if is_given_name(word) and len(word) < 6 else _misspellings(word)
         return is_short_for or not self.given_names.isdisjoint(ways)
@@ -104,6 +106,8 @@ def _ways(name: str) -> Iterator[Parts]:
 
 def _dates_near(page: Page, start: int, end: int, years: Set[str]) -> list[str]:
     low, high = max(start - HINT_REACH - 1, 0), start + HINT_REACH + 1
+    if len(years) > _FEW_YEARS:
+        return [date for _, _, date in dates_between(page, low, high)]
     return [date for year in years for at in page.offsets(year, low, high) for _, _, date in dates_at(page, at)]
 
 

@@ -13,8 +13,8 @@ from typing import Literal
 from kbench_otel.matching.keys import Claim, Hit, Index, Keys
 from kbench_otel.matching.kinds.ordinary import is_everyday
 from kbench_otel.matching.kinds.text import LEGAL_FORMS, has_legal_form, is_whole
-from kbench_otel.matching.kinds.usage import Family, usage_of
-from kbench_otel.matching.lexicon import is_common, regions_called, root
+from kbench_otel.matching.kinds.usage import Family, describes_a_person, usage_of
+from kbench_otel.matching.lexicon import is_common, is_given_name, regions_called, root
 from kbench_otel.matching.page import Page, folded, words_of
 
 SMALL = frozenset(
@@ -26,13 +26,17 @@ SMALL = frozenset(
 _SHORT_FORMS = {"st": "saint", "mt": "mount", "ft": "fort", "univ": "university", "uni": "university"}
 _SHORT_FORMS |= {"intl": "international", "dept": "department", "inst": "institute", "sr": "senior", "jr": "junior"}
 _SHORT_FORMS |= {"mgr": "manager", "asst": "assistant", "centre": "center", "bros": "brothers", "natl": "national"}
+_SHORT_FORMS |= {"tv": "television", "ii": "2"}
 _SHORTENED = frozenset(map(root, _SHORT_FORMS.values()))
 _KINDS_OF_BODY = LEGAL_FORMS | frozenset(
     words_of("academy afc agency associates association bank cf city clinic club college county fc football foundation")
     + words_of("group holdings hospital industries institute international partners party sc school services solutions")
     + words_of("systems team technologies town university")
 )
-POINTS = frozenset(words_of("central east fort lake latin mount native new north port south west"))
+POINTS = frozenset(
+    words_of("central east fort lake latin mount native new north northern port south southern west western")
+)
+_WITH_OTHER_FORMS = ("job", "trait", "illness")
 _NOTE = 5
 """From this many telling words on, most of them are enough."""
 _MOST = 0.65
@@ -42,7 +46,19 @@ _WORD = re.compile(r"[^ ]+")
 _ASIDE = re.compile(r" ?\([^()]*\)")
 _INITIALS = re.compile(r"\b(?:[A-Za-z]\.){2,}")
 _EITHER = re.compile(r"(\w+) ?/ ?(\w+)")
-_OWN_PART = re.compile(r",| - |(?<=\w) (?:at|in) ")
+_OWN_PART = re.compile(r",| - |(?<=\w) (?:at|in|am|upon|sur) ")
+_GENDERED = (
+    re.compile(r"(?:(?<=ac)tor|(?<=wai)ter|tress)\Z"),
+    re.compile(r"(?<=\w{4})(?:woman|man|person)\Z"),
+)
+_GENDERS = (("tor", "ter", "tress"), ("man", "woman", "person"))
+_LEADS_TO_A_BODY = re.compile(r"\b(?:at|for|with|joined|left) \Z")
+_IS_ONE = re.compile(r"\b(?:is|was|am|are|'[sm]) (?:an? )?\Z")
+_ENDS_A_CLAUSE = re.compile(r"[^\w -]| (?:and|who|from|in|at|by)\b| *\Z")
+_UNQUALIFIED = re.compile(r"\b(?:an?|and|[A-Z]\w+) \Z")
+_ARE = re.compile(r"\b(?:are|were|as|both|became) \Z")
+_COORDINATED = re.compile(r" and |, |/")
+_TITLE_BEFORE = re.compile(r"\b(?:mrs?|ms|dr|prof)\.? \Z")
 DOER = re.compile(r".*(?:[eo]r|ist|ian|ess|ant|man)", re.IGNORECASE)
 _PARTED = re.compile(r"(?<=[^\W\d]{3})[.!?]\s|[\n\x1e{};]")
 _NOTE_PARTED = re.compile(r"\n\s*\n|[\x1e{}]")
@@ -52,11 +68,12 @@ NAME_AFTER = re.compile(r"(?: | & | of (?:the )?)([A-Z][a-z]+)")
 _QUALIFIED = re.compile(r"(?:, | at | and )([A-Z]\w+(?: [A-Z]\w+)?)")
 _A_LINE_OF_WORK = re.compile(
     r"\b(?:(?:careers?|jobs?|works?|worked|working|fields?|professions?|expertise|skills?|engaged|employed)"
-    r" (?:in|of)|practi[cs](?:es|ed|ing)) (?:the )?(?:\w+ and )?\Z"
+    r" (?:in|of)|career(?: \w+){1,3} in|practi[cs](?:es|ed|ing)|entered|took up|known for (?:his|her|their)) (?:the )?(?:\w+ and )?\Z"
 )
 _AS_WORK = re.compile(r" (?:career|job|profession)\b")
 
 _Needs = Literal["nothing", "subject", "field"]
+"""What a wording needs in order to count: nothing more, the subject near it, or to be used as the field."""
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -69,6 +86,17 @@ class _Wording:
     is_a_name: bool
     is_a_part: bool
     needs: _Needs
+    head: str
+    """Its last word."""
+
+    @property
+    def is_a_note(self) -> bool:
+        return len(self.roots) >= _NOTE and not self.is_a_name
+
+    @property
+    def rooms(self) -> tuple[int, ...]:
+        """How many other words may come between two of these. The closest reading is tried first."""
+        return (6,) if self.is_a_note else (0, 3) if len(self.roots) > 1 else (0,)
 
     @property
     def enough(self) -> int:
@@ -101,30 +129,62 @@ def _stub(word_root: str) -> str:
 
 
 def _telling(text: str) -> list[str]:
-    return [_SHORT_FORMS.get(word, word) for word in words_of(text) if word not in SMALL and len(word) > 1][:_LONGEST]
+    return [
+        _SHORT_FORMS.get(word, word)
+        for word in words_of(text)
+        if word not in SMALL and (len(word) > 1 or word.isdigit())
+    ][:_LONGEST]
 
 
 def _wordings(text: str, family: Family) -> Iterator[_Wording]:
     everything = frozenset(words_of(text))
-    is_a_name = family != "job" and all(word[0].isupper() or word in SMALL for word in text.split() if word.isalpha())
+    is_a_name = family not in _WITH_OTHER_FORMS and all(
+        word[0].isupper() or word in SMALL or word in ("am", "upon", "sur") for word in text.split() if word.isalpha()
+    )
 
     def wording(words: list[str], needs: _Needs, *, part: bool = False) -> _Wording:
-        return _Wording(tuple(dict.fromkeys(map(root, words))), everything, is_a_name, part, needs)
+        return _Wording(
+            tuple(dict.fromkeys(map(root, words))), everything | {*words}, is_a_name, part, needs, words[-1]
+        )
 
     bare = _ASIDE.sub("", text) or text
     for way in {bare, _EITHER.sub(r"\1", bare), _EITHER.sub(r"\2", bare), *(_jobs_in(bare) if family == "job" else ())}:
         words = _telling(way)
-        if len(words) > 1 or (words and (family == "job" or way != text or family == "place")):
+        if len(words) > 1 or (
+            words and (way != text or (family in _WITH_OTHER_FORMS and len(everything) == 1) or family == "place")
+        ):
             yield wording(words, "nothing" if len(words) >= _NOTE and not is_a_name else "subject")
-    if not is_a_name:
-        return
-    for own in {bare, _OWN_PART.split(bare)[0]}:
-        words = _telling(own)
-        if own != bare and words:
-            yield wording(words, _needs(words, is_place=family in ("place", "nationality", "other")), part=True)
+    parts = _parts_of_a_name(bare, family) if is_a_name else _parts_of_a_job(bare) if family == "job" else ()
+    yield from (wording(words, needs, part=True) for words, needs in parts if words)
+
+
+def _parts_of_a_name(text: str, family: Family) -> Iterator[tuple[list[str], _Needs]]:
+    own, *others = _OWN_PART.split(text)
+    if others and (words := _telling(own)):
+        yield words, _needs(words, is_place=family in ("place", "nationality", "other"))
+    for words in map(_telling, {text, own}):
         while len(words) > 1 and (words[-1] in _KINDS_OF_BODY or words[0] in ("fc", "afc", "ac")):
             words = words[:-1] if words[-1] in _KINDS_OF_BODY else words[1:]
-            yield wording(words, _needs(words, is_place=family in ("place", "team", "other")), part=True)
+            yield words, _needs(words, is_place=family in ("place", "team", "other"))
+        if len(words) > 1 and family in ("employer", "school", "team"):  # `Tarnwick` Shipping, University of `Oxford`
+            short = words[-1] if words[0] in _KINDS_OF_BODY else words[0]
+            yield [] if is_common(short) or short in POINTS else [short], "field"
+        elif len(words) > 2 and is_given_name(words[0]) and family == "other":
+            yield [words[0], words[-1]], "subject"
+
+
+def _parts_of_a_job(text: str) -> Iterator[tuple[list[str], _Needs]]:
+    """`Senior software engineer` is a software engineer, an actress an actor, and a football player a footballer."""
+    *lead, head = _telling(" ".join(text.split(", ")[::-1])) or [""]
+    yield from (([*lead[at:], head], "subject") for at in range("," not in text, len(lead)))
+    if lead and DOER.fullmatch(head) and not (is_common(head.removesuffix("ist")) or is_everyday(head)):
+        yield [head], "field"
+    for gendered, endings in zip(_GENDERED, _GENDERS, strict=True):
+        yield from (([*lead, gendered.sub(each, head)], "subject") for each in endings if gendered.search(head))
+    if lead and head == "player":
+        yield [lead[-1] + "er"], "subject"
+    elif not lead and head.endswith("baller"):
+        yield [head.removesuffix("er"), "player"], "subject"
 
 
 def _jobs_in(text: str) -> list[str]:
@@ -143,38 +203,39 @@ def _needs(words: list[str], *, is_place: bool) -> _Needs:
 def _read_wording(page: Page, start: int, end: int, stub: str, index: Index) -> Iterator[Hit]:
     for claim in index[f"near{stub}"]:
         wording: _Wording = claim.detail
-        if (found := _cluster(page, start + 1, wording)) and _stands_for_it(page, *found, wording):
-            yield from near_hits(page, *found, claim, _needs_here(page, *found, wording))
+        clusters = (_cluster(page, start + 1, wording, room) for room in wording.rooms)
+        if (found := next(filter(None, clusters), None)) and _stands_for_it(page, *found, wording):
+            needs = (
+                _needs_as_a_name(page, *found, wording)
+                if wording.is_a_name
+                else _needs_as_words(page, *found, wording, index)
+            )
+            yield from near_hits(page, *found, claim, needs)
 
 
-def _cluster(page: Page, at: int, wording: _Wording) -> tuple[int, int] | None:
+def _cluster(page: Page, at: int, wording: _Wording, room: int) -> tuple[int, int] | None:
     """The range of the wording's words that are nearest to the one here, if there are enough of them."""
     first = page.plain[at : page.plain.index(" ", at)]
     if root(_SHORT_FORMS.get(first, first)) not in wording.roots:
         return None
     start, end, missing = at, at + len(first), {*wording.roots} - {root(_SHORT_FORMS.get(first, first))}
     reach = 40 * len(missing)
-    for word in _onward(page, _WORD.finditer(page.plain, end, end + reach), end, wording, missing):
+    for word in _onward(page, _WORD.finditer(page.plain, end, end + reach), end, wording, room, missing):
         end = word.end()
     before = reversed([*_WORD.finditer(page.plain, max(start - reach, 0), start)]) if missing else ()
-    for word in _onward(page, before, start, wording, missing):
+    for word in _onward(page, before, start, wording, room, missing):
         start = word.start()
     return (start, end) if len(wording.roots) - len(missing) >= wording.enough else None
 
 
 def _onward(
-    page: Page, words: Iterable[re.Match[str]], edge: int, wording: _Wording, missing: set[str]
+    page: Page, words: Iterable[re.Match[str]], edge: int, wording: _Wording, room: int, missing: set[str]
 ) -> Iterator[re.Match[str]]:
     """Takes each word that is missing, until the sentence ends or too much comes between."""
-    is_note = len(wording.roots) >= _NOTE and not wording.is_a_name
-    room = left = 6 if is_note else 3 if wording.is_a_name else 0
+    left, parted = room, _NOTE_PARTED if wording.is_a_note else _PARTED
     for word in words:
         between = page.text[min(edge, word.end()) : max(edge, word.start()) + 1]
-        if (
-            not missing
-            or left < 0
-            or (_NOTE_PARTED if is_note else _PARTED).search(page.text[edge - 3 : edge] + between)
-        ):
+        if not missing or left < 0 or parted.search(page.text[edge - 3 : edge] + between):
             return
         whole = _SHORT_FORMS.get(word[0], word[0])
         if any(whole.startswith(_stub(each)) for each in missing) and root(whole) in missing:
@@ -192,9 +253,17 @@ def _stands_for_it(page: Page, start: int, end: int, wording: _Wording) -> bool:
         len(wording.roots) < _NOTE and not is_whole(page, start, end, across_keys=True)
     ):
         return False
+    has_more_words = len(_telling(written)) > len(wording.roots)
     if not wording.is_a_name:
-        in_order = root(words_of(written)[-1]) == wording.roots[-1]
-        return in_order or len(wording.roots) >= _NOTE or bool(_LINKED.search(page.plain, start, end)) or "," in written
+        if len(wording.roots) >= _NOTE:
+            return True
+        if root(_telling(written)[-1]) == wording.roots[-1]:  # `film and television director`
+            return not has_more_words or bool(_COORDINATED.search(written))
+        return not has_more_words and bool(_LINKED.search(page.lower, start, end) or " and " in written)
+    if (has_more_words and len(wording.roots) == 2 and wording.words & _KINDS_OF_BODY) or page.before(
+        _TITLE_BEFORE, start, 6
+    ):
+        return False
     neighbours = (NAME_BEFORE.search(text, max(start - 24, 0), start), NAME_AFTER.match(text, end))
     for side, neighbour in enumerate(neighbours):
         word = neighbour[1].lower() if neighbour else ""
@@ -207,34 +276,52 @@ def _stands_for_it(page: Page, start: int, end: int, wording: _Wording) -> bool:
 
 
 def _is_another(qualifier: str, wording: _Wording) -> bool:
-    """`Wheeler, Oregon` is not `Wheeler, Texas`, but `Wheeler, TX` and `Wheeler, USA` may be."""
-    if not wording.words.isdisjoint(words_of(qualifier)):
-        return False
-    regions = regions_called(qualifier)
-    spellings = [words_of(each) for region in regions for each in (*region.names, *region.codes)]
-    is_country = any(region.demonyms for region in regions)
-    names_its_country = any(region.demonyms for word in wording.words for region in regions_called(word))
-    if any(wording.words.issuperset(words) for words in spellings):
-        return False
-    return bool(regions) and is_country == names_its_country
+    """`Wheeler, Oregon` is not `Wheeler, Texas`, but `Wheeler, TX` and `Wheeler, USA` are."""
+    regions = regions_called(qualifier) if wording.words.isdisjoint(words_of(qualifier)) else []
+    names = (
+        *wording.words,
+        *(f"{first} {second}" for first in POINTS | {"united"} if first in wording.words for second in wording.words),
+    )
+    own = [region for name in names for region in regions_called(name)]
+    return bool(regions and own) and not any(region.overlaps(other) for region in regions for other in own)
 
 
-def _needs_here(page: Page, start: int, end: int, wording: _Wording) -> _Needs | None:
+def _needs_as_a_name(page: Page, start: int, end: int, wording: _Wording) -> _Needs | None:
     """None if nothing would make it count."""
     word = page.plain[start:end]
-    if wording.is_a_name and page.text[start].islower() and not (len(wording.roots) > 1 and word.count(" ") < 3):
+    if page.text[start].islower() and not (len(wording.roots) > 1 and word.count(" ") < 3):
         return "field"
-    if wording.is_a_name and len(wording.roots) == 1:
-        if word not in wording.words:
-            return None
-        return "field" if is_everyday(word) else wording.needs
     if len(wording.roots) > 1:
         return wording.needs
-    is_plural = word not in wording.words and not wording.words.isdisjoint((word.removesuffix("s"), f"{word}s"))
-    if is_plural or (word in wording.words and len(wording.words) > 1):
-        return "field" if is_everyday(word) or is_everyday(word.removesuffix("s")) else "subject"
-    is_work = page.before(_A_LINE_OF_WORK, start, 40) or _AS_WORK.match(page.lower, end)
-    return "subject" if is_work and word not in wording.words else None
+    if word not in wording.words:
+        return None
+    if is_everyday(word):
+        return "field"
+    return "subject" if page.before(_LEADS_TO_A_BODY, start, 8) and not is_common(word) else wording.needs
+
+
+def _needs_as_words(page: Page, start: int, end: int, wording: _Wording, index: Index) -> _Needs | None:
+    """Another form of a word counts as a line of work, or as what somebody is: `works in biology`, `is diabetic`."""
+    words = _telling(page.text[start:end])
+    has_head = wording.head in words or wording.head.removesuffix("s") in words
+    if len(wording.roots) >= _NOTE or (has_head and len(words) > 1):
+        return wording.needs
+    if wording.needs == "field":  # `a biologist` may be a marine one, and `a plant biologist` is not.
+        is_bare = _UNQUALIFIED.search(page.text, max(start - 24, 0), start)
+        return "subject" if has_head and is_bare and describes_a_person(page, start, index) else None
+    if has_head:
+        is_said = describes_a_person(page, start, index) and (wording.is_a_part or words[0] not in wording.words)
+        is_the_value = wording.words == {words[0]}
+        return None if is_the_value else "subject" if is_said or not is_everyday(words[0]) else "field"
+    is_work = page.before(_A_LINE_OF_WORK, start, 48) or _AS_WORK.match(page.lower, end)
+    is_one = not words[-1].endswith(("ing", "ed")) and (
+        page.before(_IS_ONE, start, 8) or describes_a_person(page, start, index)
+    )
+    if is_work or (is_one and _ENDS_A_CLAUSE.match(page.lower, end)):
+        return "subject"
+    if f"{wording.head}s" in words:
+        return "subject" if page.before(_ARE, start, 16) else "field"
+    return None
 
 
 def near_hits(page: Page, start: int, end: int, claim: Claim, needs: _Needs | None) -> Iterator[Hit]:

@@ -10,17 +10,23 @@ from kbench_otel.matching.keys import Hit, Index, Keys
 from kbench_otel.matching.kinds.near import DOER, NAME_AFTER, NAME_BEFORE, POINTS, SMALL, near_hits, undotted
 from kbench_otel.matching.kinds.ordinary import is_everyday
 from kbench_otel.matching.kinds.text import is_whole
-from kbench_otel.matching.kinds.usage import usage_of
-from kbench_otel.matching.lexicon import is_given_name, regions_called
+from kbench_otel.matching.kinds.usage import KIN, describes_a_person, usage_of
+from kbench_otel.matching.lexicon import Region, is_given_name, regions_called
 from kbench_otel.matching.page import Page, words_of
 
 _SAID_OF_SOMEBODY = re.compile(
-    r"""(?:\b(?:is|was|are|were|am|as|became|being|born)\b|'[ms]|[,(.:"\n]|\A) ?(?:(?:an?|the) )?(?:[\w-]+,? ){0,2}\Z"""
+    r"""(?:\b(?:is|was|are|were|am|as|became|being|born)\b|'[ms]|[(.:"\n]|,(?= (?:an?|the) )|\A) ?(?:(?:an?|the) )?(?:[\w-]+,? ){0,2}\Z"""
 )
 _OF_A_LANGUAGE = re.compile(
     r"\b(?:sp(?:eak|oke)\w*|learn\w*|teach\w*|taught|in|into|from|to|of|on|at|ate|with) (?:an? |the )?\Z"
+    rf"""|languages?["' ]*[:=|]["' \[]*\Z|\b(?:{KIN}) (?:is|was) (?:an? )?\Z"""
 )
-_NO_PERSON = re.compile(r"[ -](?:cuisine|dish|food|language|pastry|restaurant|speak\w*|translat\w+|version|word)")
+_NO_PERSON = re.compile(
+    r"[ -](?:cuisine|dish|dollars?|food|language|pastry|restaurant|size|speak\w*|translat\w+|version|word)"
+)
+_STATE_OR_PEOPLE = re.compile(
+    r"\A(?:the |(?:\w+ )?(?:kingdom|republic) of (?:the )?)|(?: people| empire| republic| of .*)\Z", re.I
+)
 _SPELT_OUT = re.compile(r"\b[A-Z][a-z]+(?:(?: (?:of|and|the|for))* [A-Z][a-z]+)+")
 _SPOKEN = ("US", "USA", "UK", "UAE", "USSR", "DRC")
 _AS_NATIONALITY = re.compile(r" (?:nationality|citizen\w*|national|descent|origin|heritage|passport|birth)\b")
@@ -29,47 +35,62 @@ _AS_NATIONALITY = re.compile(r" (?:nationality|citizen\w*|national|descent|origi
 def keys_of(field: str, value: str) -> Keys:
     keys, family, text = Keys(), usage_of(field).family, undotted(value)
     if family in ("nationality", "place") or (family in ("trait", "other") and (len(text) > 3 or text in _SPOKEN)):
-        _add_regions(keys, text)
-    if family != "job" and not keys.keys:
-        _add_initials(keys, text)
+        for region in regions_called(text) or (_regions_in(text) if family == "nationality" else ()):
+            _add_region(keys, region)
+    if not keys.keys:
+        _add_initials(keys, text.title() if family == "job" and " " in text else text)
     return keys
 
 
-def _add_regions(keys: Keys, text: str) -> None:
-    """`Denmark`, `Danish` and `DK` stand for one another."""
-    for region in regions_called(text):
-        name = words_of(region.names[0])
-        stem = re.sub(r"(?:as|[aeoy])\Z", "", name[-1])
-        regular = [[*name[:-1], stem + ending] for ending in ("an", "ian", "ese", "ic")] if len(stem) > 2 else []
-        for words in map(words_of, region.names):
-            keys.add_phrase("region", words, _read_region, "name")
-        for words in (*map(words_of, region.demonyms), *regular):
-            keys.add_phrase("region", words, _read_region, "demonym")
-        for code in region.codes:
-            keys.add_phrase("region", [*code.lower()], _read_region, "name" if code in _SPOKEN else "code")
+def _regions_in(text: str) -> list[Region]:
+    """`Irish, Canadian`, `The Netherlands`, `Russian Empire`, `Americans`."""
+    parts = re.split(r" ?[,/-] ?| and ", _STATE_OR_PEOPLE.sub("", text))
+    return [region for part in parts for region in regions_called(part) or regions_called(part.removesuffix("s"))]
+
+
+def _add_region(keys: Keys, region: Region) -> None:
+    """`Denmark`, `Danish` and `DK` stand for one another. And whoever is Welsh is British."""
+    name = words_of(region.names[0])
+    stem = re.sub(r"(?:as|[aeoy])\Z", "", name[-1])
+    regular = [" ".join([*name[:-1], stem + ending]) for ending in ("an", "ian", "ese", "ic") if len(stem) > 2]
+    demonyms = [demonym for each in (region, *region.parts) for demonym in each.demonyms]
+    nouns = [each + ending for each in demonyms if each.endswith("h") for ending in ("man", "woman")]
+    for words in map(words_of, region.names):
+        keys.add_phrase("region", words, _read_region, "name")
+    for words in map(words_of, (*demonyms, *nouns, *regular)):
+        keys.add_phrase("region", words, _read_region, "demonym")
+    for code in region.codes:
+        keys.add_phrase("region", [*code.lower()], _read_region, "name" if code in _SPOKEN else "code")
 
 
 def _read_region(page: Page, start: int, end: int, skeleton: str, index: Index) -> Iterator[Hit]:
     text, written = page.text, page.text[start:end]
-    is_cased = written.isupper() if len(skeleton) < 4 else not written.islower()
+    is_cased = written.isupper() if len(skeleton) < 4 else not written.islower() or _is_uncased(page, start)
     if not is_cased or not page.stands_alone(start, end) or text[start - 1] == "$" or text[end] == "$":
         return
-    before, after = (
-        NAME_BEFORE.search(text, max(start - 24, 0), start),
-        NAME_AFTER.match(text, end + (text[end] == "." and "." in written)),
-    )
+    before = NAME_BEFORE.search(text, max(start - 24, 0), start)
     if before and before[1].lower() in POINTS:
         return
-    if after and not _is_a_person(after[1].lower(), index):
+    after = NAME_AFTER.match(text, end + (text[end] == "." and "." in written))
+    is_sure = _AS_NATIONALITY.match(page.lower, end) or _says_what_one_is(page, start, end, index)
+    if not is_sure and (_NO_PERSON.match(page.lower, end) or (after and not _is_a_person(after[1].lower(), index))):
         return
     for claim in index[f"region {skeleton}"]:
-        if claim.detail != "demonym":
-            yield from near_hits(page, start, end, claim, "subject" if claim.detail == "name" else "field")
-        elif not (page.before(_OF_A_LANGUAGE, start, 16) or _NO_PERSON.match(page.lower, end)):
+        if claim.detail != "demonym" or is_sure:
+            yield from near_hits(page, start, end, claim, "field" if claim.detail == "code" else "subject")
+        elif not page.before(_OF_A_LANGUAGE, start, 24):
             is_said = after or page.before(_SAID_OF_SOMEBODY, start, 48)
             yield from near_hits(page, start, end, claim, "subject" if is_said else "field")
-        elif _AS_NATIONALITY.match(page.lower, end):
-            yield Hit(start, end, "loose", claim, near=True)
+
+
+def _is_uncased(page: Page, start: int) -> bool:
+    """In a text with no capitals, their lack says nothing."""
+    return page.text[max(start - 60, 0) : start].islower() and bool(page.before(_SAID_OF_SOMEBODY, start, 48))
+
+
+def _says_what_one_is(page: Page, start: int, end: int, index: Index) -> bool:
+    is_a_language = page.lower.startswith(("-speak", " speak", "-language", " language"), end)
+    return not (is_a_language or page.before(_OF_A_LANGUAGE, start, 24)) and describes_a_person(page, start, index)
 
 
 def _is_a_person(word: str, index: Index) -> bool:

@@ -16,7 +16,11 @@ KIN = (
     "|grand(?:father|mother)"
 )
 
-_REACH = 80
+_REACH, _LONGEST_TABLE = 80, 20_000
+_POSTS = (
+    "analyst|ceo|chair(?:man|woman)?|consultant|director|employee|engineer|executive|fellow|head|intern|lecturer"
+    "|president|professor|researcher|scientist|staff|worker"
+)
 _LIVES = (
     r"(?:liv(?:e|es|ed|ing)|resid(?:e|es|ed|ing)|based|grew up|growing up|raised|settled|died|(?:born|birth)(?: \S+){0,5}) in"
     r"|(?:is|am|was|'m|comes?|came|hail\w*|originat\w+|originally) from|(?:native|resident|citizen|national) of|moved to"
@@ -25,20 +29,24 @@ _LIVES = (
 _FAMILIES: dict[Family, tuple[str, str]] = {
     "job": (
         "occupation|profession|job|job.?title|position|career|beruf|профессия|должность",
-        r"(?:work(?:s|ed|ing)?|employed|serv(?:es|ed|ing)|known|trained|listed|career|living|job|retired|performed)"
-        r"(?: \S+){0,4} as|role of|работает",
+        r"(?:work(?:s|ed|ing)?|employed|serv(?:es|ed|ing)|known|trained|listed|career|living|job|retired|performed|play(?:s|ed|ing))"
+        r"(?: \S+){0,4} as|role of|appointed|elected|работает",
     ),
     "employer": (
         "employer|company|organi[sz]ation|workplace|firm|работодатель",
         r"(?:work(?:s|ed|ing)?|employed|job|staff|employee)(?: \S+){0,4} (?:at|for|by|with)|employee of|joined"
-        r"|affiliated with",
+        r"|affiliated with|(?:hired|fired|recruited|selected|chosen) by|(?:retired|resigned) from|quit"
+        rf"|(?:{_POSTS}|career|years|teach(?:es|ing)|taught)(?: (?:of|in)(?: \w+){{1,2}})? at",
     ),
     "school": (
         "university|college|school|education|alma.?mater|educated.?at",
-        r"(?:stud(?:y|ies|ied|ying|ent)|educated|enrolled|graduat\w+|degree|alumn\w+)(?: \S+){0,4} (?:at|from|of)"
-        r"|attend(?:s|ed|ing)?|went to",
+        r"(?:stud(?:y|ies|ied|ying|ent)|educated|enrolled|graduat\w+|degree|alumn\w+|doctorate|ph\.?d\.?|mba|[bm]\.?[as]c?\.?)"
+        r"(?: \S+){0,4} (?:at|from|of)|attend(?:s|ed|ing)?(?: \S+ and)?|went to",
     ),
-    "team": ("club|team", r"(?:play(?:s|ed|ing|er)?|signed)(?: \S+){0,3} (?:for|with|at)|joined|member of"),
+    "team": (
+        "club|team",
+        r"(?:play(?:s|ed|ing|er)?|signed|manage[drs]|attached)(?: \S+){0,3} (?:for|with|at)|joined|member of",
+    ),
     "illness": ("diagnosis|condition|illness|disease", r"diagnosed with|suffer(?:s|ed|ing) from|treated for|has"),
     "nationality": (
         "nationality|citizenship|country|country.?code",
@@ -57,17 +65,19 @@ _FIELD_ALONE = re.compile(r"(?:occupation|profession|employer|nationality|birth.
 _STANDING = "former|freelance|full.time|junior|part.time|professional|qualified|retired|senior|trained"
 _LEAD_IN = rf"""[\s"'_\[(]{{0,6}}(?:(?:an?|the) )?(?:(?:{_STANDING}) )?[\s"'_]{{0,3}}\Z"""
 _A = rf"""an? (?:(?:{_STANDING}) )?["'_]{{0,2}}\Z"""
-_IS_A = re.compile(rf"(?:(?<!this )(?<!here )(?<!that )(?<!it )\b(?:is|was|are|as|been|became)|'s|[,(]) ?{_A}")
+_IS_A = re.compile(rf"(?:(?<!this )(?<!here )(?<!that )(?<!it )\b(?:is|was|are|as|been|became|being)|'s|[,(]) ?{_A}")
 _SOMEBODY = (
-    rf"(?:\b(?:[Hh]e|[Ss]he|[Tt]hey|who|I|{KIN}|(?:[A-Z]\w+|(?:Mrs?|Ms|Dr)\.) [A-Z]\w+"
+    rf"(?:\b(?:[Hh]e|[Ss]he|[Tt]hey|[Yy]ou|who|I|{KIN}|(?:[A-Z]\w+|(?:Mrs?|Ms|Dr)\.) [A-Z]\w+"
     r"|(?P<word>(?!(?:There|Here|It|This|That)\b)[A-Z]\w+)(?!,))|\))"
 )
-_IS = r"(?:,? (?:also |later |once )?(?:is|was|are|were|am|has been|became|remains)(?: also| now| once| both)?|'[sm])"
+_IS = (
+    r"(?:,? (?:also |later |once )?(?:is|was|are|were|am|has been|became|remains)(?: also| now| once| both)?|'[sm]|'re)"
+)
 _SOMEBODY_IS_A = re.compile(rf"{_SOMEBODY}(?:{_IS}|,) {_A}")
 # "… is an award-winning Danish actor, director and" leads up to a job, where "… is a fan of the" does not.
 _QUALITY = r"(?!(?:an?|the|of|in|on|at|to|for|from|with|by|who|that|which|not|no|his|her|their|as|is|was)\b)[\w.'-]+,? "
 _SOMEBODY_IS_SUCH = re.compile(
-    rf"(?:{_SOMEBODY}{_IS}|[A-Z]\w+ [A-Z]\w+,(?= an? [A-Z])) (?:an?|the|one of the) (?:{_QUALITY}){{0,9}}(?:an? )?\Z"
+    rf"(?:{_SOMEBODY}{_IS}|[A-Z]\w+ [A-Z]\w+,(?= an? [A-Z])) (?:an?|the|one of the) (?:{_QUALITY}){{0,9}}(?:an? |[A-Z]\w+-)?\Z"
 )
 _POST_AT = re.compile(
     r"(?:(?<=\ba )|(?<=\ban ))(?:[\w-]+ ){0,2}(?!customer|member|offer|order|shopper|visitor|voucher)"
@@ -86,7 +96,12 @@ _ALL_THAT_IS_SAID = re.compile(
     r"""(?:\A|(?:answer|completion|content|message|output|response|result|text|value)["']? ?[:=])"""
     r"""[\s"'_]{0,4}(?:an? )?\Z"""
 )
-_OF_ITS_STAFF = re.compile(r" (?:employee|staff|worker|employs)\b")
+_OF_ITS_PEOPLE = {
+    "employer": re.compile(rf" (?:{_POSTS}|employs)\b"),
+    "school": re.compile(r" (?:alumn\w+|graduate|student)\b|-educated"),
+}
+_SAYS_MORE_OF_A_JOB = re.compile(r" (?:of|to|that|whom|active|associated|famous|noted|responsible)\b")
+_CELL_BREAK = re.compile(r"[|\t;,]")
 _NOTHING_MORE = re.compile(r"""[_.!]{0,3}(?:["']|\s*\Z)""")
 _NAME = r"[A-ZА-Я][\w'.-]{1,30}"
 _CELL_AFTER_NAME = re.compile(rf"""{_NAME} {_NAME}["']? ?(?:[,|\t;:(][^\n]{{0,200}}?)?[,|\t;:(-] ?["']?\Z""")
@@ -96,6 +111,7 @@ _CELL_END = re.compile(r"""["']| ?(?:[,|\t;\n)\]]|\.?\s*\Z)""")
 @dataclass(frozen=True, slots=True)
 class Usage:
     family: Family
+    label: re.Pattern[str]
     named: re.Pattern[str]
     named_after: re.Pattern[str]
     led_up_to: re.Pattern[str] | None
@@ -103,6 +119,11 @@ class Usage:
     def is_given(self, page: Page, start: int, end: int) -> bool:
         """Whether the field's name, or a phrase for it, stands right by this range."""
         if self.named_after.match(page.lower, end) and not page.joined_to(start, end, "-"):
+            return True
+        people = _OF_ITS_PEOPLE.get(self.family)
+        if (people and page.text[start].isupper() and people.match(page.text, end)) or self.label.fullmatch(
+            heading_over(page, start, end)
+        ):
             return True
         if not (self._is_named(page, start) or (self.led_up_to and page.before(self.led_up_to, start, _REACH))):
             return False
@@ -115,6 +136,8 @@ class Usage:
         """Whether an ordinary word is used as this field, in that way or in any other."""
         text = page.text
         if self.is_given(page, start, end) or (self.family == "job" and _is_a_job(page, start, end, index)):
+            return True
+        if self.family == "trait" and describes_a_person(page, start, index):
             return True
         if not text[start].isupper():
             return False
@@ -145,10 +168,30 @@ def usage_of(field: str) -> Usage:
     names, phrases = map(folded, _FAMILIES.get(family, (own, "")))
     return Usage(
         family,
+        label=re.compile(f"{own}|{names}"),
         named=re.compile(rf"(?:{own}|{names})(?:s|d|.?(?:name|code))?(?P<link>{_LINK})?{_LEAD_IN}"),
         named_after=re.compile(rf"""["'_]? (?:(?:is|was|as) (?:his|her|their)|by) (?:{own}|{names})\b"""),
         led_up_to=re.compile(rf"\b(?:{phrases}){_LEAD_IN}") if phrases else None,
     )
+
+
+def describes_a_person(page: Page, start: int, index: Index) -> bool:
+    """Whether the word here is part of what somebody is said to be: `Ada is a retired Danish Olympic rower`."""
+    return _is_said_of_a_person(_SOMEBODY_IS_SUCH, page.text, start, index)
+
+
+def heading_over(page: Page, start: int, end: int) -> str:
+    """In lower case, the header of the table's column in which this range is a whole cell. Empty if it is none."""
+    text, line = page.lower, page.lower.rfind("\n", max(start - 2000, 0), start)
+    *before, own = _CELL_BREAK.split(text[line:start]) if line >= 0 else [""]
+    if not before or own.strip(' "') or not _CELL_END.match(text, end):
+        return ""
+    header = ""
+    for row in reversed(text[max(line - _LONGEST_TABLE, 0) : line].split("\n")):
+        if text[line + len(before[0])] not in row:
+            break
+        header = row
+    return "".join(_CELL_BREAK.split(header)[len(before) :][:1]).strip(' "')
 
 
 def _is_a_job(page: Page, start: int, end: int, index: Index) -> bool:
@@ -156,12 +199,14 @@ def _is_a_job(page: Page, start: int, end: int, index: Index) -> bool:
     if _is_a_title(text, start, end, index):
         return True
     if not _ENDS_THERE.match(text, end):
-        return False
+        return bool(_SAYS_MORE_OF_A_JOB.match(text, end)) and describes_a_person(page, start, index)
     if is_a := page.before(_IS_A, start, 32):
-        as_a_person = is_a[0].startswith("as") and _PERSON_NEXT.match(text, end) and text[is_a.start()] == "A"
+        as_a_person = (
+            is_a[0].startswith(("as", "being")) and _PERSON_NEXT.match(text, end) and text[is_a.start()].isupper()
+        )
         if as_a_person or not text[start].islower() or _is_said_of_a_person(_SOMEBODY_IS_A, text, start, index):
             return True
-    return _is_said_of_a_person(_SOMEBODY_IS_SUCH, text, start, index)
+    return describes_a_person(page, start, index)
 
 
 def _is_a_title(text: str, start: int, end: int, index: Index) -> bool:
@@ -172,14 +217,14 @@ def _is_a_title(text: str, start: int, end: int, index: Index) -> bool:
     word = text[start:end].lower()
     return bool(
         _DOES_SOMETHING.search(word)
+        or word in ("chef", "coach", "judge", "nurse", "pilot")
         or (word == text[start:end] and _BEFORE_TITLE.search(text, max(start - 40, 0), start))
     )
 
 
 def _is_an_employer(page: Page, start: int, end: int, index: Index) -> bool:
     post = _ENDS_THERE.match(page.text, end) and page.before(_POST_AT, start, 64)
-    is_post = post and _is_said_of_a_person(_SOMEBODY_IS_A, page.text, post.start(), index)
-    return bool(is_post or _OF_ITS_STAFF.match(page.text, end))
+    return bool(post and _is_said_of_a_person(_SOMEBODY_IS_A, page.text, post.start(), index))
 
 
 def _is_said_of_a_person(pattern: re.Pattern[str], text: str, start: int, index: Index) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from kbench_otel.forget_set.kinds import is_an_ending
 from kbench_otel.matching.keys import Hit, Index, Keys
 from kbench_otel.matching.kinds import endings
 from kbench_otel.matching.kinds.kind import Kind
@@ -25,7 +26,7 @@ class Words(Kind[str]):
         keys = Keys()
         for spelling in spellings(value):
             keys.add_phrase("word", words_of(spelling), _read)
-        if endings.is_field(field):
+        if is_an_ending(field):
             endings.add(keys, parsed.zfill(4), near=False)  # A spreadsheet drops the zeros in front.
         return keys
 

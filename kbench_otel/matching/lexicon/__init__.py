@@ -17,6 +17,17 @@ class Region(NamedTuple):
     names: list[str]
     codes: list[str]
     demonyms: list[str]
+    within: list[str]
+    """The code of its country, if it is part of one."""
+
+    def overlaps(self, other: "Region") -> bool:
+        """A country that is no more, and so has no code, may have held any place."""
+        is_historic = not (self.codes or self.within) or not (other.codes or other.within)
+        return is_historic or self is other or other in self.parts or self in other.parts
+
+    @property
+    def parts(self) -> list["Region"]:
+        return [] if self.within else [each for each in _REGIONS if each.within and each.within[0] in self.codes]
 
 
 def _lines(name: str) -> list[str]:
@@ -35,7 +46,7 @@ _REGIONS = [Region(*([*filter(None, part.split(";"))] for part in line.split("|"
 _NOT_A_NAMES_ENDING = re.compile(
     r"\w{3}(?:tion|sion|ment|ness|ship|ity|ing|ogy|phy|ary|ory|ice|ics|ist|ed|ate|day|view)s?"
 )
-_DOER = re.compile(r"(?<=\w{4})(?:ist|ian|eon|eri|[eo]r|e)\Z")
+_DOER = re.compile(r"(?<=\w{4})(?:is[mt]|ian|eon|eri|(?<=ph)i|[eo]r|e)\Z")
 
 
 def is_common(word: str) -> bool:

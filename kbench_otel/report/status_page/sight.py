@@ -20,7 +20,10 @@ _GAPS = {
     "dropped": ("Attributes are dropped", "Raise `OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT`."),
     "unsampled": ("The sampler hides spans", "Wrap the sampler in `record_all`, or use `kbench-otel run`."),
     "shed": ("Spans were shed unscanned", "Raise `--queue-bytes`, or move scanning to a receiver."),
-    "evicted": ("Traces were forgotten early", "Raise `--state-bytes`."),
+    "evicted": (
+        "Traces were forgotten early",
+        "Raise `--state-bytes`, unless a name came long after its trace had ended.",
+    ),
 }
 
 
