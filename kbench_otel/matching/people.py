@@ -41,11 +41,11 @@ _KEY = re.compile(r"""\b(?P<key>(?i:(?:first|last|full|given|family|customer) )?
 _AFTER_A_KEY = re.compile(r"[:=>|] *[\"']?[A-ZА-Я]")
 _IN_A_CHAT = re.compile(r"""["']role["']: ?["'](?:user|assistant|system|tool)["']""")
 _OPENS_SENTENCE = re.compile(
-    r"""(?:\A|[.!?:]["')]* |\n)[\s"'\[#~-]*(?:\d+[.)] )?(?:[A-Z][a-z]+(?: [^,.\n]{1,60}(?:, \d{4}[^,.\n]{0,40})?)?, )?\Z"""
+    r"""(?:\A|[.!?:]["')]* |\n)[\s"'\[#~-]*(?:\d+[.)] )?(?:[A-Z][a-z]*(?: [^,.\n]{1,60}(?:, \d{4}[^,.\n]{0,40})?)?, )?\Z"""
 )
 _REPORTED = re.compile(r"(?:According|Per|Hi|Hello|Dear|Thanks)\b")
 _DESCRIBED = re.compile(
-    r" (?:is|was|works|worked|lives|lived|grew up|studied|became|has (?:been|worked|lived))\b"
+    r" (?:is|was|works|worked|lives|lived|grew up|studied|became|has (?:\w+ )?(?:been|worked|lived))\b"
     r"| ?\((?:born|b\.|\d|[A-Z][a-z]+ \d)|, (?:an?|born|aged?|who|\d)\b|:| - |'s\b|\s*(?:\n|\Z)"
 )
 _SPEAKS = re.compile(r"\b(?:I am|I'm|[Tt]his is|name is|name's|Hi,?|Hello,?|Dear) \Z")

@@ -19,6 +19,8 @@ from kbench_otel.matching.texts import Stream
 
 _REACH = 600
 _PRONOUN = re.compile(r"\b(?:s?he|his|her|him|their)\b[^.!?\n]*\Z")
+_RUN_TOGETHER = re.compile(r"[.!?][A-Z]")
+"""Where whole documents have been taken for the chunks of a stream."""
 _IN_PROSE = re.compile(r"(?<![\w\"'])[a-z]+ |[.!?] ")
 _CAME_INTO_THE_WORLD = re.compile(r"\b(?:the world|nee|b\.) ")
 
@@ -132,6 +134,8 @@ def _is_hint_for(page: Page, hint: Hit, hit: Hit) -> bool:
     """The date has to be given as that of its field, or to stand beside the hint as in a table."""
     start, end = _gap(hint, hit)
     if max(hit.end - hint.start, hint.start - hit.start) > HINT_REACH or OBJECT_END in page.text[start:end]:
+        return False
+    if page.streamed and _RUN_TOGETHER.search(page.text, start, end):
         return False
     if PARAGRAPH_END.search(page.text, start, end) or not any(
         date == hit.claim.detail for _, _, date in dates_between(page, hit.start, hit.end)

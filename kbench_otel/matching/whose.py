@@ -167,7 +167,10 @@ class Attribution:
         leads = (each for each in reversed(strangers) if each.start < hit.start and each.part != "passing")
         lead = next((each for each in leads if not self._is_an_aside(each, entry, start)), None)
         if lead and (lead.part != "speaker" or hit.claim.shareable) and not self._refers(hit, lead.start, start):
-            goes_on = lead.start >= start or _PRONOUN.match(self._text, start) or entry.shape != "paragraph"
+            is_named = not {*self._text[lead.start : lead.end].split()}.isdisjoint(
+                self._text[start : hit.start].split()
+            )
+            goes_on = is_named or lead.start >= start or _PRONOUN.match(self._text, start) or entry.shape != "paragraph"
             is_theirs = lead.part == "speaker" or (lead.part == "described" and goes_on)
             return "another" if is_theirs and not whose else "nobody"
         if lead and not self._refers(hit, start, end) and not self._led_since(hit, entry, lead):

@@ -24,6 +24,8 @@ HINT_REACH = 300
 """How far, in characters, a date may stand from a hint."""
 
 _FEW_YEARS = 8
+_VOWELS = "aehiy"
+_AS_A_PLACE = re.compile(r"\b(?:in|near|native of) \Z")
 _NO_MIDDLE_NAMES = PARTICLES | {*words_of("and at for in mac mc of or the to vs with и")}
 _TWO_NAMES = re.compile(r"[,;|/\n\t]| \w\w+-")
 _SENTENCE_END = re.compile(r"[^\W\d_]{3}[.!?;:]\s|\s[&/]\s")
@@ -63,8 +65,10 @@ class _Name:
         if len(word) == 1:
             return any(name[0] == word for name in (self.parts[0], *nicknames_of(self.parts[0])))
         is_short_for = (len(word) > 2 and self.parts[0].startswith(word)) or word[0] == self.parts[0]
-        # `Mary` is no misspelling of `Mark`, but `Alexander` is one of `Aleksandr`.
-        ways = {word, _sound(word)} if is_given_name(word) and len(word) < 6 else _misspellings(word)
+        ways = _misspellings(word)
+        if is_given_name(word):  # `Mary` is not `Mark`, nor `Michael` `Michelle`, but `Alexander` is `Aleksandr`.
+            ways = ways if len(word) > 5 else {word, _sound(word)}
+            ways -= {_sound(word)} if (word[-1] in _VOWELS) != (self.parts[0][-1] in _VOWELS) else set()
         return is_short_for or not self.given_names.isdisjoint(ways)
 
 
@@ -168,7 +172,7 @@ def _begins_a_longer_name(page: Page, written: str, end: int, skeleton: str, ind
     if following is None or following[1] in written or written.isupper() or " " not in written:
         return False
     word = following[1].lower()
-    is_a_value = index.begins_a_phrase(word) and not index[f"surname {word}"]
+    is_a_value = index.begins_a_phrase(word) and not (index[f"surname {word}"] or index[f"given {word}"])
     return (_is_namelike(word) or len("".join(words_of(written))) > len(skeleton) + 2) and not is_a_value
 
 
@@ -208,7 +212,7 @@ def _is_middle_name(word: str, written: str) -> bool:
 
 def _read_surname(page: Page, start: int, end: int, surname: str, index: Index) -> Iterator[Hit]:
     """A hint, unless it has another first name in this paragraph, or begins the name of something else."""
-    if not _may_be_a_name(page, start, end):
+    if not _may_be_a_name(page, start, end) or page.before(_AS_A_PLACE, start, 12):
         return
     if not (names := _names_beside(page, start, end)):
         places = page.offsets(page.plain[start:end], *page.paragraph(start, end, HINT_REACH))
