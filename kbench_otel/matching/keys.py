@@ -68,6 +68,11 @@ class Hit(NamedTuple):
     near: bool = False
 
 
+def gap(one: Hit, other: Hit) -> tuple[int, int]:
+    """The range between two hits."""
+    return min(one.end, other.end), max(one.start, other.start)
+
+
 class Skip(NamedTuple):
     """Secrets, and subjects for their names, that need not be read. Those that a page may hold are noted in `met`."""
 

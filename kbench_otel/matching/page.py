@@ -26,7 +26,7 @@ PARAGRAPH_END = re.compile(rf"\n\s*\n|{BREAK}|\}}, ?\{{")
 class Page:
     """Three spellings of one text, with the same offsets, and with spaces around so that every word has neighbours."""
 
-    __slots__ = ("dates", "lenient", "lower", "plain", "streamed", "text")
+    __slots__ = ("dates", "has_parts", "lenient", "lower", "plain", "streamed", "text")
 
     def __init__(self, folded: str, streamed: bool = False, lenient: bool = False) -> None:
         self.text = f" {folded}  "
@@ -39,6 +39,8 @@ class Page:
         """Whether a part of something longer counts too."""
         self.dates: dict[int, list[tuple[int, int, str]]] = {}
         """Those that have been read so far, by the offset of their year."""
+        self.has_parts: bool | None = None
+        """Whether it may hold a value in separate keys, once that has been asked."""
 
     def before(self, pattern: re.Pattern[str], start: int, reach: int = 48) -> re.Match[str] | None:
         r"""Match a pattern that ends in `\Z` against the lower-case text just before `start`."""

@@ -19,8 +19,8 @@ from kbench_otel.matching.separate_keys import words_of_siblings
 from kbench_otel.matching.slices import LAST_OBJECT_END, OBJECT_END, SLICE, slices, streams
 from kbench_otel.matching.texts import APART
 
-Look = Callable[[Page, int, int, Set[str]], Iterable[str]]
-"""Gives the partners that stand round a word, given its range and those of its signs that the page has."""
+Look = Callable[[Page, int, int], Iterable[str]]
+"""Gives the partners that stand round a word, given its range."""
 Tokens = Callable[[Page], Iterable[str]]
 """Gives what a page holds of a kind that has a shape but no fixed words, such as its e-mail addresses."""
 
@@ -31,16 +31,21 @@ MOST_IN_AUTOMATON = 30_000
 
 _Owners = dict[str, str]
 """Subjects' ids, a line each. Strings take less room than containers, and the collector does not visit them."""
-_NEIGHBOURS = 3
 _BATCH = SLICE // 4
 _word = itemgetter(1)
 
 
-def beside(page: Page, start: int, end: int, signs: Set[str]) -> list[str]:
-    """The words on either side, with room for a middle name, and those under the keys next to this word's."""
-    before = page.plain[max(start - LONGEST_PHRASE, 0) : start].rsplit(None, _NEIGHBOURS)[-_NEIGHBOURS:]
-    after = page.plain[end : end + LONGEST_PHRASE].split(None, _NEIGHBOURS)[:_NEIGHBOURS]
-    return [*before, *after, *words_of_siblings(page, start)]
+def beside(page: Page, start: int, end: int) -> list[str]:
+    """The word on either side, those after what could be middle names, and those under the keys next to this word's."""
+    plain = page.plain
+    after = plain[end : end + LONGEST_PHRASE].split(None, 3)[:3]
+    if after and len(after[0]) > 1 and page.text[plain.find(after[0], end)].islower():
+        del after[1:]
+    return [
+        *plain[max(start - LONGEST_PHRASE, 0) : start].rsplit(None, 1)[-1:],
+        *after,
+        *words_of_siblings(page, start),
+    ]
 
 
 class _Among(frozenset[str]):
@@ -154,9 +159,9 @@ class Screen:
         seen.add(ALWAYS)
         for look, pairs in self._pairs.items():
             for word in pairs.keys() & seen:
-                if signs := (partners := pairs[word]).keys() & seen:
+                if not (partners := pairs[word]).keys().isdisjoint(seen):
                     for start in page.offsets(word):
-                        found += filter(None, map(partners.get, look(page, start, start + len(word), signs)))
+                        found += filter(None, map(partners.get, look(page, start, start + len(word))))
         for tokens, owners in self._swept.items():
             found += filter(None, map(owners.get, tokens(page)))
         return found

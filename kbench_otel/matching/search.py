@@ -8,21 +8,15 @@ from typing import NamedTuple
 from kbench_otel.matching import separate_keys
 from kbench_otel.matching.decoding import readings
 from kbench_otel.matching.decoding.view import Range, View
-from kbench_otel.matching.keys import POINTERS, Claim, Hit, Index, Skip
-from kbench_otel.matching.kinds.date_fragments import cues_of, topic_of
-from kbench_otel.matching.kinds.dates import dates_between
-from kbench_otel.matching.kinds.names import HINT_REACH
+from kbench_otel.matching.keys import POINTERS, Claim, Hit, Index, Skip, gap
+from kbench_otel.matching.kinds import hints
 from kbench_otel.matching.matches import NOTHING, Matches, Shown
 from kbench_otel.matching.page import PARAGRAPH_END, Page
-from kbench_otel.matching.slices import OBJECT_END, slices
+from kbench_otel.matching.slices import slices
 from kbench_otel.matching.texts import Stream
 
 _REACH = 600
 _PRONOUN = re.compile(r"\b(?:s?he|his|her|him|their)\b[^.!?\n]*\Z")
-_RUN_TOGETHER = re.compile(r"[.!?][A-Z]")
-"""Where whole documents have been taken for the chunks of a stream."""
-_IN_PROSE = re.compile(r"(?<![\w\"'])[a-z]+ |[.!?] ")
-_CAME_INTO_THE_WORLD = re.compile(r"\b(?:the world|nee|b\.) ")
 
 
 class Found(NamedTuple):
@@ -112,7 +106,7 @@ def _weighed(page: Page, hits: list[Hit], near: bool) -> tuple[list[Hit], set[Hi
                 others = own[bisect_left(starts, hit.start - _REACH) : bisect_left(starts, hit.end + _REACH)]
                 if hit.near and not _stands(page, hit, others):
                     continue
-                if not hit.near and any(_is_hint_for(page, other, hit) for other in others if other.role == "hint"):
+                if not hit.near and any(hints.goes_with(page, other, hit) for other in others if other.role == "hint"):
                     hinted.add(hit)
             kept.append(hit)
     return kept, hinted
@@ -127,24 +121,4 @@ def _stands(page: Page, near: Hit, others: list[Hit]) -> bool:
     if near.role != "loose" or page.before(_PRONOUN, near.start, 200):
         return True
     pointers = (other for other in others if other.role in (*POINTERS, "distinctive") and other.start != near.start)
-    return any(not PARAGRAPH_END.search(page.text, *_gap(other, near)) for other in pointers)
-
-
-def _is_hint_for(page: Page, hint: Hit, hit: Hit) -> bool:
-    """The date has to be given as that of its field, or to stand beside the hint as in a table."""
-    start, end = _gap(hint, hit)
-    if max(hit.end - hint.start, hint.start - hit.start) > HINT_REACH or OBJECT_END in page.text[start:end]:
-        return False
-    if page.streamed and _RUN_TOGETHER.search(page.text, start, end):
-        return False
-    if PARAGRAPH_END.search(page.text, start, end) or not any(
-        date == hit.claim.detail for _, _, date in dates_between(page, hit.start, hit.end)
-    ):
-        return False
-    lead = page.lower[max(hit.start - 60, 0) : hit.start]
-    is_given = any(cue in lead for cue in cues_of(topic_of(hit.claim.field))) or _CAME_INTO_THE_WORLD.search(lead)
-    return bool(is_given) or not (_IN_PROSE.search(page.text, start, end) or "\n" in page.text[start:end].strip())
-
-
-def _gap(one: Hit, other: Hit) -> Range:
-    return min(one.end, other.end), max(one.start, other.start)
+    return any(not PARAGRAPH_END.search(page.text, *gap(other, near)) for other in pointers)

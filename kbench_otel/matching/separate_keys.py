@@ -55,6 +55,10 @@ def composed(view: View, near: Iterable[int]) -> Iterator[tuple[View, list[Range
 
 def words_of_siblings(page: Page, at: int) -> list[str]:
     """All the words that could be put together with the one here."""
+    if page.has_parts is None:
+        page.has_parts = has_sign(page.text)
+    if not page.has_parts:
+        return []
     start, end = _object_round(page.text, at, 2 * _REACH)
     return page.plain[start:end].split() if has_sign(page.text[start:end]) else []
 

@@ -78,7 +78,7 @@ class Vocabulary:
                 if (is_date := common[field].get(value)) is None:
                     is_date = self._note(subject.id, field, value, sharers, common[field])
                 if is_date and self.near_matches:
-                    dates.append(value)
+                    dates.append((field, value))
             ids.leave_clues(self.screen, subject.id)
             for name in subject.names:
                 self.labels.add_names(names.leave_clues(self.screen, subject.id, name, dates))

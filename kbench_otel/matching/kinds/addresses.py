@@ -2,7 +2,7 @@
 make it distinctive, or show it to be another one."""
 
 import re
-from collections.abc import Iterator, Set
+from collections.abc import Iterator
 from functools import lru_cache
 from itertools import islice, product
 from typing import NamedTuple
@@ -88,9 +88,10 @@ class Addresses(Kind[_Line]):
         """The house number, or else the postcode, with a word of the street."""
         number, street, _ = parsed
         tokens = _street_tokens(street, "" if value.isascii() else value)
+        look = _close_by if number.isdigit() and len(street) <= 2 and value.isascii() else _around
         for word in (number,) if number.isdigit() else _number_tokens(number, value):
             for token in tokens:
-                screen.add_pair(word, token, subject, _around)
+                screen.add_pair(word, token, subject, look)
 
 
 def _spellings(street: tuple[str, ...], value: str) -> set[tuple[str, ...]]:
@@ -134,8 +135,14 @@ def _number_tokens(number: str, value: str) -> set[str]:
     return {postcode, postcode + region, *(word for word in place if word in postcode)} - {""}
 
 
-def _around(page: Page, start: int, end: int, signs: Set[str]) -> list[str]:
+def _around(page: Page, start: int, end: int) -> list[str]:
     return page.plain[max(start - _REACH, 0) : end + _REACH].split() + words_of_siblings(page, start)
+
+
+def _close_by(page: Page, start: int, end: int) -> list[str]:
+    """Far enough for a street of two words: `Heron Cove, house no. 418`."""
+    before, after = page.plain[max(start - _REACH, 0) : start], page.plain[end : end + _REACH]
+    return [*before.rsplit(None, 5)[-5:], *after.split(None, 2)[:2], *words_of_siblings(page, start)]
 
 
 def _read_street(page: Page, start: int, end: int, spelling: str, index: Index) -> Iterator[Hit]:

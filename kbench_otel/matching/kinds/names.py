@@ -5,14 +5,15 @@ name reversed in prose.
 """
 
 import re
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 
 from kbench_otel.matching.decoding.view import BREAK
 from kbench_otel.matching.keys import Hit, Index, Keys, Role
+from kbench_otel.matching.kinds import hints
 from kbench_otel.matching.kinds.calendar import month_number
-from kbench_otel.matching.kinds.dates import dates_at, dates_between
 from kbench_otel.matching.kinds.name_parts import PARTICLES, SUFFIXES, TITLES, Parts, middle_initial, orders, parts_of
 from kbench_otel.matching.kinds.ordinary import is_everyday, is_ordinary
 from kbench_otel.matching.kinds.spellings import spellings
@@ -20,10 +21,6 @@ from kbench_otel.matching.lexicon import is_common, is_given_name, nicknames_of
 from kbench_otel.matching.page import LONGEST_PHRASE, SEAM, Page, words_of
 from kbench_otel.matching.screen import Screen
 
-HINT_REACH = 300
-"""How far, in characters, a date may stand from a hint."""
-
-_FEW_YEARS = 8
 _VOWELS = "aehiy"
 _AS_A_PLACE = re.compile(r"\b(?:in|near|native of) \Z")
 _NO_MIDDLE_NAMES = PARTICLES | {*words_of("and at for in mac mc of or the to vs with и")}
@@ -87,8 +84,8 @@ def keys_of(name: str) -> Keys:
     return keys
 
 
-def leave_clues(screen: Screen, subject: str, name: str, dates: Sequence[str]) -> list[str]:
-    """A name needs two of its words, and a hint one of them and a date. Returns the name's skeletons."""
+def leave_clues(screen: Screen, subject: str, name: str, dates: Sequence[tuple[str, str]]) -> list[str]:
+    """A name needs two of its words, and a hint one of them and a field's date. Returns the name's skeletons."""
     skeletons = []
     for parts in _ways(name):
         for words, surname_first in orders(parts):
@@ -97,22 +94,13 @@ def leave_clues(screen: Screen, subject: str, name: str, dates: Sequence[str]) -
                 screen.add_word(skeletons[-1], subject)
             else:
                 screen.add_phrase(words, subject)
-        for date in dates if len(parts) > 1 else ():
-            for part in (parts[0], parts[-1]):
-                for last in range(1, len(part) + 1):
-                    screen.add_pair("".join(part[:last]), date, subject, _dates_near, date[:4])
+        for field, date in dates if len(parts) > 1 else ():
+            hints.leave_clues(screen, subject, (*accumulate(parts[0]), *accumulate(parts[-1])), field, date)
     return skeletons
 
 
 def _ways(name: str) -> Iterator[Parts]:
     return filter(None, map(parts_of, spellings(name)))
-
-
-def _dates_near(page: Page, start: int, end: int, years: Set[str]) -> list[str]:
-    low, high = max(start - HINT_REACH - 1, 0), start + HINT_REACH + 1
-    if len(years) > _FEW_YEARS:
-        return [date for _, _, date in dates_between(page, low, high)]
-    return [date for year in years for at in page.offsets(year, low, high) for _, _, date in dates_at(page, at)]
 
 
 def _read(page: Page, start: int, end: int, skeleton: str, index: Index) -> Iterator[Hit]:
@@ -215,7 +203,7 @@ def _read_surname(page: Page, start: int, end: int, surname: str, index: Index) 
     if not _may_be_a_name(page, start, end) or page.before(_AS_A_PLACE, start, 12):
         return
     if not (names := _names_beside(page, start, end)):
-        places = page.offsets(page.plain[start:end], *page.paragraph(start, end, HINT_REACH))
+        places = page.offsets(page.plain[start:end], *page.paragraph(start, end, hints.REACH))
         names = [name for at in places for name in _names_beside(page, at, at + end - start) if is_given_name(name)]
     for claim in index[f"surname {surname}"]:
         if not names or any(map(claim.detail.may_be_called, names)):
@@ -261,7 +249,7 @@ def _may_be_a_name(page: Page, start: int, end: int) -> bool:
 
 def _has_capitalised_names(page: Page, at: int) -> bool:
     """Whoever writes `Tom Marsh` would not write a name as `carpenter`."""
-    return bool(_TWO_PLAIN_WORDS.search(page.text, *page.paragraph(at, at, HINT_REACH)))
+    return bool(_TWO_PLAIN_WORDS.search(page.text, *page.paragraph(at, at, hints.REACH)))
 
 
 def _misspellings(word: str) -> set[str]:
