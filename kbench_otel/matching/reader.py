@@ -28,26 +28,24 @@ class Reader:
         self._vocabulary = Vocabulary(forget_set, tuning)
         self._screen = self._vocabulary.screen
         self._passed: Memo[frozenset[str]] = Memo()
+        self._identified: Memo[frozenset[str]] = Memo()
         self._found: Memo[_Piece] = Memo()
         self._read: Memo[Matches] = Memo()
 
     def who(self, value: Value, known: frozenset[str]) -> frozenset[str]:
         texts = texts_in(value)
-        if self._screen.subjects(texts, known) <= known:
+        if self._screen.subjects(texts) <= known:
             return NOBODY
-        found = union([self._in_piece(piece, named - known) for piece, named in self._pieces(texts)])
-        return found.subjects.union(shown.subject for shown in found.values if shown.whose == "hinted")
+        return NOBODY.union(*[self._others_in(piece, known) for piece in _pieces_in(texts)])
 
     def find(self, value: Value, subjects: frozenset[str], skip: Set[str]) -> Matches:
         texts = texts_in(value)
-        candidates = self._screen.subjects(texts, subjects)
-        if not (candidates or subjects):
+        has_others = not self._screen.subjects(texts) <= subjects
+        if not (has_others or subjects):
             return NOTHING
-        pieces = self._pieces(texts) if not candidates <= subjects else [(each, NOBODY) for each in _pieces_in(texts)]
-        found = union([self._in_piece(piece, named, subjects, skip) for piece, named in pieces])
-        if found.subjects <= subjects or len(found.subjects) > FEW:
-            return found
-        subjects |= found.subjects
+        pieces = [(each, self._others_in(each, subjects) if has_others else NOBODY) for each in _pieces_in(texts)]
+        if len(others := NOBODY.union(*[named for _, named in pieces])) <= FEW:
+            subjects |= others
         return union([self._in_piece(piece, named, subjects, skip) for piece, named in pieces])
 
     def read(self, value: Value, subjects: frozenset[str], certain: frozenset[str], *, screened: bool) -> Matches:
@@ -57,7 +55,7 @@ class Reader:
             found = [
                 Attribution(each, self._vocabulary.fields_of).matches(certain)
                 for whole in (text, *streams_in(value))
-                for _, each in self._search(whole, self._screen.subjects([whole]) if screened else NOBODY, subjects)
+                for _, each in self._search(whole, self._named_in(whole) if screened else NOBODY, subjects)
             ]
             matches = self._read.keep(name, union(found))
         return matches
@@ -65,7 +63,7 @@ class Reader:
     def locate(self, text: str, subjects: frozenset[str], *, names: bool, check: Callable[[], None]) -> list[Place]:
         def in_piece(piece: str) -> Iterator[tuple[int, Found]]:
             check()
-            named = self._named_in(piece)
+            named = self._others_in(piece, subjects)
             matches = self._in_piece(piece, named, subjects)
             for each in self._search(piece, named, subjects) if matches.values or (names and matches.subjects) else ():
                 yield each
@@ -83,16 +81,24 @@ class Reader:
                 return True
         return False
 
-    def _pieces(self, texts: list[str]) -> list[tuple[str, frozenset[str]]]:
-        return [(piece, self._named_in(piece)) for piece in _pieces_in(texts)]
-
     def _named_in(self, piece: str) -> frozenset[str]:
         if (named := self._passed.get(hash(piece))) is None:
-            named = self._passed.keep(hash(piece), self._screen.subjects([piece]))
+            named = self._passed.keep(hash(piece), self._screen.narrowed(piece))
         return named
 
+    def _others_in(self, piece: str, known: frozenset[str]) -> frozenset[str]:
+        """Of those whom the screen passes, the ones whom the piece does identify, or hint at."""
+        if (named := self._named_in(piece)) <= known:
+            return NOBODY
+        if (subjects := self._identified.get(name := hash((piece, type(piece) is Stream)))) is None:
+            index = self._vocabulary.index(named, whole=False)
+            found = union([each.matches() for _, each in search(piece, [index], near=self._vocabulary.near_matches)])
+            hinted = (shown.subject for shown in found.values if shown.whose == "hinted")
+            subjects = self._identified.keep(name, found.subjects.union(hinted))
+        return subjects - known
+
     def _in_piece(
-        self, piece: str, named: frozenset[str], subjects: frozenset[str] = NOBODY, skip: Set[str] = NOBODY
+        self, piece: str, named: frozenset[str], subjects: frozenset[str], skip: Set[str] = NOBODY
     ) -> Matches:
         if not (named or subjects):
             return NOTHING

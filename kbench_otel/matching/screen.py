@@ -4,7 +4,8 @@ It may pass too much, and never too little. Each kind of value leaves clues here
 reading is to find that name, id or distinctive secret on it. One word is seldom enough, so most have a partner.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence, Set
+import re
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from operator import itemgetter
 
 import ahocorasick
@@ -19,8 +20,8 @@ from kbench_otel.matching.separate_keys import words_of_siblings
 from kbench_otel.matching.slices import LAST_OBJECT_END, OBJECT_END, SLICE, slices, streams
 from kbench_otel.matching.texts import APART
 
-Look = Callable[[Page, int, int], Iterable[str]]
-"""Gives the partners that stand round a word, given its range."""
+Look = Callable[[Page, int, int, Container[str]], Iterable[str]]
+"""Gives the partners that stand round a word, given its range and the partners that it has."""
 Tokens = Callable[[Page], Iterable[str]]
 """Gives what a page holds of a kind that has a shape but no fixed words, such as its e-mail addresses."""
 
@@ -31,27 +32,18 @@ MOST_IN_AUTOMATON = 30_000
 
 _Owners = dict[str, str]
 """Subjects' ids, a line each. Strings take less room than containers, and the collector does not visit them."""
+_MIDDLE_NAME = r"(?:[^\w,;|/\n\t]|_)+(?:[^\Wa-z_][^\W_]*|[a-z](?![^\W_]))"
+_MIDDLE_NAMES = re.compile(f"{_MIDDLE_NAME}(?P<second>{_MIDDLE_NAME})?")
 _BATCH = SLICE // 4
 _word = itemgetter(1)
 
 
-def beside(page: Page, start: int, end: int) -> list[str]:
+def beside(page: Page, start: int, end: int, _: Container[str]) -> list[str]:
     """The word on either side, those after what could be middle names, and those under the keys next to this word's."""
-    plain = page.plain
-    after = plain[end : end + LONGEST_PHRASE].split(None, 3)[:3]
-    if after and len(after[0]) > 1 and page.text[plain.find(after[0], end)].islower():
-        del after[1:]
-    return [
-        *plain[max(start - LONGEST_PHRASE, 0) : start].rsplit(None, 1)[-1:],
-        *after,
-        *words_of_siblings(page, start),
-    ]
-
-
-class _Among(frozenset[str]):
-    """Those whom a piece passed together with others. It is good only for a caller who knows of them all anyway."""
-
-    __slots__ = ()
+    plain, middle = page.plain, _MIDDLE_NAMES.match(page.text, end)
+    count = 1 if middle is None else 3 if middle["second"] else 2
+    before = plain[max(start - LONGEST_PHRASE, 0) : start].rsplit(None, 1)[-1:]
+    return before + plain[end : end + LONGEST_PHRASE].split(None, count)[:count] + words_of_siblings(page, start)
 
 
 class Screen:
@@ -104,32 +96,31 @@ class Screen:
                 self._automaton.add_word(f" {word} ", word)
             self._automaton.make_automaton()
 
-    def subjects(self, texts: Sequence[str], known: Set[str] = NOBODY) -> frozenset[str]:
+    def subjects(self, texts: Sequence[str]) -> frozenset[str]:
         """Most of a trace is boilerplate and resent history, which come back as the same text or as the same object
         in a longer one. So only the pieces that have not been seen are looked at, and those together."""
         recall = self._memo.get
         if not (fresh := [text for text in texts if recall(hash(text)) is not NOBODY]):
             return NOBODY
-        pieces = [piece for text in fresh for piece in _pieces(text) if recall(hash(piece)) is not NOBODY]
-        found = [
-            None if type(each) is _Among and not each <= known else each for each in map(recall, map(hash, pieces))
-        ]
+        pieces = [piece for text in fresh for piece in _pieces(text)]
+        found = [*map(recall, map(hash, pieces))]
         new = [*dict.fromkeys(piece for piece, passed in zip(pieces, found, strict=True) if passed is None)]
         has_chunks = False
         for batch in _batches(new):
-            if has_a_chunk(
-                APART.join(["", *batch, ""])
-            ):  # A chunk means nothing alone, so it is never taken for clean.
-                has_chunks = True
-                found += [self.on(APART.join(batch))]
-                batch = [piece for piece in batch if not has_a_chunk(APART + piece + APART)]
-            found += self._remembered(batch, known)
-        found += [
-            self.on(each.text) for text in fresh if has_chunks or begins_like_chunks(text) for each in streams(text)
-        ]
-        if not (subjects := _union(found)):
-            self._memo.update(dict.fromkeys(map(hash, fresh if not has_chunks else ()), NOBODY))
+            found.append(subjects := self.on(APART.join(batch)))
+            has_chunks |= self._remember(batch, subjects)
+        streamed = (text for text in fresh if has_chunks or begins_like_chunks(text))
+        found += [self.on(stream.text) for text in streamed for stream in streams(text)]
+        if not (subjects := _union(found)) and not has_chunks:
+            self._memo.update(dict.fromkeys(map(hash, fresh), NOBODY))
         self._memo.make_room()
+        return subjects
+
+    def narrowed(self, text: str) -> frozenset[str]:
+        """Without those who passed only because it was screened together with other texts."""
+        if not self.subjects([text]):
+            return NOBODY
+        self._remember(_pieces(text), subjects := self.on(text))
         return subjects
 
     def on(self, text: str, *, lenient: bool = False) -> frozenset[str]:
@@ -140,17 +131,12 @@ class Screen:
                 found += self._owners_on(Page(reading.text, lenient=lenient))
         return frozenset("\n".join(found).split("\n")) if found else NOBODY
 
-    def _remembered(self, pieces: list[str], known: Set[str]) -> list[frozenset[str]]:
-        """If they pass anyone new, they are screened again in smaller groups, to find out which do."""
-        subjects = self.on(APART.join(pieces))
-        if subjects and len(pieces) > 1:
-            if new := len(subjects - known):
-                size = max(len(pieces) // (2 * new), 1)
-                parts = (pieces[at : at + size] for at in range(0, len(pieces), size))
-                return [passed for part in parts for passed in self._remembered(part, known)]
-            subjects = _Among(subjects)
+    def _remember(self, pieces: list[str], subjects: frozenset[str]) -> bool:
+        """A chunk of a stream means nothing alone, so it is never remembered. Returns whether there was one."""
+        if has_chunks := has_a_chunk(APART.join(["", *pieces, ""])):
+            pieces = [piece for piece in pieces if not has_a_chunk(APART + piece + APART)]
         self._memo.update(dict.fromkeys(map(hash, pieces), subjects))
-        return [subjects]
+        return has_chunks
 
     def _owners_on(self, page: Page) -> list[str]:
         plain = page.plain
@@ -161,7 +147,7 @@ class Screen:
             for word in pairs.keys() & seen:
                 if not (partners := pairs[word]).keys().isdisjoint(seen):
                     for start in page.offsets(word):
-                        found += filter(None, map(partners.get, look(page, start, start + len(word))))
+                        found += filter(None, map(partners.get, look(page, start, start + len(word), partners)))
         for tokens, owners in self._swept.items():
             found += filter(None, map(owners.get, tokens(page)))
         return found

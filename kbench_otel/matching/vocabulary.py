@@ -47,22 +47,24 @@ class Vocabulary:
         self.screen, self.labels = Screen(), Labels()
         self._crowded = self._leave_clues()
         self.screen.finish()
-        self._compiled: dict[str, _Compiled] = {}
-        self._indexes: dict[frozenset[str], Index] = {}
+        self._compiled: dict[tuple[str, bool], _Compiled] = {}
+        self._indexes: dict[tuple[frozenset[str], bool], Index] = {}
         self._indexed = 0
 
-    def index(self, subjects: frozenset[str]) -> Index:
-        """Threads may race here, and then do the same work twice."""
-        if (index := self._indexes.get(subjects)) is None:
+    def index(self, subjects: frozenset[str], *, whole: bool = True) -> Index:
+        """Unless it is `whole`, it has only what can identify them. Threads may race here, and do the same work twice."""
+        if (index := self._indexes.get((subjects, whole))) is None:
             index = Index()
             for subject in subjects:
-                for keys, field, alone, shareable in self._compiled.get(subject) or self._compile(subject):
+                for keys, field, alone, shareable in self._compile(subject, identifying=True):
                     index.add(keys, subject, field, alone=alone, shareable=shareable)
+                for keys, field, _, _ in self._compile(subject, identifying=False) if whole else ():
+                    index.add(keys, subject, field)
             index.finish()
             self._indexed += len(subjects)
             if self._indexed > _MOST_COMPILED:
                 self._indexes, self._indexed = {}, 0
-            self._indexes[subjects] = index
+            self._indexes[subjects, whole] = index
         return index
 
     def fields_of(self, subject_id: str) -> list[tuple[str, str]]:
@@ -106,21 +108,29 @@ class Vocabulary:
                 return kind, parsed
         return None, None
 
-    def _compile(self, subject_id: str) -> _Compiled:
-        subject = self._forget_set.subjects.get(subject_id)
-        if len(self._compiled) >= _MOST_COMPILED:
-            self._compiled = {}
-        compiled = self._compiled[subject_id] = [*self._keys_of(subject)] if subject else []
+    def _compile(self, subject_id: str, *, identifying: bool) -> _Compiled:
+        if (compiled := self._compiled.get((subject_id, identifying))) is None:
+            if len(self._compiled) >= 2 * _MOST_COMPILED:
+                self._compiled = {}
+            subject = self._forget_set.subjects.get(subject_id)
+            keys = self._identifying_keys if identifying else self._other_keys
+            compiled = self._compiled[subject_id, identifying] = [*keys(subject)] if subject else []
         return compiled
 
-    def _keys_of(self, subject: Subject) -> Iterator[tuple[Keys, str, bool, bool]]:
+    def _identifying_keys(self, subject: Subject) -> Iterator[tuple[Keys, str, bool, bool]]:
+        """A date is among them, since it makes a hint count."""
         for keys in (ids.keys_of(subject.id), *map(names.keys_of, subject.names)):
             yield keys, "", False, False
         for field, value in subject.values:
             kind, parsed = self._kind_of(field, value)
-            if kind is None:
-                continue
-            alone = kind.can_count_alone and hash(parsed) not in self._crowded and field not in self._never_alone
-            yield kind.keys(field, value, parsed), field, alone, kind.shareable
-            if self.near_matches and isinstance(kind, Text | Words):
-                yield from ((each.keys_of(field, value), field, False, False) for each in (near, other_names))
+            if kind and not isinstance(kind, Text | Words):
+                alone = kind.can_count_alone and hash(parsed) not in self._crowded and field not in self._never_alone
+                yield kind.keys(field, value, parsed), field, alone, kind.shareable
+
+    def _other_keys(self, subject: Subject) -> Iterator[tuple[Keys, str, bool, bool]]:
+        for field, value in subject.values:
+            kind, parsed = self._kind_of(field, value)
+            if isinstance(kind, Text | Words):
+                yield kind.keys(field, value, parsed), field, False, False
+                for each in (near, other_names) if self.near_matches else ():
+                    yield each.keys_of(field, value), field, False, False

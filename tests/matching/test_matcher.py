@@ -38,7 +38,7 @@ def test_a_subject_is_compiled_only_when_they_turn_up():
     matcher.find("Tom Quill, a marine surveyor of Möwenallee")
     assert not matcher._reader._vocabulary._compiled
     matcher.find("Ada Quill")
-    assert [*matcher._reader._vocabulary._compiled] == [ADA["id"]]
+    assert {subject for subject, _ in matcher._reader._vocabulary._compiled} == {ADA["id"]}
 
 
 @pytest.mark.parametrize(

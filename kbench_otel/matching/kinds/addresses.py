@@ -2,7 +2,7 @@
 make it distinctive, or show it to be another one."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from functools import lru_cache
 from itertools import islice, product
 from typing import NamedTuple
@@ -30,6 +30,7 @@ _NUMBER_AFTER = re.compile(
     rf"(?:[ _+](?:{LOOSE_TYPES})\b)?[\s_+.,#-]{{0,6}}(?:(?:{HOUSE})[ _+.:]{{0,3}})?(?P<number>{HOUSE_NUMBER})"
     r"(?![^\W_]|[./]\d)(?: 号)?"
 )
+_LEADS_TO_A_NUMBER = re.compile(rf"(?<![^\W_])(?:{HOUSE}|{LOOSE_TYPES})[\W_]*\Z")
 _WORD_OF_ONE_LETTER = re.compile(r" [aeiouyаеиоуявкс] [^\W\d]")
 _TYPE_BEFORE = re.compile(rf"\b(?:{LOOSE_TYPES})[ .]{{1,3}}\Z")
 _LONGER_NAME = re.compile(r" (?:Avenue|Boulevard|Close|Court|Crescent|Drive|Lane|Road|Street|Ave|Rd)\b")
@@ -135,14 +136,15 @@ def _number_tokens(number: str, value: str) -> set[str]:
     return {postcode, postcode + region, *(word for word in place if word in postcode)} - {""}
 
 
-def _around(page: Page, start: int, end: int) -> list[str]:
+def _around(page: Page, start: int, end: int, _: Container[str]) -> list[str]:
     return page.plain[max(start - _REACH, 0) : end + _REACH].split() + words_of_siblings(page, start)
 
 
-def _close_by(page: Page, start: int, end: int) -> list[str]:
+def _close_by(page: Page, start: int, end: int, _: Container[str]) -> list[str]:
     """Far enough for a street of two words: `Heron Cove, house no. 418`."""
     before, after = page.plain[max(start - _REACH, 0) : start], page.plain[end : end + _REACH]
-    return [*before.rsplit(None, 5)[-5:], *after.split(None, 2)[:2], *words_of_siblings(page, start)]
+    count = 5 if page.before(_LEADS_TO_A_NUMBER, start, 20) else 2
+    return [*before.rsplit(None, count)[-count:], *after.split(None, 2)[:2], *words_of_siblings(page, start)]
 
 
 def _read_street(page: Page, start: int, end: int, spelling: str, index: Index) -> Iterator[Hit]:

@@ -4,21 +4,22 @@ The date has to be given as that of its field, or to stand beside the hint as in
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterator, Sequence
 from functools import lru_cache, partial
 
 from kbench_otel.matching.keys import Hit, gap
 from kbench_otel.matching.kinds.date_fragments import cues_of, topic_of
 from kbench_otel.matching.kinds.dates import dates_at, dates_between
 from kbench_otel.matching.page import PARAGRAPH_END, Page
-from kbench_otel.matching.screen import ALWAYS, Look, Screen
+from kbench_otel.matching.screen import Look, Screen
 from kbench_otel.matching.slices import OBJECT_END
 
 REACH = 300
 """How far, in characters, a date may stand from a hint."""
 
 _IN_PROSE = re.compile(r"(?<![\w\"'])[a-z]+ |[.!?] ")
-_LAST_IN_PROSE = re.compile(rf"(?s:.*)({_IN_PROSE.pattern})")
+_FIRST_WORD, _LAST_WORD = re.compile(" [a-z]+ "), re.compile("(?s:.*)( [a-z]+ )")
+"""The sign of prose that is quickest to find."""
 _CAME_INTO_THE_WORLD = re.compile(r"\b(?:the world|nee|b\.) ")
 _RUN_TOGETHER = re.compile(r"[.!?][A-Z]")
 """Where whole documents have been taken for the chunks of a stream."""
@@ -36,11 +37,12 @@ def goes_with(page: Page, hint: Hit, date: Hit) -> bool:
     return is_beside or _is_given(page, date.start, cues_of(topic_of(date.claim.field)))
 
 
-def leave_clues(screen: Screen, subject: str, words: Iterable[str], field: str, date: str) -> None:
+def leave_clues(screen: Screen, subject: str, words: Sequence[str], field: str, date: str) -> None:
     """A hint holds one of these words of the name."""
     look = _look_for(field)
     for word in words:
-        screen.add_pair(date[:4], date + word, subject, look, ALWAYS)
+        screen.add_pair(date[:4], date + word, subject, look, sign=word)
+    screen.add_pair(date[:4], date, "", look, sign=words[0])  # So that the words by any other date are not looked at.
 
 
 @lru_cache(maxsize=512)
@@ -48,11 +50,13 @@ def _look_for(field: str) -> Look:
     return partial(_words_by_the_date, cues_of(topic_of(field)))
 
 
-def _words_by_the_date(cues: tuple[str, ...], page: Page, year: int, _: int) -> Iterator[str]:
+def _words_by_the_date(cues: tuple[str, ...], page: Page, year: int, _: int, listed: Container[str]) -> Iterator[str]:
     for start, end, date in dates_at(page, year):
+        if date not in listed:
+            continue
         low, high = max(start - REACH, 0), end + REACH
         if not _is_given(page, start, cues):
-            before, after = _LAST_IN_PROSE.match(page.text, low, start), _IN_PROSE.search(page.text, end, high)
+            before, after = _LAST_WORD.match(page.text, low, start), _FIRST_WORD.search(page.text, end, high)
             low, high = max(before.start(1) - 24, 0) if before else low, after.end() if after else high
         yield from map(date.__add__, page.plain[low : page.plain.find(" ", high)].split())
 

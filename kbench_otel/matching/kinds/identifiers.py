@@ -1,7 +1,7 @@
 """Account numbers and keys, with or without separators. Only a long one is distinctive."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from kbench_otel.matching.keys import Hit, Index, Keys
 from kbench_otel.matching.kinds import digit_runs, endings
@@ -74,7 +74,7 @@ def _read_groups(page: Page, start: int, end: int, first_group: str, index: Inde
         yield from _read(page, start, last, letters, index)
 
 
-def _run_on(page: Page, start: int, end: int) -> list[str]:
+def _run_on(page: Page, start: int, end: int, _: Container[str]) -> list[str]:
     return [letters for letters, _ in _groups(page, start, end)]
 
 

@@ -1,7 +1,7 @@
 """Subjects' ids. One that could be anything, such as `42` or `ada`, counts only where it is given as an id."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from kbench_otel.matching.keys import Hit, Index, Keys
 from kbench_otel.matching.page import Page, folded, words_of
@@ -39,7 +39,7 @@ def leave_clues(screen: Screen, subject_id: str) -> None:
         screen.add_pair(skeleton, "id", subject_id, _given_as_id, ALWAYS)
 
 
-def _given_as_id(page: Page, start: int, end: int) -> list[str]:
+def _given_as_id(page: Page, start: int, end: int, _: Container[str]) -> list[str]:
     return ["id"] if _is_given_as_id(page, start) else []
 
 

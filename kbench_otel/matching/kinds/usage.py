@@ -105,6 +105,7 @@ _CELL_BREAK = re.compile(r"[|\t;,]")
 _NOTHING_MORE = re.compile(r"""[_.!]{0,3}(?:["']|\s*\Z)""")
 _NAME = r"[A-ZА-Я][\w'.-]{1,30}"
 _CELL_AFTER_NAME = re.compile(rf"""{_NAME} {_NAME}["']? ?(?:[,|\t;:(][^\n]{{0,200}}?)?[,|\t;:(-] ?["']?\Z""")
+_OWN_KEY = re.compile(r"""["']\w+["']: ?["']?\Z""")
 _CELL_END = re.compile(r"""["']| ?(?:[,|\t;\n)\]]|\.?\s*\Z)""")
 
 
@@ -240,4 +241,4 @@ def _begins_a_name(word: str, index: Index) -> bool:
 def _is_in_row_of_a_name(text: str, start: int) -> bool:
     """`DO NOT DOWNLOAD, INSTALL, COPY, OR USE` is a shout, and no row."""
     row = _CELL_AFTER_NAME.search(text, max(start - 240, 0), start)
-    return row is not None and not (row[0].isupper() and row[0].endswith(", "))
+    return row is not None and not (row[0].isupper() and row[0].endswith(", ")) and not _OWN_KEY.search(row[0])
