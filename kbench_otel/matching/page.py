@@ -1,7 +1,9 @@
 """Decoded text, ready to be searched, and the rules for where a whole value begins and ends."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
+from itertools import accumulate, compress, count
+from operator import add
 
 from kbench_otel.matching.decoding import plain_reading
 from kbench_otel.matching.decoding.folding import fold_text
@@ -11,7 +13,7 @@ LONGEST_PHRASE = 120
 """How far apart, in characters, the words of a name, an id or a key may stand."""
 
 _PLAIN = bytes(c if c > 127 or chr(c).isalnum() else 32 for c in range(256))
-_LONG = 10
+_LONG, _MANY = 10, 24
 _ENCODED = re.compile(r"[\\%<]|&\w*;")
 _REST_OF_MAILBOX = re.compile(r"[\w.+-]{0,64}@(?!s\.whatsapp\.net\b|c\.us\b)[\w-]+\.\w")  # Those two are phones.
 _DECIMALS = re.compile(r"\.(?!0{1,2}\b)\d")
@@ -51,6 +53,14 @@ class Page:
         spaced = f" {word} "
         while start := self.plain.find(spaced, start, end) + 1:
             yield start
+
+    def places(self, words: Set[str]) -> list[tuple[int, str]]:
+        """The same for several words, each with its offset. For many, one pass is quicker than a search for each."""
+        if len(words) < _MANY:
+            return [(start, word) for word in words for start in self.offsets(word)]
+        split = self.plain.split(" ")
+        starts = map(add, accumulate(map(len, split), initial=0), count())
+        return [*compress(zip(starts, split, strict=False), map(words.__contains__, split))]
 
     def paragraph(self, start: int, end: int, reach: int) -> tuple[int, int]:
         """The range of the paragraph, or of the object in a list, round this one. It goes no further than `reach`."""

@@ -27,7 +27,6 @@ class Reader:
     def __init__(self, forget_set: ForgetSet, tuning: Tuning) -> None:
         self._vocabulary = Vocabulary(forget_set, tuning)
         self._screen = self._vocabulary.screen
-        self._passed: Memo[frozenset[str]] = Memo()
         self._identified: Memo[frozenset[str]] = Memo()
         self._found: Memo[_Piece] = Memo()
         self._read: Memo[Matches] = Memo()
@@ -55,7 +54,7 @@ class Reader:
             found = [
                 Attribution(each, self._vocabulary.fields_of).matches(certain)
                 for whole in (text, *streams_in(value))
-                for _, each in self._search(whole, self._named_in(whole) if screened else NOBODY, subjects)
+                for _, each in self._search(whole, self._screen.narrowed(whole) if screened else NOBODY, subjects)
             ]
             matches = self._read.keep(name, union(found))
         return matches
@@ -81,15 +80,11 @@ class Reader:
                 return True
         return False
 
-    def _named_in(self, piece: str) -> frozenset[str]:
-        if (named := self._passed.get(hash(piece))) is None:
-            named = self._passed.keep(hash(piece), self._screen.narrowed(piece))
-        return named
-
     def _others_in(self, piece: str, known: frozenset[str]) -> frozenset[str]:
-        """Of those whom the screen passes, the ones whom the piece does identify, or hint at."""
-        if (named := self._named_in(piece)) <= known:
-            return NOBODY
+        """Of those whom the screen passes, the ones whom the piece does identify or hint at. A crowd is not checked."""
+        named = self._screen.narrowed(piece)
+        if not 0 < len(others := named - known) <= FEW:
+            return others
         if (subjects := self._identified.get(name := hash((piece, type(piece) is Stream)))) is None:
             index = self._vocabulary.index(named, whole=False)
             found = union([each.matches() for _, each in search(piece, [index], near=self._vocabulary.near_matches)])

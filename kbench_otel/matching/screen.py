@@ -56,7 +56,9 @@ class Screen:
         self._words: set[str] = set()
         self._automaton: ahocorasick.Automaton | None = None
         self._memo: Memo[frozenset[str]] = Memo()
-        """Of whole texts that pass nobody, and of pieces."""
+        """Of whole texts that pass nobody, and of pieces, each with whoever passed in its batch."""
+        self._exact: Memo[frozenset[str]] = Memo()
+        """Of texts that were screened alone."""
 
     def add_word(self, word: str, subject: str) -> None:
         self._words.add(word)
@@ -107,7 +109,9 @@ class Screen:
         new = [*dict.fromkeys(piece for piece, passed in zip(pieces, found, strict=True) if passed is None)]
         has_chunks = False
         for batch in _batches(new):
-            found.append(subjects := self.on(APART.join(batch)))
+            found.append(subjects := self.on(joined := APART.join(batch)))
+            if subjects and len(batch) == 1:
+                self._exact.keep(hash(joined), subjects)
             has_chunks |= self._remember(batch, subjects)
         streamed = (text for text in fresh if has_chunks or begins_like_chunks(text))
         found += [self.on(stream.text) for text in streamed for stream in streams(text)]
@@ -118,9 +122,10 @@ class Screen:
 
     def narrowed(self, text: str) -> frozenset[str]:
         """Without those who passed only because it was screened together with other texts."""
-        if not self.subjects([text]):
-            return NOBODY
-        self._remember(_pieces(text), subjects := self.on(text))
+        if (subjects := self._exact.get(hash(text))) is None:
+            if subjects := self.subjects([text]):
+                self._remember(_pieces(text), subjects := self._exact.get(hash(text)) or self.on(text))
+            self._exact.keep(hash(text), subjects)
         return subjects
 
     def on(self, text: str, *, lenient: bool = False) -> frozenset[str]:
@@ -144,10 +149,9 @@ class Screen:
         found = [self._alone[word] for word in self._alone.keys() & seen]
         seen.add(ALWAYS)
         for look, pairs in self._pairs.items():
-            for word in pairs.keys() & seen:
-                if not (partners := pairs[word]).keys().isdisjoint(seen):
-                    for start in page.offsets(word):
-                        found += filter(None, map(partners.get, look(page, start, start + len(word), partners)))
+            if words := {word for word in pairs.keys() & seen if not pairs[word].keys().isdisjoint(seen)}:
+                for start, word in page.places(words):
+                    found += filter(None, map(pairs[word].get, look(page, start, start + len(word), pairs[word])))
         for tokens, owners in self._swept.items():
             found += filter(None, map(owners.get, tokens(page)))
         return found

@@ -73,7 +73,9 @@ def _in_json(text: str, start: int, end: int, edits: list[Edit]) -> Iterator[Edi
     """Only scalars are edited. A range that runs across several of them leaves the keys in between alone."""
     for scalar in _SCALAR.finditer(text, start, end) if edits else ():
         first, last = scalar.span()
-        if not (inside := _within(edits, first, last)):
+        if first >= edits[-1].end:
+            return
+        if last <= edits[0].start or not (inside := _within(edits, first, last)):
             continue
         if text[first] != '"':
             yield Edit(first, last, f'"{inside[0].text}"')

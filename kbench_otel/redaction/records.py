@@ -25,7 +25,7 @@ def cleaned(
 ) -> Cleaned:
     """`matches` are what the redaction finds in the record's content. With an allow-list, the record is stripped first."""
     kept = allow_list.stripped(record) if allow_list else record
-    if not redaction.shows(record.content, matches):
+    if not (matches and redaction.shows(record.content, matches)):
         return Cleaned(kept)
     content = redaction.redacted(kept.content)
     if withheld := redaction.shows(content):
