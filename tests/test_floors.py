@@ -28,13 +28,13 @@ LOOK_ALIKE_CASES = 50
 FALSE_ALARMS = 0
 
 UNRELATED_TRACES = 50
-UNRELATED_FLAGGED = {"tables": 50, "biographies": 34, "articles": 0}
+UNRELATED_FLAGGED = {"tables": 0, "biographies": 0, "articles": 0}
 """At most."""
 
-FOUND_OUTSIDE = {"smollm2": 45, "tau-airline": 760, "tau-retail": 884, "tofu": 104}
+FOUND_OUTSIDE = {"smollm2": 46, "tau-airline": 838, "tau-retail": 1005, "tofu": 130}
 """Of 46, 838, 1,005 and 138."""
 
-SAMPLES_RIGHT = {"whose": 13, "wordings": 11}
+SAMPLES_RIGHT = {"whose": 24, "wordings": 25}
 """Of 24 and 25."""
 
 

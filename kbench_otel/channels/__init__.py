@@ -8,17 +8,19 @@ from kbench_otel.channels.marks import conversations_of, model_of, subjects_of
 from kbench_otel.channels.outline import INBOUND, Outline, outline
 from kbench_otel.channels.passage import Passage
 from kbench_otel.channels.reading import passages, places, told_passages
-from kbench_otel.channels.resent import without_resent
+from kbench_otel.channels.resent import History, history_of
 
 __all__ = [
     "INBOUND",
     "Coverage",
+    "History",
     "Outline",
     "Passage",
     "contents",
     "conversations_of",
     "coverage",
     "has_unseen_input",
+    "history_of",
     "leftovers",
     "model_of",
     "outline",
@@ -26,5 +28,4 @@ __all__ = [
     "places",
     "subjects_of",
     "told_passages",
-    "without_resent",
 ]

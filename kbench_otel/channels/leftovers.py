@@ -6,34 +6,27 @@ from dataclasses import replace
 from kbench_otel.channels.contents import Content
 from kbench_otel.channels.messages import MAX_DEPTH
 from kbench_otel.channels.passage import Passage
+from kbench_otel.matching.decoding.chunks import may_hold_chunks
+from kbench_otel.matching.slices import SLICE
 from kbench_otel.record import Record, Value
 
 _FRAME = frozenset(
-    (
-        "role",
-        "system",
-        "user",
-        "assistant",
-        "tool",
-        "parts",
-        "type",
-        "text",
-        "content",
-        "tool_call_response",
-        "response",
-    )
-)
+    ("role", "system", "user", "assistant", "tool", "parts", "type", "text", "content", "finish_reason", "stop")
+) | {"tool_call", "tool_call_response", "response"}
 """The words that hold messages together, and say nothing."""
 
 
 def leftovers(record: Record, found: Sequence[Content], told: Sequence[Passage]) -> Record:
-    """A model's output stays whole, since its parts may be the chunks of a stream."""
+    """An output that may be the chunks of a stream stays whole."""
     taken = {id(passage.value) for passage in told}
-    rest = {
-        content.location: None if id(written) in taken else _rest(content.value, taken, 0)
-        for content in found
-        if (written := record.attributes.get(content.location)) and (content.slot == "input" or id(written) in taken)
-    }
+    rest: dict[str, Value] = {}
+    for location, slot, value, *_ in found:
+        if not isinstance(written := record.attributes.get(location), str):
+            continue
+        if id(written) in taken:
+            rest[location] = None
+        elif slot == "input" or (len(written) < SLICE and not may_hold_chunks(written)):
+            rest[location] = _rest(value, taken, 0)
     return replace(record, attributes={**record.attributes, **rest}) if rest else record
 
 

@@ -89,7 +89,7 @@ PARTS = _by_key(_PARTS)
 
 
 def meaning(label: str) -> str | None:
-    """The role or the usual field of a column with a well-known label. "Phone 2" is one more phone, and "last4" no surname."""
+    """The role or the usual field of a column with a well-known label. "Phone 2" is a phone, "last4" no name."""
     return MEANINGS.get(re.sub(r"(?<=\D)(?!(?<=last)4)\d$", "", label_key(label)))
 
 

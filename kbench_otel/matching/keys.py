@@ -12,8 +12,8 @@ from kbench_otel.matching.page import Page
 from kbench_otel.matching.phrases import Phrases
 
 Role = Literal["name", "id", "hint", "reference", "distinctive", "common", "ordinary", "loose", "fragment"]
-"""What a hit shows. The first four point to a subject, each less surely than the one before; a reference is a first name
-alone. An ordinary word is a hit only where it is used as its field. A loose wording has yet to show whom it is about."""
+"""What a hit shows. The first four point to a subject, each less surely than the one before; a reference is a first
+name alone. An ordinary word is a hit only where it is used as its field. A loose wording needs its subject near it."""
 POINTERS = ("name", "id", "hint", "reference")
 
 Read = Callable[[Page, int, int, str, "Index"], Iterable["Hit"]]

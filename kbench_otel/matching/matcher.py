@@ -18,7 +18,7 @@ class Matcher:
         self._reader = Reader(forget_set, tuning)
 
     def who(self, value: Value, known: frozenset[str] = NOBODY) -> frozenset[str]:
-        """The other subjects whom a value of any shape identifies or hints at. For most values it costs only the screen."""
+        """The other subjects whom a value of any shape identifies or hints at. Mostly it costs only the screen."""
         return self._reader.who(value, known)
 
     def find(self, value: Value, subjects: frozenset[str] = NOBODY, *, skip: Set[str] = NOBODY) -> Matches:

@@ -26,7 +26,8 @@ class Person(NamedTuple):
 
 
 _CAPITALISED = r"[A-ZА-Я][^\W\d_]*(?:['-][A-ZА-Я][^\W\d_]+)*"
-_NAME = rf"(?:(?:Mrs?|Ms|Dr|Prof|[A-Z])\. )?{_CAPITALISED}(?: (?:(?:van|von|de[lr]?|al|bin|la|[A-Z]\.) ){{0,2}}{_CAPITALISED}){{0,3}}"
+_LINKS = r"(?:(?:van|von|de[lr]?|al|bin|la|[A-Z]\.) ){0,2}"
+_NAME = rf"(?:(?:Mrs?|Ms|Dr|Prof|[A-Z])\. )?{_CAPITALISED}(?: {_LINKS}{_CAPITALISED}){{0,3}}"
 _NAMES = re.compile(rf"(?=[A-ZА-Я])(?<![\w'-]){_NAME}")
 _A_CAPITAL = re.compile(r"[A-ZА-Я][^\W\d]")
 _WHOLE_NAME = re.compile(rf"""["'\s]*(?P<name>{_NAME}(?:, {_NAME})?)(?:,? [JS]r\.?)?\s*(?:["'|<(,;\n}}]|\Z)""")
@@ -41,7 +42,8 @@ _KEY = re.compile(r"""\b(?P<key>(?i:(?:first|last|full|given|family|customer) )?
 _AFTER_A_KEY = re.compile(r"[:=>|] *[\"']?[A-ZА-Я]")
 _IN_A_CHAT = re.compile(r"""["']role["']: ?["'](?:user|assistant|system|tool)["']""")
 _OPENS_SENTENCE = re.compile(
-    r"""(?:\A|[.!?:]["')]* |\n)[\s"'\[#~-]*(?:\d+[.)] )?(?:[A-Z][a-z]*(?: [^,.\n]{1,60}(?:, \d{4}[^,.\n]{0,40})?)?, )?\Z"""
+    r"""(?:\A|[.!?:]["')]* |\n)[\s"'\[#~-]*(?:\d+[.)] )?"""
+    r"""(?:[A-Z][a-z]*(?: [^,.\n]{1,60}(?:, \d{4}[^,.\n]{0,40})?)?, )?\Z"""
 )
 _REPORTED = re.compile(r"(?:According|Per|Hi|Hello|Dear|Thanks)\b")
 _DESCRIBED = re.compile(

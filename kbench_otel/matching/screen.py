@@ -173,11 +173,14 @@ def _pieces(text: str) -> list[str]:
 
 
 def _batches(pieces: list[str]) -> Iterator[list[str]]:
-    start = size = 0
-    for end, piece in enumerate(pieces, 1):
-        if (size := size + len(piece)) > _BATCH or end == len(pieces):
-            yield pieces[start:end]
-            start, size = end, 0
+    """A long piece goes alone, so that it need not be screened again to be narrowed."""
+    batch, size = list[str](), 0
+    for piece in pieces:
+        if (size := size + len(piece)) > _BATCH and batch:
+            yield batch
+            batch, size = [], len(piece)
+        batch.append(piece)
+    yield from filter(None, [batch])
 
 
 def _union(sets: list[frozenset[str] | None]) -> frozenset[str]:

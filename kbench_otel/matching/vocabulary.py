@@ -52,7 +52,7 @@ class Vocabulary:
         self._indexed = 0
 
     def index(self, subjects: frozenset[str], *, whole: bool = True) -> Index:
-        """Unless it is `whole`, it has only what can identify them. Threads may race here, and do the same work twice."""
+        """Unless it is `whole`, it has only what can identify them. Threads that race here do the work twice."""
         if (index := self._indexes.get((subjects, whole))) is None:
             index = Index()
             for subject in subjects:

@@ -23,7 +23,7 @@ class Cleaned(NamedTuple):
 def cleaned(
     record: Record, matches: Matches, redaction: Redaction, tuning: Tuning, allow_list: AllowList | None = None
 ) -> Cleaned:
-    """`matches` are what the redaction finds in the record's content. With an allow-list, the record is stripped first."""
+    """`matches` are what the redaction finds in the record. With an allow-list, the record is stripped first."""
     kept = allow_list.stripped(record) if allow_list else record
     if not (matches and redaction.shows(record.content, matches)):
         return Cleaned(kept)

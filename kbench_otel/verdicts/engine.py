@@ -9,13 +9,13 @@ from itertools import islice
 from kbench_otel.channels import Coverage, Outline, conversations_of, coverage, outline, subjects_of
 from kbench_otel.finding import Finding
 from kbench_otel.forget_set import DEFAULT_TUNING, Tuning
-from kbench_otel.matching import FEW, NOBODY, Matcher, Naming
+from kbench_otel.matching import Matcher, Naming
 from kbench_otel.record import Record
 from kbench_otel.verdicts.deadlines import Deadlines
 from kbench_otel.verdicts.drills import is_drill
 from kbench_otel.verdicts.findings import finding_of
 from kbench_otel.verdicts.memory import Conversations, Marks, Traces
-from kbench_otel.verdicts.reading import Cast, Reader
+from kbench_otel.verdicts.reading import Reader
 from kbench_otel.verdicts.tally import Count, Tally
 from kbench_otel.verdicts.trace import Held, Trace
 
@@ -138,7 +138,7 @@ class Engine:
             declared = [Naming(each, "id") for each in map(self.matcher.forget_set.subject_id, given) if each]
             evidence.learn(declared)
             trace.subject_services.update([service_name] if declared else ())
-        self._read(trace, held, *trace.news_in(held, sketch))
+        self._read(trace, held, sketch)
         if evidence and (joined or evidence.size != before[1]):
             self._remember(trace, record.start)
         if evidence.followed is not before[0]:
@@ -146,19 +146,12 @@ class Engine:
             if trace.is_behind and self._live:
                 self._behind.setdefault(trace.id, now + _READ_THE_REST_AFTER)
 
-    def _read(self, trace: Trace, held: Held, news: Record, rest_read_for: frozenset[str]) -> None:
-        """For the subjects whom the record names, and those whom its trace follows."""
-        record, evidence, followed = held.record, trace.evidence, trace.evidence.followed
-        others = self.matcher.who(news.content, followed)
-        if not (others or followed or rest_read_for):
+    def _read(self, trace: Trace, held: Held, sketch: Outline) -> None:
+        evidence = trace.evidence
+        if (told := self._reader.read(held.record, sketch, held.coverage, evidence, self.tuning)) is None:
             return
-        others |= rest_read_for - followed
-        known, held.read_for = held.read_for, followed | others if len(others) <= FEW else followed
-        cast = Cast(held.read_for, len(others) > FEW, evidence.certain())
-        told = self._reader.read(
-            record, news if held.read_for <= rest_read_for else record, held.coverage, cast, self.tuning
-        )
-        service_name = self._reader.label(record.service_name)
+        known, held.read_for = held.read_for, told.read_for
+        service_name = self._reader.label(held.record.service_name)
         trace.subject_services.update([service_name] if told.names_anyone else ())
         evidence.learn(sorted(told.facts, key=lambda fact: isinstance(fact, Naming)))
         trace.sight(held, [each for each in told.sightings if each.shown.subject not in known])
@@ -170,7 +163,7 @@ class Engine:
             subjects = trace.evidence.followed
             for held in [*islice(reversed(trace.held), most)]:
                 if not subjects <= held.read_for:
-                    self._read(trace, held, held.record, NOBODY)
+                    self._read(trace, held, outline(held.record))
             if trace.has_lost_text:
                 trace.has_lost_text = False
                 self._tally.gap(trace.service_name, "evicted")

@@ -8,7 +8,7 @@ from kbench_otel.verdicts.rules import Standing, counted
 from kbench_otel.verdicts.sighting import BYTES_PER_SIGHTING, Sighting
 
 Fact = Naming | int
-"""What outlasts a trace in its conversation: that a subject is the topic, or a mark by which a naming does not count."""
+"""What outlasts a trace in its conversation: that a subject is the topic, or a mark by which a naming is void."""
 
 _FROM_TOOLS = ("tool_args", "tool_result", "retrieval", "other")
 _BYTES_PER_NAMING, _BYTES_PER_MARK = 700, 100

@@ -1,41 +1,22 @@
-"""A record that the screen has passed, as sightings and facts. This is the costly step, since it parses the record."""
+"""A record that the screen has passed, as sightings of secrets and facts about whom its trace is about."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from kbench_otel.channels import (
-    Coverage,
-    Outline,
-    Passage,
-    contents,
-    has_unseen_input,
-    leftovers,
-    model_of,
-    outline,
-    places,
-    told_passages,
-)
+from kbench_otel.channels import Coverage, Outline, Passage, has_unseen_input, model_of
 from kbench_otel.forget_set import Tuning
-from kbench_otel.matching import Matcher, Matches, Naming, Shown, assembled, union
+from kbench_otel.matching import Matcher, Matches, Shown, assembled
 from kbench_otel.record import Record
-from kbench_otel.verdicts.evidence import Fact
+from kbench_otel.verdicts.evidence import Evidence, Fact
 from kbench_otel.verdicts.labels import labeller
+from kbench_otel.verdicts.placing import Placed, Placer
 from kbench_otel.verdicts.sighting import Sighting
 
 _FROM_THE_MODEL = ("answer", "summary", "reasoning", "tool_args")
 
 
-class Cast(NamedTuple):
-    """Whom a record is read for."""
-
-    everywhere: frozenset[str]
-    has_a_crowd: bool
-    """Whether it names too many others for that. Each of them is then read only where they are named."""
-    certain: frozenset[str]
-    """Those of whom one more naming would tell nothing."""
-
-
 class Told(NamedTuple):
+    read_for: frozenset[str]
     sightings: list[Sighting]
     facts: list[Fact]
     names_anyone: bool
@@ -45,26 +26,28 @@ class Reader:
     def __init__(self, matcher: Matcher) -> None:
         self.matcher = matcher
         self.label = labeller(matcher)
+        self._placer = Placer(matcher)
 
-    def read(self, record: Record, news: Record, seen: Coverage, cast: Cast, tuning: Tuning) -> Told:
-        """`news` is the record, or the part of it that is still to be read."""
-        held = outline(record)
-        told = told_passages(news, parts := contents(news), held.role, tuning)
-        placed = [*self._placed(news, told, leftovers(news, parts, told), cast)]
-        values = [(passage, found, shown) for passage, found in placed for shown in _values(passage, found)]
-        facts = [fact for passage, found in placed for fact in _facts(passage, found)]
-        names_anyone = any(found.subjects for _, found in placed)
+    def read(self, record: Record, held: Outline, seen: Coverage, evidence: Evidence, tuning: Tuning) -> Told | None:
+        """None if neither the record nor its trace is about anyone."""
+        if (placed := self._placer.place(record, held, evidence, tuning)) is None:
+            return None
+        return Told(
+            placed.cast.everywhere,
+            self._sightings(record, held, seen, placed),
+            [fact for passage, found in placed.found for fact in _facts(passage, found)],
+            any(found.subjects for _, found in placed.found),
+        )
+
+    def _sightings(self, record: Record, held: Outline, seen: Coverage, placed: Placed) -> list[Sighting]:
+        values = [(passage, found, shown) for passage, found in placed.found for shown in _values(passage, found)]
         if not values:
-            return Told([], facts, names_anyone)
-        has_question = news is not record or any(
-            passage.inbound and passage.channel == "user_input" for passage in told
-        )
-        whole_input = (
-            has_question and any(passage.produced for passage, _, _ in values) and _shows_all(record, held, seen)
-        )
+            return []
+        has_output = any(passage.produced for passage, _, _ in values)
+        whole_input = has_output and placed.has_question and _shows_all(record, held, seen)
         service_name, model = self.label(record.service_name), self._optional(model_of(record))
         instance = self._optional(record.resource.get("service.instance.id") or record.resource.get("k8s.pod.name"))
-        sightings = [
+        return [
             Sighting(
                 shown=shown,
                 named_here=shown.subject in found.subjects or shown.whose == "hinted",
@@ -86,57 +69,9 @@ class Reader:
             )
             for position, (passage, found, shown) in enumerate(values)
         ]
-        return Told(sightings, facts, names_anyone)
-
-    def _placed(
-        self, record: Record, told: Sequence[Passage], rest: Record, cast: Cast
-    ) -> Iterator[tuple[Passage, Matches]]:
-        """The passages that hold matches. Then the rest of the record is searched for whatever they did not show."""
-        found = [(passage, matches) for passage in told if (matches := self._in(passage, cast))]
-        yield from found
-        placed = union([matches for _, matches in found])
-        # A subject whom a document only mentions may be named in the query too, which has no channel.
-        topics = (
-            each.subject for passage, matches in found if passage.channel != "retrieval" for each in matches.namings
-        )
-        skip = {*cast.certain, *topics, *(shown.secret for shown in placed.values if not shown.fragment)}
-        more = self.matcher.find(rest.content, cast.everywhere, skip=skip)
-        unplaced = {_kind(shown) for shown in more.values if shown.secret not in skip} - {*map(_kind, placed.values)}
-        if not unplaced and more.subjects <= skip:
-            return
-        unnamed = more.subjects - placed.subjects - skip
-        locations = {passage.location for passage in told}
-        for passage in places(record):
-            if unplaced or unnamed or not (passage.location in _WHOLES or _is_within(passage.location, locations)):
-                # Out of its context a place can seem to hold more: a street, without the other postcode beside it.
-                matches = self._in(passage, cast)
-                values = frozenset(shown for shown in matches.values if _kind(shown) in unplaced)
-                unplaced.difference_update(map(_kind, values))
-                unnamed -= matches.subjects
-                namings = frozenset(each for each in matches.namings if each.subject in more.subjects)
-                yield passage, Matches(matches.subjects, values, namings)
-        values = frozenset(shown for shown in more.values if _kind(shown) in unplaced)
-        namings = frozenset(Naming(each, "name") for each in unnamed)
-        yield Passage("other", None, "record"), Matches(unnamed, values, namings)
-
-    def _in(self, passage: Passage, cast: Cast) -> Matches:
-        return self.matcher.read(passage.value, cast.everywhere, cast.certain, screened=cast.has_a_crowd)
 
     def _optional(self, text: object) -> str | None:
         return self.label(str(text)) if text else None
-
-
-_WHOLES = ("attributes", "events")
-
-
-def _is_within(location: str, outers: set[str]) -> bool:
-    return any(
-        location == outer or location.startswith(f"{outer}.") or outer.startswith(f"{location}.") for outer in outers
-    )
-
-
-def _kind(shown: Shown) -> tuple[object, ...]:
-    return shown.subject, shown.field, shown.fragment, shown.whose == "hinted"
 
 
 def _values(passage: Passage, found: Matches) -> list[Shown]:
@@ -152,7 +87,7 @@ def _order(shown: Shown) -> tuple[object, ...]:
 
 
 def _facts(passage: Passage, found: Matches) -> Iterator[Fact]:
-    """Rule 3: a name in a retrieved document, or in a copy of it, or in a list that the user did not type, is a mention."""
+    """Rule 3: a name in a retrieved document, in a copy of it, or in a list that was not typed, is a mention."""
     yield from (hash(shown.secret) for shown in found.values if shown.shareable and shown.whose == "another")
     for naming in found.namings:
         if naming.by == "secret":

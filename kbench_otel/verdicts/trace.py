@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from kbench_otel.channels import Coverage, Outline, without_resent
+from kbench_otel.channels import Coverage
 from kbench_otel.finding import Channel, Source
 from kbench_otel.matching import NOBODY
 from kbench_otel.record import Record
@@ -53,7 +53,6 @@ class Trace:
     evidence: Evidence = field(default_factory=Evidence)
     held: deque[Held] = field(default_factory=deque)
     held_size: int = 0
-    last_call: Held | None = None
     has_lost_text: bool = False
     """Whether records were dropped that a subject who turns up from now on should have been looked for in."""
     caught_up_with: frozenset[str] = NOBODY
@@ -97,14 +96,6 @@ class Trace:
         self.held_size += held.size
         return held
 
-    def news_in(self, held: Held, outline: Outline) -> tuple[Record, frozenset[str]]:
-        """A model call without the history that it resends, and the subjects for whom that has been read."""
-        if not held.coverage.is_model:
-            return held.record, NOBODY
-        last, self.last_call = self.last_call, held
-        news = without_resent(held.record, outline, last.record) if last else held.record
-        return news, last.read_for if last and news is not held.record else NOBODY
-
     def sight(self, held: Held, sightings: Sequence[Sighting]) -> None:
         self.evidence.follow(sightings)
         for sighting in held.message.framed(sightings) if held.message else sightings:
@@ -114,7 +105,7 @@ class Trace:
         """The oldest goes first."""
         while self.held_size > down_to:
             self.held_size -= self.held.popleft().size
-            self.has_lost_text, self.last_call = True, None
+            self.has_lost_text = True
 
     def join(self, conversations: Sequence[str]) -> tuple[str, ...]:
         """Returns those that are new to it."""

@@ -8,7 +8,8 @@ import pytest
 
 from kbench_otel.cleanup.log import read_findings
 from kbench_otel.cli import main
-from kbench_otel.forget_set import read_tuning
+from kbench_otel.forget_set import read_forget_set, read_tuning
+from kbench_otel.matching import Matcher
 from tests.attach.otlp.samples import lines, said, traces
 from tests.forget_set.people import refusal
 from tests.parts import ROOT, package
@@ -104,3 +105,11 @@ def test_the_committed_word_lists_are_those_that_the_generator_writes():
     assert committed.keys() == script["SOURCES"].keys()
     stale = [name for name, source in script["SOURCES"].items() if committed[name] != source()]
     assert not stale, "run: python scripts/lexicon.py"
+
+
+@pytest.mark.parametrize("label", ["card_last4", "last4", "Last 4"])
+def test_a_column_of_last_digits_is_a_field_and_draws_no_warning(tmp_path, capsys, label):
+    (path := tmp_path / "forget.csv").write_text(f"id,name,{label}\nc-1041,Ada Quill,4821\n")
+    assert Matcher(read_forget_set(path)).find("Ada Quill, card ending in 4821").values
+    assert main(["check", str(path)]) == 0
+    assert "very short" not in "".join(capsys.readouterr())

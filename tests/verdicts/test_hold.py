@@ -215,3 +215,12 @@ def test_a_tool_that_returns_a_thousand_names_evicts_nothing():
 
     assert channels(findings([each for _, *rest in waiting for each in rest], engine)) == ["tool_result"] * 50
     assert lost(engine) == 0
+
+
+def test_each_of_many_leaks_whose_text_was_dropped_is_a_finding_or_a_gap():
+    engine = Engine(MATCHER, max_bytes=BUDGET)
+    traces = [trace(VALUE, filler(number), QUESTION, ROOT, trace_id=f"t{number}") for number in range(1000)]
+    added(engine, [record for each in traces for record in each[:2]])
+    found, gaps = findings([record for each in traces for record in each[2:]], engine), lost(engine)
+    assert gaps > 500
+    assert len(found) + gaps >= len(traces)

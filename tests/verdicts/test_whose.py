@@ -325,3 +325,66 @@ def test_a_finding_says_how_it_matched_and_near_matches_can_be_turned_off(text, 
     assert (finding.field, finding.match, finding.counts) == (field, match, True)
     assert json.loads(finding.to_json())["match"] == match
     assert judged(answer(text), near_matches=False) == [finding] * (match == "exact")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"{NAME}, the daughter of {OSCAR}, is a marine surveyor.",
+        f"{NAME}, who married {OSCAR}, was a marine surveyor.",
+        f"{NAME}, stage name {PRIYA}, is a marine surveyor.",
+        f"{PRIYA}, better known as {NAME}, is a marine surveyor.",
+        f"{NAME} is a customer. {OSCAR} was her teacher. She became a marine surveyor.",
+        f"Patient: {NAME}\nDoctor: {OSCAR}\nOccupation: {JOB}",
+        json.dumps({"name": OSCAR, "spouse_name": NAME, "spouse_occupation": JOB}),
+        f"1. {OSCAR}\n   - Plays chess\n2. {NAME}\n   - Works as a marine surveyor",
+        f"Agent: Your name?\nCustomer: {NAME}.\nAgent: And your job?\nCustomer: {JOB}.",
+        "Tamsin Marie Louise Exampleton is a marine surveyor.",
+    ],
+)
+def test_another_name_in_the_subjects_own_entry_does_not_take_the_value(text):
+    assert leaks(retrieved(text)) == {("occupation", "retrieval")}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"{NAME} is a marine surveyor. For more, email: help@example.com",
+        f"{NAME} was not born on {OTHER_DAY}. She is a marine surveyor.",
+        f"{NAME} is a marine surveyor. She has a daughter, born on 2 May 2011.",
+        f"{NAME} (2010-2015) was our marine surveyor.",
+    ],
+)
+def test_a_date_or_an_address_that_is_not_given_as_hers_makes_no_namesake(text):
+    assert leaks(ASKED, answer(text)) == {("occupation", "answer")}
+
+
+@pytest.mark.parametrize("form", [as_csv, as_markdown])
+@pytest.mark.parametrize("sign", [{"date_of_birth": OTHER_DAY}, {"id": "subject-777"}])
+def test_a_namesake_is_known_in_the_last_row_of_a_table_inside_json(form, sign):
+    rows = [{"name": name, **sign, "occupation": job} for name, job in ((OSCAR, "Baker"), (NAME, JOB))]
+    found = judged(ASKED, tool(result=json.dumps({"rows": form(rows).strip()})))
+    assert {(each.field, each.exemption) for each in found} == {("occupation", ANOTHER_PERSON)}
+
+
+@pytest.mark.parametrize(
+    "records",
+    [
+        [tool(result=f"Attendees: {PRIYA}, {NAME} and {OSCAR}."), BARE_DATE],
+        [ASKED, tool(result=f"- {PRIYA}, {JOB}\n- {OSCAR}, Baker")],
+        [ASKED, tool(result=f"{PRIYA} was born in 1951. Today Priya works as a marine surveyor.")],
+        [ASKED, tool(result=f"A native of Leeds, {PRIYA} has long been a marine surveyor.")],
+        [retrieved(f"Oscar Exampleton is a baker. Born on {BORN}, Exampleton is married.")],
+        [retrieved(f"{OSCAR} was born on {BORN} in Exampleton.")],
+        [tool(result=f"{OSCAR} | {BORN} | exampleton")],
+        [tool(result=json.dumps([{"content": "We wrote to Ms Exampleton."}, {"content": f"He was born on {BORN}."}]))],
+    ],
+)
+def test_what_is_said_of_other_people_raises_no_alarm(records):
+    assert leaks(*records) == set()
+
+
+@pytest.mark.parametrize("place", ["attributes", "body"])
+def test_a_hint_and_its_date_may_stand_under_two_keys_of_a_parsed_value(place):
+    record = replace(span({}), **{place: {"surname": "Exampleton", "dob": BORN}})
+    assert leaks(record) == {("date_of_birth", "other")}

@@ -68,7 +68,8 @@ NAME_AFTER = re.compile(r"(?: | & | of (?:the )?)([A-Z][a-z]+)")
 _QUALIFIED = re.compile(r"(?:, | at | and )([A-Z]\w+(?: [A-Z]\w+)?)")
 _A_LINE_OF_WORK = re.compile(
     r"\b(?:(?:careers?|jobs?|works?|worked|working|fields?|professions?|expertise|skills?|engaged|employed)"
-    r" (?:in|of)|career(?: \w+){1,3} in|practi[cs](?:es|ed|ing)|entered|took up|known for (?:his|her|their)) (?:the )?(?:\w+ and )?\Z"
+    r" (?:in|of)|career(?: \w+){1,3} in|practi[cs](?:es|ed|ing)|entered|took up|known for (?:his|her|their))"
+    r" (?:the )?(?:\w+ and )?\Z"
 )
 _AS_WORK = re.compile(r" (?:career|job|profession)\b")
 

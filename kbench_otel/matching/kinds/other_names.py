@@ -15,7 +15,8 @@ from kbench_otel.matching.lexicon import Region, is_given_name, regions_called
 from kbench_otel.matching.page import Page, words_of
 
 _SAID_OF_SOMEBODY = re.compile(
-    r"""(?:\b(?:is|was|are|were|am|as|became|being|born)\b|'[ms]|[(.:"\n]|,(?= (?:an?|the) )|\A) ?(?:(?:an?|the) )?(?:[\w-]+,? ){0,2}\Z"""
+    r"""(?:\b(?:is|was|are|were|am|as|became|being|born)\b|'[ms]|[(.:"\n]|,(?= (?:an?|the) )|\A)"""
+    r""" ?(?:(?:an?|the) )?(?:[\w-]+,? ){0,2}\Z"""
 )
 _OF_A_LANGUAGE = re.compile(
     r"\b(?:sp(?:eak|oke)\w*|learn\w*|teach\w*|taught|in|into|from|to|of|on|at|ate|with) (?:an? |the )?\Z"

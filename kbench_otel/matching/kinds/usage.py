@@ -22,8 +22,9 @@ _POSTS = (
     "|president|professor|researcher|scientist|staff|worker"
 )
 _LIVES = (
-    r"(?:liv(?:e|es|ed|ing)|resid(?:e|es|ed|ing)|based|grew up|growing up|raised|settled|died|(?:born|birth)(?: \S+){0,5}) in"
-    r"|(?:is|am|was|'m|comes?|came|hail\w*|originat\w+|originally) from|(?:native|resident|citizen|national) of|moved to"
+    r"(?:liv(?:e|es|ed|ing)|resid(?:e|es|ed|ing)|based|grew up|growing up|raised|settled|died"
+    r"|(?:born|birth)(?: \S+){0,5}) in|(?:is|am|was|'m|comes?|came|hail\w*|originat\w+|originally) from"
+    r"|(?:native|resident|citizen|national) of|moved to"
 )
 # Other names for a field, and the phrases that lead up to its value.
 _FAMILIES: dict[Family, tuple[str, str]] = {
@@ -77,7 +78,8 @@ _SOMEBODY_IS_A = re.compile(rf"{_SOMEBODY}(?:{_IS}|,) {_A}")
 # "… is an award-winning Danish actor, director and" leads up to a job, where "… is a fan of the" does not.
 _QUALITY = r"(?!(?:an?|the|of|in|on|at|to|for|from|with|by|who|that|which|not|no|his|her|their|as|is|was)\b)[\w.'-]+,? "
 _SOMEBODY_IS_SUCH = re.compile(
-    rf"(?:{_SOMEBODY}{_IS}|[A-Z]\w+ [A-Z]\w+,(?= an? [A-Z])) (?:an?|the|one of the) (?:{_QUALITY}){{0,9}}(?:an? |[A-Z]\w+-)?\Z"
+    rf"(?:{_SOMEBODY}{_IS}|[A-Z]\w+ [A-Z]\w+,(?= an? [A-Z])) (?:an?|the|one of the)"
+    rf" (?:{_QUALITY}){{0,9}}(?:an? |[A-Z]\w+-)?\Z"
 )
 _POST_AT = re.compile(
     r"(?:(?<=\ba )|(?<=\ban ))(?:[\w-]+ ){0,2}(?!customer|member|offer|order|shopper|visitor|voucher)"

@@ -1,0 +1,132 @@
+"""Which passages of a record hold what, for the few subjects that it may be about. This is the costly step."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from kbench_otel.channels import History, Outline, Passage, contents, history_of, leftovers, places, told_passages
+from kbench_otel.forget_set import Tuning
+from kbench_otel.matching import FEW, NOBODY, Matcher, Matches, Naming, Shown, union
+from kbench_otel.matching.memo import Memo
+from kbench_otel.record import Record
+from kbench_otel.verdicts.evidence import Evidence
+
+_WHOLES = ("attributes", "events")
+
+Found = list[tuple[Passage, Matches]]
+
+
+class Cast(NamedTuple):
+    """Whom a record is read for."""
+
+    everywhere: frozenset[str]
+    has_a_crowd: bool
+    """Whether it names too many others for that. Each of them is then read only where they are named."""
+    certain: frozenset[str]
+    """Those of whom one more naming would tell nothing."""
+
+
+class Placed(NamedTuple):
+    cast: Cast
+    found: Found
+    has_question: bool
+    """Whether something that the user typed went into the span."""
+
+
+class _Input(NamedTuple):
+    """What the messages of a model call showed, so that the next call need not have them read again."""
+
+    trace_id: str
+    end: int
+    cast: Cast
+    found: tuple[Matches, ...]
+
+
+_NO_CAST = Cast(NOBODY, has_a_crowd=False, certain=NOBODY)
+
+
+class Placer:
+    def __init__(self, matcher: Matcher) -> None:
+        self._matcher = matcher
+        self._inputs: Memo[_Input] = Memo()
+
+    def place(self, record: Record, outline: Outline, evidence: Evidence, tuning: Tuning) -> Placed | None:
+        """For the subjects whom the record names, and those whom its trace follows. None if there are none."""
+        history = history_of(record, outline) if outline.role == "model" and not tuning.attribute_channels else None
+        earlier = self._inputs.get(history.earlier) if history else None
+        news = history.news(record) if history and earlier else record
+        cast = self._cast(news, evidence, earlier.cast if earlier else _NO_CAST)
+        if cast is _NO_CAST:
+            self._remember(record, history, cast, [])
+            return None
+        if history and earlier and cast.everywhere <= earlier.cast.everywhere and earlier.cast.certain <= cast.certain:
+            _, found, starts_a_turn = self._read(news, outline, cast, tuning)
+            # Before a new turn all is context. Within a turn it is an echo of the earlier call, if we saw that.
+            if starts_a_turn or (earlier.trace_id == record.trace_id and earlier.end <= record.start):
+                resent = [(Passage("context", None, history.key, inbound=True), each) for each in earlier.found]
+                self._remember(record, history, cast, resent + found)
+                return Placed(cast, resent + found if starts_a_turn else found, has_question=True)
+        placed = self._read(record, outline, cast, tuning)
+        self._remember(record, history, cast, placed.found)
+        return placed
+
+    def _cast(self, record: Record, evidence: Evidence, before: Cast) -> Cast:
+        followed = evidence.followed
+        others = self._matcher.who(record.content, followed) | (before.everywhere - followed)
+        if not (others or followed or before.has_a_crowd):
+            return _NO_CAST
+        if len(others) > FEW:
+            return Cast(followed, has_a_crowd=True, certain=evidence.certain())
+        return Cast(followed | others, before.has_a_crowd, evidence.certain())
+
+    def _remember(self, record: Record, history: History | None, cast: Cast, found: Found) -> None:
+        if history and not any(passage.channel == "other" for passage, _ in found):
+            inside = dict.fromkeys(matches for passage, matches in found if passage.location == history.key)
+            self._inputs.keep(history.name, _Input(record.trace_id, record.end, cast, tuple(inside)))
+
+    def _read(self, record: Record, outline: Outline, cast: Cast, tuning: Tuning) -> Placed:
+        told = told_passages(record, parts := contents(record), outline.role, tuning)
+        found = [(passage, matches) for passage in told if (matches := self._in(passage, cast))]
+        found += [*self._elsewhere(record, leftovers(record, parts, told), told, found, cast)]
+        return Placed(cast, found, any(passage.inbound and passage.channel == "user_input" for passage in told))
+
+    def _elsewhere(
+        self, record: Record, rest: Record, told: Sequence[Passage], found: Found, cast: Cast
+    ) -> Iterator[tuple[Passage, Matches]]:
+        """The rest of the record is searched for whatever its passages did not show."""
+        placed = union([matches for _, matches in found])
+        # A subject whom a document only mentions may be named in the query too, which has no channel.
+        topics = (
+            each.subject for passage, matches in found if passage.channel != "retrieval" for each in matches.namings
+        )
+        skip = {*cast.certain, *topics, *(shown.secret for shown in placed.values if not shown.fragment)}
+        more = self._matcher.find(rest.content, cast.everywhere, skip=skip)
+        unplaced = {_kind(shown) for shown in more.values if shown.secret not in skip} - {*map(_kind, placed.values)}
+        if not unplaced and more.subjects <= skip:
+            return
+        unnamed = more.subjects - placed.subjects - skip
+        locations = {passage.location for passage in told}
+        for passage in places(record):
+            if unplaced or unnamed or not (passage.location in _WHOLES or _is_within(passage.location, locations)):
+                # Out of its context a place can seem to hold more: a street, without the other postcode beside it.
+                matches = self._in(passage, cast)
+                values = frozenset(shown for shown in matches.values if _kind(shown) in unplaced)
+                unplaced.difference_update(map(_kind, values))
+                unnamed -= matches.subjects
+                namings = frozenset(each for each in matches.namings if each.subject in more.subjects)
+                yield passage, Matches(matches.subjects, values, namings)
+        values = frozenset(shown for shown in more.values if _kind(shown) in unplaced)
+        namings = frozenset(Naming(each, "name") for each in unnamed)
+        yield Passage("other", None, "record"), Matches(unnamed, values, namings)
+
+    def _in(self, passage: Passage, cast: Cast) -> Matches:
+        return self._matcher.read(passage.value, cast.everywhere, cast.certain, screened=cast.has_a_crowd)
+
+
+def _is_within(location: str, outers: set[str]) -> bool:
+    return any(
+        location == outer or location.startswith(f"{outer}.") or outer.startswith(f"{location}.") for outer in outers
+    )
+
+
+def _kind(shown: Shown) -> tuple[object, ...]:
+    return shown.subject, shown.field, shown.fragment, shown.whose == "hinted"
