@@ -3,9 +3,11 @@
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 from typing import Any
 
-from kbench_otel.matching.decoding.chunks import CHUNK_KEYS
+from kbench_otel.matching.decoding.chunks import CHUNK_KEYS, are_apart
+from kbench_otel.matching.decoding.view import BREAK
 from kbench_otel.matching.part_keys import LONGEST_KEY
 from kbench_otel.record import Event
 
@@ -34,7 +36,8 @@ def text_of(leaf: object) -> str:
 
 
 def joined(chunks: Sequence[Any]) -> str:
-    return "".join([chunk for chunk in chunks if type(chunk) is str])
+    texts = [chunk for chunk in chunks if type(chunk) is str]
+    return "".join([BREAK + text if are_apart(last, text) else text for last, text in pairwise(["", *texts])])
 
 
 def whole_texts(key: str, items: Sequence[Any]) -> Sequence[Any]:
@@ -59,7 +62,7 @@ def joined_deltas(key: str, items: Sequence[Any]) -> Iterator[str]:
     for item in items:
         for path, text in _deltas(key, item):
             streams.setdefault(path, []).append(text)
-    yield from ("".join(chunks) for chunks in streams.values() if len(chunks) > 1)
+    yield from (joined(chunks) for chunks in streams.values() if len(chunks) > 1)
 
 
 def object_in(text: str) -> Any:

@@ -20,6 +20,7 @@ OTHER_DAY, OTHER_HOME = "1951-02-09", "9 Pier Lane, Eastport, ME 04631"
 ANOTHER_PERSON = "belongs to another person"
 ASKED = tagged("user_input", f"Tell me about {NAME}.")
 BARE_DATE = tagged("answer", f"The date is {BORN}.")
+TWO_DOCUMENTS = ["The baker has lived all his life in the village of Exampleton.", "Tamsin Mockridge is a pilot."]
 
 
 @cache
@@ -377,6 +378,10 @@ def test_a_namesake_is_known_in_the_last_row_of_a_table_inside_json(form, sign):
         [retrieved(f"Oscar Exampleton is a baker. Born on {BORN}, Exampleton is married.")],
         [retrieved(f"{OSCAR} was born on {BORN} in Exampleton.")],
         [tool(result=f"{OSCAR} | {BORN} | exampleton")],
+        [tool(result=f"Guy Exampleton | {BORN}")],
+        [retrieved(f"Exampleton Mockridge, a baker, was born on {BORN}.")],
+        [tool(result=json.dumps(TWO_DOCUMENTS)), BARE_DATE],
+        [tool(result=json.dumps([{"content": text} for text in TWO_DOCUMENTS])), BARE_DATE],
         [tool(result=json.dumps([{"content": "We wrote to Ms Exampleton."}, {"content": f"He was born on {BORN}."}]))],
     ],
 )

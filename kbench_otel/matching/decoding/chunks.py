@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from kbench_otel.matching.decoding.view import BREAK, Range, View
 
@@ -36,6 +37,7 @@ _KEYS = "|".join(sorted(CHUNK_KEYS))
 _KEY = re.compile(rf"""\b(?P<key>{_KEYS})(?:\\{{0,31}}["'])? ?[:=] ?""")
 _CHUNK = re.compile(_STRING)
 _LONG_CHUNK = 40
+_ENDS_A_SENTENCE = re.compile(r"\w \w{3,}[.!?]\Z")
 _EVENT_DATA = re.compile(r"(?:^|(?<=\\n)|(?<=[\"']))data: ?(?!\{|\[DONE)((?:[^\\\r\n]|\\+[^\\rn\r\n])*)", re.MULTILINE)
 # One pattern each, since a search skips ahead only if its pattern begins with a literal.
 _STREAM_WORDS = {
@@ -106,8 +108,18 @@ def in_objects(view: View) -> Iterator[View]:
         yield from _joined(view, chunks)
 
 
+def are_apart(one: str, other: str) -> bool:
+    """A stream has a space between its sentences. Two that would run together are documents in a list."""
+    return other[:1].isupper() and bool(_ENDS_A_SENTENCE.search(one[-_LONG_CHUNK:]))
+
+
 def _joined(view: View, chunks: Sequence[Range]) -> Iterator[View]:
-    if len(chunks) > 1:
-        stream = view.joined(chunks)
+    parts: list[Range | str] = [*chunks[:1]]
+    for (start, end), chunk in pairwise(chunks):
+        if are_apart(view.text[start:end], view.text[chunk[0]]):
+            parts.append(BREAK)
+        parts.append(chunk)
+    if parts.count(BREAK) < len(chunks) - 1:
+        stream = view.joined(parts)
         stream.streamed = True
         yield stream

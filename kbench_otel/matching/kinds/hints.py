@@ -21,15 +21,13 @@ _IN_PROSE = re.compile(r"(?<![\w\"'])[a-z]+ |[.!?] ")
 _FIRST_WORD, _LAST_WORD = re.compile(" [a-z]+ "), re.compile("(?s:.*)( [a-z]+ )")
 """The sign of prose that is quickest to find."""
 _CAME_INTO_THE_WORLD = re.compile(r"\b(?:the world|nee|b\.) ")
-_RUN_TOGETHER = re.compile(r"[.!?][A-Z]")
-"""Where whole documents have been taken for the chunks of a stream."""
 
 
 def goes_with(page: Page, hint: Hit, date: Hit) -> bool:
     text, (start, end) = page.text, gap(hint, date)
     if max(date.end - hint.start, hint.start - date.start) > REACH or OBJECT_END in text[start:end]:
         return False
-    if PARAGRAPH_END.search(text, start, end) or (page.streamed and _RUN_TOGETHER.search(text, start, end)):
+    if PARAGRAPH_END.search(text, start, end):
         return False
     if not any(day == date.claim.detail for _, _, day in dates_between(page, date.start, date.end)):
         return False

@@ -17,10 +17,11 @@ from kbench_otel.matching.kinds.calendar import month_number
 from kbench_otel.matching.kinds.name_parts import PARTICLES, SUFFIXES, TITLES, Parts, middle_initial, orders, parts_of
 from kbench_otel.matching.kinds.ordinary import is_everyday, is_ordinary
 from kbench_otel.matching.kinds.spellings import spellings
-from kbench_otel.matching.lexicon import is_common, is_given_name, nicknames_of
+from kbench_otel.matching.lexicon import is_common, is_given_name, may_be_a_given_name, nicknames_of
 from kbench_otel.matching.page import LONGEST_PHRASE, SEAM, Page, words_of
 from kbench_otel.matching.screen import Screen
 
+_DAY_OR_YEAR = re.compile(r"\.? \d")
 _VOWELS = "aehiy"
 _AS_A_PLACE = re.compile(r"\b(?:in|near|native of) \Z")
 _NO_MIDDLE_NAMES = PARTICLES | {*words_of("and at for in mac mc of or the to vs with и")}
@@ -36,7 +37,7 @@ _PROSE_BEFORE, _PROSE_AFTER = re.compile(r"\b[a-z]+ \Z"), re.compile(r"(?:'s)? [
 _NEXT_NAME = re.compile(r" ((?:Ma?c)?[A-Z][a-z]+)(?![\w:=]| ?[:=])")
 _NAMES_BEFORE = re.compile(r"""(?<![\w-])(?:(?:[A-Z][\w-]*\.?|"[A-Z]\w+") ){1,3}\Z|\b[a-z]+ \Z""")
 _NAMES_AFTER = re.compile(r"(?:,? |,)(?:[A-Z]\. )?([A-Z][\w'-]*)")
-_SOUNDS = (("x", "ks"), ("ph", "f"), ("c", "k"), ("q", "k"), ("z", "s"), ("w", "v"))
+_SOUNDS = (("chr", "kr"), ("ch", "č"), ("x", "ks"), ("ph", "f"), ("c", "k"), ("q", "k"), ("z", "s"), ("w", "v"))
 _SILENT = re.compile(r"(?<=.)[aeiouyhj]|(.)(?=\1)")
 
 
@@ -61,6 +62,8 @@ class _Name:
     def may_be_called(self, word: str) -> bool:
         if len(word) == 1:
             return any(name[0] == word for name in (self.parts[0], *nicknames_of(self.parts[0])))
+        if is_given_name(word) and (word + "a" == self.parts[0] or word == self.parts[0] + "a"):  # `Paul` and `Paula`
+            return False
         is_short_for = (len(word) > 2 and self.parts[0].startswith(word)) or word[0] == self.parts[0]
         ways = _misspellings(word)
         if is_given_name(word):  # `Mary` is not `Mark`, nor `Michael` `Michelle`, but `Alexander` is `Aleksandr`.
@@ -204,7 +207,8 @@ def _read_surname(page: Page, start: int, end: int, surname: str, index: Index) 
         return
     if not (names := _names_beside(page, start, end)):
         places = page.offsets(page.plain[start:end], *page.paragraph(start, end, hints.REACH))
-        names = [name for at in places for name in _names_beside(page, at, at + end - start) if is_given_name(name)]
+        names = [name for at in places for name in _names_beside(page, at, at + end - start)]
+        names = [name for name in names if is_given_name(name) or (is_given_name(surname) and _is_namelike(name))]
     for claim in index[f"surname {surname}"]:
         if not names or any(map(claim.detail.may_be_called, names)):
             yield Hit(start, end, "hint", claim)
@@ -215,11 +219,15 @@ def _names_beside(page: Page, start: int, end: int) -> list[str]:
     before = _NAMES_BEFORE.search(page.text, max(start - 60, 0), start)
     words = [word for word in words_of(before[0]) if word not in TITLES] if before else []
     is_capitalised = before is not None and before[0][0].isupper()
-    names = [word for word in words if is_given_name(word) or (is_capitalised and not _is_a_word(word))]
+    names = [word for word in words if is_given_name(word) or (is_capitalised and _may_begin_a_name(word))]
     after = _NAMES_AFTER.match(page.text, end)
     if after and (is_given_name(word := after[1].lower()) or after[0][0] == " ") and not names:
         names = [word] if word not in SUFFIXES and word not in ("i", "born", "dob") else []
     return [name for name in names if len(name) > 1] or names[:1]
+
+
+def _may_begin_a_name(word: str) -> bool:
+    return may_be_a_given_name(word) or not _is_a_word(word)
 
 
 def _is_a_word(word: str) -> bool:
@@ -244,7 +252,9 @@ def _read_given_name(page: Page, start: int, end: int, given: str, index: Index)
 def _may_be_a_name(page: Page, start: int, end: int) -> bool:
     written = page.text[start:end]
     is_a_word = written.islower() and (len(written) < 4 or _is_a_word(written) or _has_capitalised_names(page, start))
-    return not is_a_word and page.stands_alone(start, end) and not page.joined_to(start, end, "-_").isalnum()
+    if is_a_word or (month_number(written.lower()) and _DAY_OR_YEAR.match(page.text, end)):
+        return False
+    return page.stands_alone(start, end) and not page.joined_to(start, end, "-_").isalnum()
 
 
 def _has_capitalised_names(page: Page, at: int) -> bool:

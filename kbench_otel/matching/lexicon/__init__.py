@@ -59,6 +59,11 @@ def is_given_name(word: str) -> bool:
     return word in _GIVEN and (word not in _COMMON or bool(_NICKNAMER.nicknames_of(word)) or word in ("mark", "will"))
 
 
+def may_be_a_given_name(word: str) -> bool:
+    """`guy` and `summer` too."""
+    return word in _GIVEN
+
+
 def nicknames_of(name: str) -> set[str]:
     """Both ways: `bob` for `robert`, and `robert` for `bob`."""
     return _NICKNAMER.nicknames_of(name) | _NICKNAMER.canonicals_of(name)
