@@ -9,7 +9,7 @@ from kbench_otel.matching.entries import Entry
 from kbench_otel.matching.kinds.name_parts import TITLES
 from kbench_otel.matching.kinds.street_words import STREET_TYPES
 from kbench_otel.matching.kinds.text import LEGAL_FORMS
-from kbench_otel.matching.lexicon import is_common, is_given_name, regions_called
+from kbench_otel.matching.lexicon import is_common, is_given_name, may_be_a_given_name, regions_called
 from kbench_otel.matching.page import words_of
 
 Part = Literal["owner", "described", "leading", "speaker", "passing"]
@@ -84,8 +84,8 @@ def is_a_name(written: str) -> bool:
         return False
     if regions_called(" ".join(words)) or (comma and regions_called(given)):
         return False
-    is_cyrillic = not words[0].isascii()
-    return is_given_name(words[0]) or ((has_title or len(words[0]) == 1 or is_cyrillic) and not is_common(words[-1]))
+    may_be_one = has_title or len(words[0]) == 1 or not words[0].isascii() or may_be_a_given_name(words[0])
+    return is_given_name(words[0]) or (may_be_one and not is_common(words[-1]))
 
 
 @lru_cache(maxsize=1024)

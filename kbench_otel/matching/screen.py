@@ -58,7 +58,7 @@ class Screen:
         self._memo: Memo[frozenset[str]] = Memo()
         """Of whole texts that pass nobody, and of pieces, each with whoever passed in its batch."""
         self._exact: Memo[frozenset[str]] = Memo()
-        """Of texts that were screened alone."""
+        """Of texts that were narrowed."""
 
     def add_word(self, word: str, subject: str) -> None:
         self._words.add(word)
@@ -109,9 +109,7 @@ class Screen:
         new = [*dict.fromkeys(piece for piece, passed in zip(pieces, found, strict=True) if passed is None)]
         has_chunks = False
         for batch in _batches(new):
-            found.append(subjects := self.on(joined := APART.join(batch)))
-            if subjects and len(batch) == 1:
-                self._exact.keep(hash(joined), subjects)
+            found.append(subjects := self.on(APART.join(batch)))
             has_chunks |= self._remember(batch, subjects)
         streamed = (text for text in fresh if has_chunks or begins_like_chunks(text))
         found += [self.on(stream.text) for text in streamed for stream in streams(text)]
@@ -123,8 +121,8 @@ class Screen:
     def narrowed(self, text: str) -> frozenset[str]:
         """Without those who passed only because it was screened together with other texts."""
         if (subjects := self._exact.get(hash(text))) is None:
-            if subjects := self.subjects([text]):
-                self._remember(_pieces(text), subjects := self._exact.get(hash(text)) or self.on(text))
+            if (subjects := self.subjects([text])) and len(text) <= _BATCH:
+                self._remember(_pieces(text), subjects := self.on(text))
             self._exact.keep(hash(text), subjects)
         return subjects
 

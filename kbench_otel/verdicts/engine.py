@@ -162,8 +162,12 @@ class Engine:
         while trace.is_behind:
             subjects = trace.evidence.followed
             for held in [*islice(reversed(trace.held), most)]:
-                if not subjects <= held.read_for:
+                if not (unread := subjects - held.read_for):
+                    continue
+                if any(shown.subject in unread for shown in self.matcher.find(held.record.content, unread).values):
                     self._read(trace, held, outline(held.record))
+                else:
+                    held.read_for = subjects if held.read_for <= subjects else held.read_for | subjects
             if trace.has_lost_text:
                 trace.has_lost_text = False
                 self._tally.gap(trace.service_name, "evicted")

@@ -76,7 +76,7 @@ class Placer:
             return _NO_CAST
         if len(others) > FEW:
             return Cast(followed, has_a_crowd=True, certain=evidence.certain())
-        return Cast(followed | others, before.has_a_crowd, evidence.certain())
+        return Cast(followed | others if others else followed, before.has_a_crowd, evidence.certain())
 
     def _remember(self, record: Record, history: History | None, cast: Cast, found: Found) -> None:
         if history and not any(passage.channel == "other" for passage, _ in found):

@@ -379,6 +379,8 @@ def test_a_namesake_is_known_in_the_last_row_of_a_table_inside_json(form, sign):
         [retrieved(f"{OSCAR} was born on {BORN} in Exampleton.")],
         [tool(result=f"{OSCAR} | {BORN} | exampleton")],
         [tool(result=f"Guy Exampleton | {BORN}")],
+        [tool(result=f"Mallory Exampleton | {BORN}")],
+        [tool(result=json.dumps({"name": "Grant Mockridge", "dob": BORN, "employer": "Tarn and Exampleton"}))],
         [retrieved(f"Exampleton Mockridge, a baker, was born on {BORN}.")],
         [tool(result=json.dumps(TWO_DOCUMENTS)), BARE_DATE],
         [tool(result=json.dumps([{"content": text} for text in TWO_DOCUMENTS])), BARE_DATE],

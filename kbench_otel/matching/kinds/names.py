@@ -62,14 +62,15 @@ class _Name:
     def may_be_called(self, word: str) -> bool:
         if len(word) == 1:
             return any(name[0] == word for name in (self.parts[0], *nicknames_of(self.parts[0])))
-        if is_given_name(word) and (word + "a" == self.parts[0] or word == self.parts[0] + "a"):  # `Paul` and `Paula`
+        own, ways = self.parts[0], _misspellings(word)
+        if not is_given_name(word):
+            return (len(word) > 2 and own.startswith(word)) or word[0] == own or not self.given_names.isdisjoint(ways)
+        # `Mary` is not `Mark`, `Paul` not `Paula` and `Michael` not `Michelle`, but `Alexander` is `Aleksandr`.
+        if word + "a" == own or word == own + "a":
             return False
-        is_short_for = (len(word) > 2 and self.parts[0].startswith(word)) or word[0] == self.parts[0]
-        ways = _misspellings(word)
-        if is_given_name(word):  # `Mary` is not `Mark`, nor `Michael` `Michelle`, but `Alexander` is `Aleksandr`.
-            ways = ways if len(word) > 5 else {word, _sound(word)}
-            ways -= {_sound(word)} if (word[-1] in _VOWELS) != (self.parts[0][-1] in _VOWELS) else set()
-        return is_short_for or not self.given_names.isdisjoint(ways)
+        ways = ways if len(word) > 5 else {word, _sound(word)}
+        ways -= {_sound(word)} if (word[-1] in _VOWELS) != (own[-1] in _VOWELS) else set()
+        return word[0] == own or not self.given_names.isdisjoint(ways)
 
 
 def keys_of(name: str) -> Keys:

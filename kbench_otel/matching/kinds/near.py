@@ -204,6 +204,9 @@ def _needs(words: list[str], *, is_place: bool) -> _Needs:
 def _read_wording(page: Page, start: int, end: int, stub: str, index: Index) -> Iterator[Hit]:
     for claim in index[f"near{stub}"]:
         wording: _Wording = claim.detail
+        around = page.plain[max(start - 40 * len(wording.roots), 0) : end + 40 * len(wording.roots)]
+        if sum(_stub(each) in around or each in _SHORTENED for each in wording.roots) < wording.enough:
+            continue
         clusters = (_cluster(page, start + 1, wording, room) for room in wording.rooms)
         if (found := next(filter(None, clusters), None)) and _stands_for_it(page, *found, wording):
             needs = (

@@ -43,9 +43,7 @@ _COMMON = _words("common_words.txt")
 _GIVEN = _words("given_names.txt")
 _REGIONS = [Region(*([*filter(None, part.split(";"))] for part in line.split("|"))) for line in _lines("places.txt")]
 # The list of common words is short, and these endings tell most of the rest from names.
-_NOT_A_NAMES_ENDING = re.compile(
-    r"\w{3}(?:tion|sion|ment|ness|ship|ity|ing|ogy|phy|ary|ory|ice|ics|ist|ed|ate|day|view)s?"
-)
+_NOT_A_NAMES_ENDING = re.compile(r"\w{3}(?:tion|sion|ment|ness|ship|ity|ing|ogy|phy|ice|ics|ist|ed|ate|day|view)s?")
 _DOER = re.compile(r"(?<=\w{4})(?:is[mt]|ian|eon|eri|(?<=ph)i|[eo]r|e)\Z")
 
 
