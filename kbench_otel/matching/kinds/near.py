@@ -47,11 +47,10 @@ _ASIDE = re.compile(r" ?\([^()]*\)")
 _INITIALS = re.compile(r"\b(?:[A-Za-z]\.){2,}")
 _EITHER = re.compile(r"(\w+) ?/ ?(\w+)")
 _OWN_PART = re.compile(r",| - |(?<=\w) (?:at|in|am|upon|sur) ")
-_GENDERED = (
-    re.compile(r"(?:(?<=ac)tor|(?<=wai)ter|tress)\Z"),
-    re.compile(r"(?<=\w{4})(?:woman|man|person)\Z"),
-)
-_GENDERS = (("tor", "ter", "tress"), ("man", "woman", "person"))
+_GENDERS = {
+    re.compile(r"(?:(?<=ac)tor|(?<=wai)ter|tress)\Z"): ("tor", "ter", "tress"),
+    re.compile(r"(?<=\w{4})(?:woman|man|person)\Z"): ("man", "woman", "person"),
+}
 _LEADS_TO_A_BODY = re.compile(r"\b(?:at|for|with|joined|left) \Z")
 _IS_ONE = re.compile(r"\b(?:is|was|am|are|'[sm]) (?:an? )?\Z")
 _ENDS_A_CLAUSE = re.compile(r"[^\w -]| (?:and|who|from|in|at|by)\b| *\Z")
@@ -180,7 +179,7 @@ def _parts_of_a_job(text: str) -> Iterator[tuple[list[str], _Needs]]:
     yield from (([*lead[at:], head], "subject") for at in range("," not in text, len(lead)))
     if lead and DOER.fullmatch(head) and not (is_common(head.removesuffix("ist")) or is_everyday(head)):
         yield [head], "field"
-    for gendered, endings in zip(_GENDERED, _GENDERS, strict=True):
+    for gendered, endings in _GENDERS.items():
         yield from (([*lead, gendered.sub(each, head)], "subject") for each in endings if gendered.search(head))
     if lead and head == "player":
         yield [lead[-1] + "er"], "subject"
