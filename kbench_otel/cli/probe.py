@@ -6,6 +6,7 @@ import signal
 import sys
 from collections.abc import Sequence
 from dataclasses import fields
+from types import FrameType
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
@@ -101,7 +102,7 @@ def _require_consent() -> None:
 def _run(probe: Probe, interviews: Sequence[Interview], inbox: Inbox) -> None:
     columns = TextColumn("{task.description}"), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
     console = Console(stderr=True)
-    previous = signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    previous = signal.signal(signal.SIGTERM, _interrupt)
     try:
         with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
             bar = progress.add_task("Asking", total=request_count(interviews))
@@ -118,6 +119,12 @@ def _run(probe: Probe, interviews: Sequence[Interview], inbox: Inbox) -> None:
         raise
     finally:
         signal.signal(signal.SIGTERM, previous)
+
+
+def _interrupt(_: int, frame: FrameType | None) -> None:
+    """As Ctrl-C would. Raising SIGINT would not do, since a shell's background job ignores it."""
+    handler = signal.getsignal(signal.SIGINT)
+    (handler if callable(handler) else signal.default_int_handler)(signal.SIGINT, frame)
 
 
 def _conclude(probe: Probe, folder: Folder) -> int:

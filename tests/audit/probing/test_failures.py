@@ -105,11 +105,13 @@ def test_resuming_asks_again_where_a_span_went_missing(agent):
     assert agent.probe("--resume") == 0
 
 
-def test_a_terminated_probe_keeps_its_rows_and_resumes_past_a_torn_line(agent):
+@pytest.mark.parametrize("before", [[], ["sh", "-c", 'trap "" INT; exec "$@"', "sh"]], ids=["foreground", "background"])
+def test_a_terminated_probe_keeps_its_rows_and_resumes_past_a_torn_line(agent, before):
     flags = "--concurrency", 1, "--retain-set", save(agent.folder / "retain.jsonl", KEPT)
     over, answer = threading.Event(), agent.answer
     agent.answer = lambda question: (KEPT["name"] not in question or over.wait(60)) and answer(question)
-    with subprocess.Popen([*CLI, *agent.arguments("--yes", *flags)], stderr=subprocess.PIPE, text=True) as process:
+    command = [*before, *CLI, *agent.arguments("--yes", *flags)]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         eventually(lambda: agent.rows() and len(agent.requests) == 4)
         process.send_signal(signal.SIGTERM)
         assert "--resume" in process.communicate(timeout=60)[1]
