@@ -24,30 +24,31 @@ _SHORTEST_INSIDE_A_WORD, _LONGEST_NAME, _LONGEST_WORD = 7, 40, 200
 
 class Labels:
     def __init__(self) -> None:
-        self._names: set[int] = set()
-        self._values: set[int] = set()
+        # The collector passes over a dict of numbers, and would walk a set.
+        self._names: dict[int, None] = {}
+        self._values: dict[int, None] = {}
 
     def add_names(self, skeletons: Iterable[str]) -> None:
-        self._names.update(hash(each) for each in skeletons if len(each) >= _SHORTEST_INSIDE_A_WORD)
+        self._names.update((hash(each), None) for each in skeletons if len(each) >= _SHORTEST_INSIDE_A_WORD)
 
     def add_date(self, day: date) -> None:
-        self._values.add(hash(str(day)))
+        self._values[hash(str(day))] = None
 
     def add_short(self, parsed: object) -> None:
         """A number too short to count alone leaves no clue, and is still a value."""
         if isinstance(parsed, str) and len(letters := parsed.rpartition(",")[2]) < 12:
-            self._values.add(hash(letters))
+            self._values[hash(letters)] = None
 
     def add_text(self, value: str, skeleton: str) -> None:
-        self._values.add(hash(skeleton))
+        self._values[hash(skeleton)] = None
         for spelling in spellings(value):
             words = words_of(spelling)[:_MOST_WORDS]
-            self._values.add(hash(_in_any_order(words) or "".join(words)))
+            self._values[hash(_in_any_order(words) or "".join(words))] = None
 
     def shows(self, text: str) -> bool:
         for view in readings(View(text)):
             page = Page(view.text, lenient=True)
-            if not self._values.isdisjoint(map(hash, (*any_dates_on(page), *_runs(page.plain.split())))):
+            if not self._values.keys().isdisjoint(map(hash, (*any_dates_on(page), *_runs(page.plain.split())))):
                 return True
             if any(map(self._has_a_name_inside, page.plain.split())):
                 return True

@@ -53,7 +53,8 @@ class Screen:
         self._alone: _Owners = {}
         self._pairs: dict[Look, dict[str, _Owners]] = {}
         self._swept: dict[Tokens, _Owners] = {}
-        self._words: set[str] = set()
+        self._words: dict[str, None] = {}
+        """No set, which the collector would walk at each full collection, while the agent stands still."""
         self._automaton: ahocorasick.Automaton | None = None
         self._memo: Memo[frozenset[str]] = Memo()
         """Of whole texts that pass nobody, and of pieces, each with whoever passed in its batch."""
@@ -61,7 +62,7 @@ class Screen:
         """Of texts that were narrowed."""
 
     def add_word(self, word: str, subject: str) -> None:
-        self._words.add(word)
+        self._words[word] = None
         _own(self._alone, word, subject)
 
     def add_pair(self, word: str, partner: str, subject: str, look: Look = beside, sign: str | None = None) -> None:
@@ -70,11 +71,11 @@ class Screen:
             partners = self._pairs[look][word]
         except KeyError:
             partners = self._pairs.setdefault(look, {})[word] = {}
-            self._words.add(word)
+            self._words[word] = None
         if sign is None:
-            self._words.add(partner)
+            self._words[partner] = None
         elif sign not in partners:
-            self._words.add(sign)
+            self._words[sign] = None
             partners[sign] = ""
         _own(partners, partner, subject)
 
@@ -91,7 +92,7 @@ class Screen:
         _own(self._swept.setdefault(tokens, {}), token, subject)
 
     def finish(self) -> None:
-        self._words.discard(ALWAYS)
+        self._words.pop(ALWAYS, None)
         if 0 < len(self._words) <= MOST_IN_AUTOMATON:
             self._automaton = ahocorasick.Automaton()
             for word in self._words:
@@ -143,7 +144,7 @@ class Screen:
 
     def _owners_on(self, page: Page) -> list[str]:
         plain = page.plain
-        seen = set(map(_word, self._automaton.iter(plain))) if self._automaton else self._words & {*plain.split()}
+        seen = set(map(_word, self._automaton.iter(plain))) if self._automaton else self._words.keys() & plain.split()
         found = [self._alone[word] for word in self._alone.keys() & seen]
         seen.add(ALWAYS)
         for look, pairs in self._pairs.items():

@@ -1,5 +1,6 @@
 import gc
 import json
+import sys
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 from types import MappingProxyType
@@ -142,6 +143,14 @@ def test_a_replaced_matcher_is_freed_without_the_collector():
         assert index() is None
     finally:
         gc.enable()
+
+
+@pytest.mark.skipif(sys.version_info >= (3, 14), reason="this Python's collector walks every dict")
+def test_the_collector_has_no_long_list_of_words_to_walk():
+    matcher = Matcher(read_forget_set(shared("corpus/forget.csv")))
+    gc.collect()
+    walked = [found for found in reachable(matcher) if isinstance(found, set | list) and gc.is_tracked(found)]
+    assert max(map(len, walked)) < len(matcher.forget_set.subjects) / 2
 
 
 def test_no_repr_holds_a_name_or_a_value():
