@@ -73,13 +73,11 @@ class Record:
             size += sum(map(getsizeof, pending))
             containers, pending = [each for each in pending if type(each) not in _LEAVES], []
             for each in containers:
-                if id(each) not in opened:  # A log's body can hold itself.
-                    opened.add(id(each))
-                    pending += (
-                        (*each, *each.values())
-                        if isinstance(each, Mapping)
-                        else each
-                        if isinstance(each, list | tuple)
-                        else ()
-                    )
+                if id(each) in opened:  # A log's body can hold itself.
+                    continue
+                opened.add(id(each))
+                if isinstance(each, Mapping):
+                    pending += (*each, *each.values())
+                elif isinstance(each, list | tuple):
+                    pending += each
         return size
