@@ -28,7 +28,7 @@ Tokens = Callable[[Page], Iterable[str]]
 ALWAYS = ""
 """A sign that every page has."""
 MOST_IN_AUTOMATON = 30_000
-"""It is built in one call into C, which with more words would stall the agent. A set then takes its place."""
+"""It is built in one call into C, which with more words would stall the agent. A dict then takes its place."""
 
 _Owners = dict[str, str]
 """Subjects' ids, a line each. Strings take less room than containers, and the collector does not visit them."""
