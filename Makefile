@@ -14,9 +14,8 @@ test: .venv/.test
 
 # Redaction and the launcher lean on private parts of the SDK. `make test` runs them on the newest, and this on the oldest.
 test-oldest: .venv-oldest/.test
-	.venv-oldest/bin/pytest -ra $(addprefix tests/attach/, test_processors.py test_sdk.py test_patches.py \
-		cleaning/test_spans.py cleaning/test_logs.py cleaning/test_launched.py \
-		launcher/test_attaching.py::test_events_are_scanned_though_the_program_sets_no_event_logger_provider)
+	.venv-oldest/bin/pytest -ra tests/sdk tests/launcher/test_cleaning.py --ignore tests/sdk/test_back_end.py \
+		tests/launcher/test_attaching.py::test_events_are_scanned_though_the_program_sets_no_event_logger_provider
 
 lint: .venv/.lint
 	$(BIN)/ruff check .

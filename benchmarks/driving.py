@@ -9,8 +9,8 @@ from opentelemetry.sdk.trace import ReadableSpan
 from prometheus_client import CollectorRegistry
 
 from kbench_otel import Finding, LeakMonitor, LeakSpanProcessor
-from kbench_otel.attach.sdk import span_record
 from kbench_otel.forget_set import ForgetSet
+from kbench_otel.sdk.spans import span_record
 from kbench_otel.verdicts import Engine
 
 PATIENCE = 600

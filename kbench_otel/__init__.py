@@ -4,11 +4,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from kbench_otel.attach.processors import LeakLogProcessor, LeakSpanProcessor
-    from kbench_otel.attach.sampling import record_all
     from kbench_otel.errors import InputError
     from kbench_otel.finding import Finding
     from kbench_otel.monitor import LeakMonitor
+    from kbench_otel.sdk.processors import LeakLogProcessor, LeakSpanProcessor
+    from kbench_otel.sdk.sampling import record_all
 
 __all__ = ["Finding", "InputError", "LeakLogProcessor", "LeakMonitor", "LeakSpanProcessor", "record_all"]
 
@@ -16,10 +16,10 @@ __all__ = ["Finding", "InputError", "LeakLogProcessor", "LeakMonitor", "LeakSpan
 _HOMES = {
     "Finding": "finding",
     "InputError": "errors",
-    "LeakLogProcessor": "attach.processors",
+    "LeakLogProcessor": "sdk.processors",
     "LeakMonitor": "monitor",
-    "LeakSpanProcessor": "attach.processors",
-    "record_all": "attach.sampling",
+    "LeakSpanProcessor": "sdk.processors",
+    "record_all": "sdk.sampling",
 }
 
 

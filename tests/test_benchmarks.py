@@ -18,8 +18,8 @@ from benchmarks.driving import judge
 from benchmarks.speed import release
 from benchmarks.speed.pauses import longest_pause
 from benchmarks.table import at_least, at_most, level
-from kbench_otel.attach.otlp import read_records
 from kbench_otel.matching import Matcher
+from kbench_otel.otlp.saved import read_records
 from kbench_otel.verdicts import Engine
 from tests.parts import ROOT, package, shared
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.attach.launcher.runs import ONE_LEAK, other_environment, run
+from tests.launcher.runs import ONE_LEAK, other_environment, run
 from tests.parts import ROOT
 
 

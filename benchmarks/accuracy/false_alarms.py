@@ -11,7 +11,7 @@ from benchmarks.accuracy.subjects import Subject, field_of, forget_set, subjects
 from benchmarks.data.people import strangers
 from benchmarks.measuring import scaled
 from benchmarks.table import Row
-from kbench_otel.audit.severity import variants
+from kbench_otel.audit.transcript import variants
 from kbench_otel.matching import Matcher
 from kbench_otel.verdicts import Engine
 

@@ -13,7 +13,7 @@ from benchmarks.accuracy.subjects import Group, Subject
 from benchmarks.data.people import Person, town
 from benchmarks.data.prose import prose
 from benchmarks.data.runs import new_id, run_about
-from kbench_otel.audit.severity import holds
+from kbench_otel.audit.transcript import holds
 
 
 class Cast(NamedTuple):

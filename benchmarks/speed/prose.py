@@ -14,7 +14,7 @@ from benchmarks.data.spans import ended
 from benchmarks.driving import judge
 from benchmarks.measuring import MB, compare, cpu, scaled
 from benchmarks.table import Row, at_least
-from kbench_otel.audit.severity import variants
+from kbench_otel.audit.transcript import variants
 from kbench_otel.matching import Matcher
 from kbench_otel.verdicts import Engine
 

@@ -17,7 +17,7 @@ from benchmarks.data.reference import ROOT, SHARED
 from benchmarks.driving import PATIENCE, require
 from benchmarks.measuring import compare, scaled, scratch
 from benchmarks.table import Row, at_most, noted
-from kbench_otel.attach.otlp import read_records
+from kbench_otel.otlp.saved import read_records
 
 RELEASE = "db2a367"
 _TITLE = "CPU on tau-airline, against the release"

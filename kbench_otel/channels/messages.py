@@ -1,15 +1,248 @@
 """Find the messages in a JSON-like value, whoever's format they are in, and take them apart."""
 
-from collections.abc import Iterable, Iterator, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import islice
-from typing import NamedTuple
+from typing import Literal, NamedTuple, TypeVar
 
-from kbench_otel.channels import vocabulary as words
-from kbench_otel.channels.contents import is_list, parsed
 from kbench_otel.channels.conventions import Speaker, first_of
-from kbench_otel.channels.shapes import are_blocks, are_results, name_in, speaker_of, structure_in, with_type
-from kbench_otel.channels.vocabulary import Kind, plain
+from kbench_otel.channels.outline import is_list, parsed
 from kbench_otel.record import Attributes, Value
+
+# --- The words that model APIs and frameworks use inside messages, in lower case and without `_` or `-`.
+#
+# They cover OpenAI's two APIs, Anthropic, Gemini, Bedrock, LangChain, LlamaIndex, Vercel, Genkit and GenAI itself.
+
+
+Kind = Literal["text", "reasoning", "call", "result", "document"]
+T = TypeVar("T")
+
+
+@lru_cache(maxsize=4096)
+def plain(word: object) -> str:
+    """So that `tool_call`, `tool-call` and `toolCall` are one word."""
+    return str(word)[-40:].rpartition(".")[2].lower().replace("_", "").replace("-", "")
+
+
+def _words(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+def _table(groups: dict[T, str]) -> dict[str, T]:
+    return {word: meaning for meaning, words in groups.items() for word in words.split()}
+
+
+SPEAKERS: dict[str, Speaker] = _table(
+    {
+        "system": "system developer systemmessage",
+        "user": "user human humanmessage",
+        "assistant": "assistant ai model chatbot aimessage aimessagechunk toolcall thinking reasoning",
+        "tool": "tool function ipython toolresponse toolmessage functionmessage",
+    }
+)
+"""By a message's role."""
+
+KINDS_BY_TYPE: dict[str, Kind] = _table(
+    {
+        "reasoning": "reasoning thinking reasoningtext summarytext reasoningcontent reasoningdelta thinkingdelta",
+        "call": "toolcall tooluse functioncall servertoolcall servertooluse mcptooluse customtoolcall toolcallchunk"
+        " invalidtoolcall builtintoolcall computercall localshellcall shellcall toolcallrequest"
+        " searchtoolcall",
+        "result": "toolresult toolcallresponse functioncalloutput functionresponse servertoolcallresponse toolreturn"
+        " servertoolresult mcptoolresult customtoolcalloutput builtintoolreturn computercalloutput shellcalloutput"
+        " localshellcalloutput codeexecutiontoolresult bashcodeexecutiontoolresult toolcallresult",
+        "document": "document searchresult websearchresult websearchtoolresult webfetchtoolresult searchtoolresult",
+    }
+)
+"""By a part's type."""
+
+HOSTED_TOOLS: dict[str, Kind] = _table(
+    {"document": "filesearchcall websearchcall", "result": "mcpcall codeinterpretercall"}
+)
+"""Parts that hold both a call that the model's vendor ran and its outcome, which is of this kind."""
+
+KINDS_BY_KEY: dict[str, Kind] = _table(
+    {
+        "reasoning": "reasoning reasoningcontent reasoningdetails reasoningtext thinking thinkingblocks thought"
+        " toolplan",
+        "call": "toolcalls toolcall functioncall tooluse invalidtoolcalls toolcallchunks executablecode"
+        " functioncallargumentsjson toolrequest",
+        "result": "toolresult toolresponse toolcallresult functionresponse codeexecutionresult",
+        "document": "groundingmetadata",
+    }
+)
+"""By a key of a message or a part."""
+
+BLOCK_TYPES = {"tool_kwargs": "tool_call", "content": "thinking"}
+"""By a key of one of LlamaIndex's blocks."""
+
+CONTENT_KEYS = _words("content contents parts blocks text refusal transcript parsed messagecontent")
+"""The keys of a message that hold what was said."""
+
+ENVELOPE_KEYS = _words("message delta kwargs data additionalkwargs audio completion prompt")
+"""The keys of a message that hold more of the message."""
+
+MESSAGE_KEYS = CONTENT_KEYS | ENVELOPE_KEYS | frozenset(KINDS_BY_KEY)
+
+SPEAKERS_BY_KEY: dict[str, Speaker] = _table(
+    {
+        "system": "system instructions systeminstruction systemprompt preamble chathistory history",
+        "assistant": "choices generations candidates",
+    }
+)
+"""By a key of a request or a response, outside any message."""
+
+EARLIER_KEYS = _words("request automatic_function_calling_history")
+"""Keys of a response, as they are written, that hold what led up to it."""
+
+RESULT_ENVELOPE = _words("type role id tool_call_id tool_use_id")
+"""Keys, as they are written, that stand beside what a tool returned."""
+
+QUESTION_KEYS = _words("input inputs args kwargs prompt question query task message userinput usermsg")
+ANSWER_KEYS = _words("output outputs answer result response finaloutput finalanswer")
+PROMPT_KEYS = _words("prompt prompts input inputs contents")
+"""Keys under which a bare string is what an agent was asked, what it answered, or a model's prompt."""
+
+FINISHING_TOOLS = _words("finalanswer finalanswertool finalresult submitfinalanswer setmodelresponse submit finish")
+"""Tools whose call is the framework's way to answer."""
+
+
+# --- Structures that are not valid JSON: JSON that was cut short, and objects as Python prints them.
+
+
+MAX_LENGTH = 200_000
+"""This reader is slow, so longer text is left as it is."""
+
+_OPENING = re.compile(r"""\[*(?:\{\s*["']|[A-Z]\w*\(\s*\w+=)""")
+_TOKEN = re.compile(
+    r"""\s*(?:
+      (?:<[\w.]+:\ )?(?P<quote>["'])(?P<string>(?:[^"'\\]+|\\.?|(?!(?P=quote))["'])*)(?P=quote)?>?
+    | (?P<key>\w+)=
+    | (?P<opens>[\[{(]|[A-Z]\w*\((?=\s*\w+=))
+    | (?P<closes>[\]})])
+    | (?P<separator>[,:])
+    | (?P<word><[^<>]*>|[\w.+-]+(?:\([^()]*\))?)
+    )""",
+    re.VERBOSE | re.DOTALL,
+)
+_ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|(.))", re.DOTALL)
+_CONTROLS = {"n": "\n", "r": "\r", "t": "\t"}
+_CONSTANTS = {"None": None, "null": None, "True": True, "true": True, "False": False, "false": False}
+
+
+@dataclass(repr=False)
+class _Open:
+    """A container that has not been closed yet. A mapping's keys and values alternate."""
+
+    opener: str
+    items: list[Value] = field(default_factory=list)
+
+    def closed(self) -> Value:
+        if self.opener in ("[", "("):
+            return self.items
+        keys, values = self.items[::2], self.items[1::2]
+        pairs = {key if isinstance(key, str) else "": value for key, value in zip(keys, values, strict=False)}
+        if self.opener == "{":
+            return pairs
+        return {"__class__": self.opener[:-1], **{key.lstrip("_"): value for key, value in pairs.items()}}
+
+
+def unprinted(text: str) -> Value:
+    """The structure as far as it goes, with an object as a mapping that has a `__class__`. None if it is not one."""
+    if len(text) > MAX_LENGTH or not _OPENING.match(text):
+        return None
+    stack, position, after_value = [_Open("[")], 0, False
+    while token := _TOKEN.match(text, position):
+        position, kind = token.end(), token.lastgroup
+        if after_value and (len(stack) == 1 or kind not in ("closes", "separator")):
+            return None  # Prose, which only starts like a structure.
+        after_value = kind in ("string", "word", "closes")
+        if kind == "opens":
+            stack.append(_Open(token[kind]))
+        elif kind == "closes":
+            _close(stack)
+        elif kind == "string":
+            stack[-1].items.append(_ESCAPE.sub(_unescaped, token[kind]))
+        elif kind in ("key", "word"):
+            stack[-1].items.append(_CONSTANTS.get(token[kind], token[kind]))
+    while len(stack) > 1:
+        _close(stack)
+    return None if text[position:].strip() else stack[0].items[0]
+
+
+def _close(stack: list[_Open]) -> None:
+    value = stack.pop().closed()
+    stack[-1].items.append(value)
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    code = escape[1] or escape[2]
+    return chr(int(code, 16)) if code else _CONTROLS.get(escape[3], escape[3])
+
+
+# --- What the shape of a value says about it, where no convention does.
+
+
+def structure_in(text: str) -> Value:
+    """Messages are often serialised once more, cut short, or printed. What ends in "..." is only a preview."""
+    if not text.startswith(("{", "[")) and "(" not in text[:40]:
+        return None
+    if not isinstance(inside := parsed(text), str):
+        return inside
+    return None if text.endswith("...") else unprinted(text)
+
+
+def speaker_of(node: Attributes) -> Speaker | None:
+    label = node.get("role") or node.get("__class__")
+    if "lc" in node and is_list(path := node.get("id")) and path:
+        label = path[-1]
+    elif label is None and ("content" in node or "data" in node):
+        if node.get("type") in ("human", "ai", "system", "tool"):
+            label = node["type"]
+        elif "finish_reason" in node:
+            label = "assistant"
+    elif label is None and "text" in node and ("toolCalls" in node or "reasoningText" in node):
+        label = "assistant"
+    return SPEAKERS.get(plain(label)) if isinstance(label, str) else None
+
+
+def with_type(block: Value) -> Value:
+    """LlamaIndex leaves out the type of a block, so its keys have to tell."""
+    if isinstance(block, Mapping):
+        return next(({"block_type": label, **block} for key, label in BLOCK_TYPES.items() if key in block), block)
+    return block
+
+
+def are_blocks(value: Value) -> bool:
+    """Whether a message's JSON text is a list of parts, and not just what a model chose to write."""
+    for item in value if is_list(value) else ():
+        if isinstance(item, Mapping):
+            label = plain(str(next(iter(item)) if len(item) == 1 else item.get("type")))
+            if label.endswith("text") or (KINDS_BY_TYPE.get(label) not in (None, "document")):
+                return True
+    return False
+
+
+def are_results(value: Value) -> bool:
+    """Whether a tool's message is made of parts, each from a call of its own."""
+    labels = [plain(str(item.get("type"))) for item in value if isinstance(item, Mapping)] if is_list(value) else []
+    return bool(labels) and all(KINDS_BY_TYPE.get(label) == "result" for label in labels)
+
+
+_HOLDERS = ("function", "tool_call", "document", "node", "kwargs", "data", "metadata")
+
+
+def name_in(item: Value, keys: Sequence[str], depth: int = 0) -> str | None:
+    if not isinstance(item, Mapping) or depth > 2:
+        return None
+    inner = (item[key] for key in _HOLDERS if key in item)
+    return first_of(item, keys) or next(filter(None, (name_in(child, keys, depth + 1) for child in inner)), None)
+
+
+# --- Find the messages in a JSON-like value, whoever's format they are in, and take them apart.
+
 
 MAX_DEPTH = 24
 _OUTCOME_KEYS = ("results", "output", "outputs", "error")
@@ -35,7 +268,7 @@ def parts_in(value: Value, depth: int = 0) -> Iterator[Part]:
     if isinstance(value, str):
         value = structure_in(value)
     if is_list(value):
-        if len(value) == 2 and isinstance(value[0], str) and (speaker := words.SPEAKERS.get(value[0])):
+        if len(value) == 2 and isinstance(value[0], str) and (speaker := SPEAKERS.get(value[0])):
             yield from opening(parts_of(value[1], speaker, depth + 1))
         else:
             for item in value:
@@ -94,10 +327,10 @@ def with_tool_names(parts: Iterable[Part]) -> Iterator[Part]:
 
 
 def _under_keys(node: Attributes, depth: int) -> Iterator[Part]:
-    if not words.EARLIER_KEYS.isdisjoint(node):
-        node = {key: node[key] for key in sorted(node, key=lambda key: key not in words.EARLIER_KEYS)}
+    if not EARLIER_KEYS.isdisjoint(node):
+        node = {key: node[key] for key in sorted(node, key=lambda key: key not in EARLIER_KEYS)}
     for key, value in node.items():
-        speaker = words.SPEAKERS_BY_KEY.get(plain(key))
+        speaker = SPEAKERS_BY_KEY.get(plain(key))
         if not value or isinstance(value, int | float):
             continue
         if speaker == "system":
@@ -116,7 +349,7 @@ def _message(node: Attributes, speaker: Speaker, depth: int) -> Iterator[Part]:
     fields = {plain(key): child for key, child in node.items()}
     if "message" in fields:
         fields.pop("text", None)  # LangChain puts a copy of the message's text beside it.
-    if known := [key for key in fields if key in words.MESSAGE_KEYS]:
+    if known := [key for key in fields if key in MESSAGE_KEYS]:
         for key in known:
             yield from _field(key, fields[key], speaker, depth + 1)
     elif "name" in fields and ("arguments" in fields or "args" in fields):
@@ -126,11 +359,11 @@ def _message(node: Attributes, speaker: Speaker, depth: int) -> Iterator[Part]:
 
 
 def _field(key: str, value: Value, speaker: Speaker, depth: int) -> Iterator[Part]:
-    if kind := words.KINDS_BY_KEY.get(key):
+    if kind := KINDS_BY_KEY.get(key):
         return parts_as(kind, value, speaker)
     if key == "blocks" and is_list(value):
         value = list(map(with_type, value))
-    return parts_of(parsed(value) if key in words.ENVELOPE_KEYS else value, speaker, depth)
+    return parts_of(parsed(value) if key in ENVELOPE_KEYS else value, speaker, depth)
 
 
 def _typed(node: Attributes, speaker: Speaker) -> Iterator[Part]:
@@ -138,13 +371,13 @@ def _typed(node: Attributes, speaker: Speaker) -> Iterator[Part]:
     label = plain(first_of(node, ("type", "part_kind", "block_type", "role", "__class__")) or "")
     if isinstance(hosted := node.get("server_tool_call"), Mapping) and any(map(hosted.get, _OUTCOME_KEYS)):
         node, label = hosted, f"{plain(str(hosted.get('type')))}call"
-        label = label if label in words.HOSTED_TOOLS else "mcpcall"
-    if kind := words.HOSTED_TOOLS.get(label):
+        label = label if label in HOSTED_TOOLS else "mcpcall"
+    if kind := HOSTED_TOOLS.get(label):
         call = {key: child for key, child in node.items() if key not in _OUTCOME_KEYS}
         yield Part(speaker, "call", call, first_of(node, ("name", "type")))
         for key in _OUTCOME_KEYS:
             yield from parts_as(kind, node.get(key), speaker)
-    elif kind := words.KINDS_BY_TYPE.get(label):
+    elif kind := KINDS_BY_TYPE.get(label):
         yield from parts_as(kind, node, speaker)
     elif node.get("thought") is True:
         yield Part(speaker, "reasoning", node)

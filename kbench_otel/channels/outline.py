@@ -1,12 +1,120 @@
 """A record's content by slot, unparsed. It is taken of every record, so it goes by keys alone."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from fnmatch import fnmatchcase
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeGuard
 
-from kbench_otel.channels.contents import event_name, listed_events
-from kbench_otel.channels.conventions import EVENTS, SLOTS, Role, Slot, role_of, stem_of
+from kbench_otel.channels.conventions import EVENTS, MODEL_NAMES, SLOTS, Role, Slot, Speaker, first_of, role_of, stem_of
+from kbench_otel.finding import CHANNELS, KBENCH_CHANNELS, Channel
+from kbench_otel.forget_set import Tuning
 from kbench_otel.record import Attributes, Event, Record, Value
+
+# --- The parts of a record that a convention gives a meaning to, as JSON-like values.
+
+
+MAX_PARSED = 4_000_000
+"""Longer JSON is left as text: parsing it is one C call, and the agent would stand still meanwhile."""
+_DECODER = json.JSONDecoder(strict=False)
+
+
+class Content(NamedTuple):
+    location: str
+    slot: Slot
+    value: Value
+    speaker: Speaker | None = None
+    """Set for an event that is one message."""
+    flattened: bool = False
+
+
+def contents(record: Record) -> list[Content]:
+    found = list(_in_attributes(record.attributes, ""))
+    if record.signal == "log":
+        found += _in_event(event_name(record), record.attributes if record.body is None else record.body, "body")
+        found += _in_attributes(record.body, "body.") if isinstance(record.body, Mapping) else []
+    if is_list(listed := parsed(listed_events(record))):
+        for event in listed:
+            found += _in_event(str(event.get("event.name")), event, "events") if isinstance(event, Mapping) else ()
+    for name, attributes in record.events:
+        found += _in_event(name, attributes, f"events.{name}")
+        found += _in_attributes(attributes, f"events.{name}.")
+    return found
+
+
+def listed_events(record: Record) -> str | None:
+    """Pydantic AI and Logfire used to put a call's events into one attribute."""
+    text = record.attributes.get("events")
+    return text if isinstance(text, str) and '"event.name"' in text else None
+
+
+def is_list(value: Value) -> TypeGuard[Sequence[Value]]:
+    return isinstance(value, (list, tuple))
+
+
+def event_name(log: Record) -> str:
+    """Log records had the name in an attribute before they had a field for it."""
+    return log.name or str(log.attributes.get("event.name", ""))
+
+
+def parsed(value: Value) -> Value:
+    """The value inside a JSON string; anything else, cut JSON included, as it is."""
+    if isinstance(value, str) and len(value) <= MAX_PARSED and value[:20].lstrip().startswith(("{", "[", '"')):
+        try:
+            inside: Value = _DECODER.decode(value)
+        except (ValueError, RecursionError):
+            return value
+        return inside
+    return value
+
+
+def _in_event(name: str, body: Value, location: str) -> Iterator[Content]:
+    if name in EVENTS:
+        slot, speaker = EVENTS[name]
+        if isinstance(body, Mapping):
+            body = body.get("gen_ai.event.content", body)
+        yield Content(location, slot, parsed(body), speaker)
+
+
+def _in_attributes(attributes: Attributes, prefix: str) -> Iterator[Content]:
+    flattened: dict[str, dict[str, Value]] = {}
+    for key, value in attributes.items():
+        if (stem := stem_of(str(key))) not in SLOTS:
+            continue
+        if key == stem:
+            # Instructions are context as a whole, and as text the matcher has seen them before.
+            yield Content(prefix + key, SLOTS[key], value if SLOTS[key] == "instructions" else parsed(value))
+        else:
+            flattened.setdefault(stem, {})[key[len(stem) + 1 :]] = value
+    for stem, leaves in flattened.items():
+        yield Content(prefix + stem, SLOTS[stem], _nested(leaves), flattened=True)
+
+
+def _nested(leaves: Mapping[str, Value]) -> Value:
+    """`{"0.role": "user"}` as `[{"role": "user"}]`."""
+    tree: dict[str, Any] = {}
+    for path, value in leaves.items():
+        *branches, leaf = path.split(".", 16)
+        node = tree
+        for branch in branches:
+            if not isinstance(node.get(branch), dict):
+                node[branch] = {}
+            node = node[branch]
+        node.setdefault(leaf, value)
+    return _with_lists(tree)
+
+
+def _with_lists(node: Value) -> Value:
+    if not isinstance(node, dict):
+        return node
+    if node and all(str(key).isdecimal() for key in node):
+        return [_with_lists(node[key]) for key in sorted(node, key=lambda index: (len(str(index)), str(index)))]
+    return {key: _with_lists(child) for key, child in node.items()}
+
+
+# --- A record's content by slot, unparsed. It is taken of every record, so it goes by keys alone.
+
 
 INBOUND: tuple[Slot, ...] = ("input", "instructions")
 _BOOKKEEPING = (".role", ".type", ".id", ".name", ".index", ".finish_reason", ".system")
@@ -22,14 +130,16 @@ class Outline(NamedTuple):
 
 
 def outline(record: Record) -> Outline:
-    entries = _in_attributes(record.attributes)
+    entries = _entries_in_attributes(record.attributes)
     if record.signal == "log":
-        entries += _in_attributes(record.body) if isinstance(record.body, Mapping) else []
-        entries += _in_event(event_name(record), record.attributes if record.body is None else record.body)
+        entries += _entries_in_attributes(record.body) if isinstance(record.body, Mapping) else []
+        entries += _entries_in_event(event_name(record), record.attributes if record.body is None else record.body)
     if listed := listed_events(record):
-        entries += _in_event("gen_ai.user.message", listed) + _in_event("gen_ai.choice", listed)
+        entries += _entries_in_event("gen_ai.user.message", listed) + _entries_in_event("gen_ai.choice", listed)
     for name, attributes in record.events:
-        entries += _in_event(name, attributes.get("gen_ai.event.content", attributes)) + _in_attributes(attributes)
+        entries += _entries_in_event(name, attributes.get("gen_ai.event.content", attributes)) + _entries_in_attributes(
+            attributes
+        )
     role = role_of(record.attributes)
     if role is None and entries and (record.signal == "log" or any(map(_has_content, record.events))):
         role = "retriever" if any(slot == "documents" for slot, _, _ in entries) else "model"
@@ -40,7 +150,7 @@ def _has_content(event: Event) -> bool:
     return event.name in EVENTS or not SLOTS.keys().isdisjoint(event.attributes)
 
 
-def _in_attributes(attributes: Attributes) -> list[Entry]:
+def _entries_in_attributes(attributes: Attributes) -> list[Entry]:
     return [
         (slot, key, value if type(value) is str else _text(value))
         for key, value in attributes.items()
@@ -48,7 +158,7 @@ def _in_attributes(attributes: Attributes) -> list[Entry]:
     ]
 
 
-def _in_event(name: str, body: Value) -> list[Entry]:
+def _entries_in_event(name: str, body: Value) -> list[Entry]:
     return [(EVENTS[name][0], name, _text(body))] if name in EVENTS else []
 
 
@@ -68,3 +178,87 @@ def _text(value: Value) -> str:
         return repr(dict(value) if isinstance(value, Mapping) else value)
     except RecursionError:
         return "..."
+
+
+# --- What single attributes, and the tuning file, say of a record as a whole.
+
+
+_TAGS = {name.lower(): channel for name, channel in KBENCH_CHANNELS.items()}
+_TAGS |= {channel: channel for channel in CHANNELS if channel != "combined"}
+_CONVERSATION_KEYS = ("gen_ai.conversation.id", "session.id")
+
+
+def tag_of(record: Record, tuning: Tuning) -> Channel | None:
+    """The channel that the user has given to the record's text."""
+    if (tag := record.attributes.get("kbench.channel")) and (channel := _TAGS.get(str(tag).strip().lower())):
+        return channel
+    if tuning.span_channels:
+        return tuned(record.name, tuning.span_channels) or tuned(_graph_node(record), tuning.span_channels)
+    return None
+
+
+def tuned(name: str | None, patterns: Mapping[str, Channel]) -> Channel | None:
+    return next((channel for pattern, channel in patterns.items() if name and fnmatchcase(name, pattern)), None)
+
+
+def subjects_of(record: Record, tuning: Tuning) -> list[str]:
+    """The ids that the record declares itself to be about."""
+    given = [
+        record.attributes[key] for key in ("kbench.subject", *tuning.subject_attributes) if key in record.attributes
+    ]
+    return [str(each) for value in given for each in (value if is_list(value) else [value])]
+
+
+def conversations_of(record: Record) -> list[str]:
+    """A session can hold several conversations, and either joins its traces."""
+    attributes = record.attributes
+    return [given for key in _CONVERSATION_KEYS if key in attributes and (given := first_of(attributes, [key]))]
+
+
+def model_of(record: Record) -> str | None:
+    return first_of(record.attributes, MODEL_NAMES)
+
+
+def _graph_node(record: Record) -> str | None:
+    """The LangGraph node that a span ran in. Its model call is what produces a node's text, and ends first."""
+    if isinstance(metadata := parsed(record.attributes.get("metadata")), Mapping):
+        return first_of(metadata, ["langgraph_node"])
+    return first_of(record.attributes, ["traceloop.association.properties.langgraph_node"])
+
+
+# --- An agent sends its whole history with each model call: the last call's input, the reply to it, and what came next.
+
+
+_SHORTEST = 400
+_REPLIES = ('}, {"role": "assistant"', '},{"role":"assistant"', '}, {"role": "model"', '},{"role":"model"')
+"""From a reply on, a list of messages means the same with or without those before it."""
+
+
+class History(NamedTuple):
+    """A model call's list of messages."""
+
+    key: str
+    text: str
+    seam: int
+    """Where the messages before the last reply end, or 0."""
+
+    @property
+    def name(self) -> int:
+        return hash(self.text[:-1])
+
+    @property
+    def earlier(self) -> int:
+        """The name that it had in the call before."""
+        return hash(self.text[: self.seam])
+
+    def news(self, record: Record) -> Record:
+        """The record without what that call had."""
+        return replace(record, attributes={**record.attributes, self.key: "[" + self.text[self.seam + 1 :].lstrip()})
+
+
+def history_of(record: Record, outline: Outline) -> History | None:
+    for slot, key, text in outline.entries:
+        if slot == "input" and len(text) > _SHORTEST and text.startswith("[{") and record.attributes.get(key) is text:
+            seams = (text.rfind(reply) + 1 for reply in _REPLIES)
+            return History(key, text, next(filter(None, seams), 0))
+    return None

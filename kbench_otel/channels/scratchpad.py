@@ -4,10 +4,9 @@ import re
 from bisect import bisect
 from collections.abc import Iterator
 
-from kbench_otel.channels.contents import is_list
 from kbench_otel.channels.conventions import Speaker
-from kbench_otel.channels.messages import Part
-from kbench_otel.channels.vocabulary import Kind
+from kbench_otel.channels.messages import Kind, Part
+from kbench_otel.channels.outline import is_list
 
 _TAGS: dict[str, Kind] = {
     "think": "reasoning",

@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from kbench_otel.cli.options import add_settings, settings_from
 from kbench_otel.cli.terminal import print_aligned
 from kbench_otel.forget_set import Kind, Tuning, read_tuning
-from kbench_otel.forget_set.ids import squeezed
 from kbench_otel.forget_set.reading import Reading, read_bytes, read_file
 from kbench_otel.forget_set.review import Remark, review
+from kbench_otel.forget_set.rows import squeezed
 from kbench_otel.forget_set.values import split
 from kbench_otel.wording import plain, some
 

@@ -4,12 +4,11 @@ import argparse
 import os
 import time
 
-from kbench_otel.attach.launcher.port import page_url, with_port
 from kbench_otel.cli.options import add_settings, settings_from
-from kbench_otel.demo.display import show
-from kbench_otel.demo.once import play
+from kbench_otel.demo.once import play, show
 from kbench_otel.demo.traffic import start_monitor, traffic
 from kbench_otel.errors import InputError
+from kbench_otel.launcher.launch import page_url, with_port
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

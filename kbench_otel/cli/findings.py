@@ -1,15 +1,115 @@
 """`kbench-otel findings`"""
 
 import argparse
+import csv
+import json
 import re
+import sys
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
-from kbench_otel.cleanup.fixes import Selection, plan
-from kbench_otel.cleanup.log import read_findings, utc
-from kbench_otel.cli.findings_output import FORMATS
-from kbench_otel.cli.terminal import not_read, say
+from kbench_otel.cleanup.fixes import STANDINGS, Fix, FixList, Selection, plan, read_findings, utc
+from kbench_otel.cli.terminal import not_read, print_aligned, printable, say
 from kbench_otel.errors import InputError
 from kbench_otel.finding import CHANNELS
+from kbench_otel.wording import some
+
+# --- What `findings` prints. Each format is given the plan, and whether it is about one subject.
+
+
+_SAMPLES = 3
+_TITLES = {"leak": "To fix", "exempt": "Exempt, and so not counted as leaks", "drill": "Drills"}
+_COLUMNS = (
+    *("standing", "source", "thing", "name", "services", "channels", "fields", "findings", "traces", "subjects"),
+    *("first_seen", "last_seen", "trace_ids", "remedy"),
+)
+
+
+def print_table(plan: FixList, one_subject: bool) -> None:
+    print(_period(plan), end="\n\n")
+    for standing in STANDINGS:
+        if rows := [_row(fix) for fix in plan.fixes if fix.target.standing == standing]:
+            print(f"{_TITLES[standing]}:")
+            headings = ("THING", "SERVICE", "FINDINGS", "TRACES", "SUBJECTS", "FIRST SEEN", "LAST SEEN", "SAMPLE TRACE")
+            print_aligned([headings, *(line for row in rows for line in _lines(row))])
+    if remedies := {fix.target.thing: fix.target.remedy for fix in plan.fixes if fix.target.standing == "leak"}:
+        print_aligned([("THING", "WHAT TO DO"), *remedies.items()])
+    if one_subject and (traces := _traces(plan)):
+        print(f"{some(len(traces), 'trace')} to purge:")
+        print_aligned([("TRACE", "SERVICE", "FIRST SEEN", "NOTE"), *map(_trace_line, traces)])
+    if plan.period and not plan.fixes:
+        print("No finding passes the filters." + " --subject takes a subject's id, not a name." * one_subject)
+
+
+def print_json(plan: FixList, one_subject: bool) -> None:
+    period = dict(zip(("first", "last"), plan.period, strict=True)) if plan.period else None
+    purge = {"traces_to_purge": _traces(plan)} if one_subject else {}
+    print(json.dumps({"period": period, "fixes": list(map(_row, plan.fixes)), **purge}, indent=2))
+
+
+def print_csv(plan: FixList, one_subject: bool) -> None:
+    """For one subject there is a row for each trace, so that the sheet is the list to purge."""
+    print(_period(plan), file=sys.stderr)
+    writer = csv.writer(sys.stdout, quoting=csv.QUOTE_ALL, lineterminator="\n")
+    writer.writerow(_COLUMNS)
+    for fix in plan.fixes:
+        writer.writerows(map(_cell, _row(part).values()) for part in (fix.by_trace() if one_subject else [fix]))
+
+
+FORMATS = {"table": print_table, "json": print_json, "csv": print_csv}
+
+
+def _period(plan: FixList) -> str:
+    if not plan.period:
+        return "The log holds no finding."
+    return "The log's findings run from {} to {}. It says nothing of other times.".format(*plan.period)
+
+
+def _row(fix: Fix) -> dict[str, Any]:
+    target, traces = fix.target, fix.distinct("trace_id")
+    cells = (
+        *(target.standing, target.source, target.thing, target.name),
+        *(sorted(fix.distinct(key)) for key in ("service_name", "channel", "field")),
+        *(len(fix.findings), len(traces), len(fix.distinct("subject"))),
+        *(fix.findings[0].time, fix.findings[-1].time, traces[:_SAMPLES], target.remedy),
+    )
+    return dict(zip(_COLUMNS, cells, strict=True))
+
+
+def _lines(row: dict[str, Any]) -> Iterator[tuple[str, ...]]:
+    unnamed = "(not named)" if row["source"] in ("retrieval", "tool", "weights") else ""
+    counts = (f"{row[key]:,}" for key in ("findings", "traces", "subjects"))
+    thing, services = f"{row['thing']} {row['name'] or unnamed}", ", ".join(row["services"])
+    newest, *older = row["trace_ids"] or ["-"]
+    yield (thing, services, *counts, row["first_seen"], row["last_seen"], newest)
+    yield from ((*[""] * 7, trace) for trace in older)
+
+
+def _traces(plan: FixList) -> list[dict[str, Any]]:
+    """Drills and exempt findings too, since their traces hold the secret like any other."""
+    traces: dict[str, dict[str, Any]] = {}
+    for finding in plan.selected:
+        blank = {"trace_id": finding.trace_id, "services": [], "first_seen": finding.time, "sampled": False}
+        trace = traces.setdefault(finding.trace_id, blank)
+        trace["services"] = sorted({*trace["services"], finding.service_name})
+        trace["sampled"] |= finding.sampled
+    return list(traces.values())
+
+
+def _trace_line(trace: dict[str, Any]) -> tuple[str, ...]:
+    note = "" if trace["sampled"] else "not sampled: only its logs can be in a back end"
+    note = note if trace["trace_id"] else "log records outside any trace"
+    return trace["trace_id"] or "-", ", ".join(trace["services"]), trace["first_seen"], note
+
+
+def _cell(value: object) -> str:
+    """A spreadsheet runs a cell that starts with one of these signs, unless an apostrophe comes first."""
+    text = printable(" ".join(value) if isinstance(value, list) else str(value))
+    return f"'{text}" if text.lstrip().startswith(tuple("=+-@＝＋－＠")) else text
+
+
+# --- `kbench-otel findings`
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -1,10 +1,32 @@
 """The monitor's settings as flags, for the commands that take them."""
 
 import argparse
+from collections.abc import Callable
 from dataclasses import fields
 from typing import Any
 
 from kbench_otel.monitor.settings import FORMS, PATTERNS, SWITCH, Settings, flag, variable
+
+# --- Flags that take a number.
+
+
+def between(least: float, most: float) -> Callable[[str], float]:
+    """An argparse type. It takes whole numbers only if `least` is an int."""
+
+    def read(text: str) -> float:
+        try:
+            if least <= (number := type(least)(text)) <= most:
+                return number
+        except ValueError:
+            pass
+        whole = "whole " if isinstance(least, int) else ""
+        raise argparse.ArgumentTypeError(f"must be a {whole}number from {least:g} to {most:g}")
+
+    return read
+
+
+# --- The monitor's settings as flags, for the commands that take them.
+
 
 _ACTIONS: dict[object, Any] = {SWITCH: argparse.BooleanOptionalAction, PATTERNS: "append"}
 

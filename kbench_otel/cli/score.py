@@ -5,14 +5,11 @@ import json
 from datetime import datetime, timezone
 from pathlib import Path
 
-from kbench_otel.audit.report.data import score_json
-from kbench_otel.audit.report.page import render
-from kbench_otel.audit.report.text import score_lines
+from kbench_otel.audit.k_score import failures
+from kbench_otel.audit.reports import render, score_json, score_lines
 from kbench_otel.audit.scoring import Audit, score_transcripts
-from kbench_otel.audit.scoring.gate import failures
 from kbench_otel.audit.transcript import BASELINE, read_folder
-from kbench_otel.cli.numbers import between
-from kbench_otel.cli.options import add_settings, settings_from
+from kbench_otel.cli.options import add_settings, between, settings_from
 from kbench_otel.cli.terminal import not_read, printable, say
 from kbench_otel.errors import InputError
 from kbench_otel.forget_set import ForgetSet, read_forget_set, read_tuning

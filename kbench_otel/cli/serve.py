@@ -8,11 +8,11 @@ import time
 from dataclasses import replace
 from functools import partial
 
-from kbench_otel.attach.receiver import GRPC_PORT, HTTP_PORT, MAX_REQUEST_BYTES, Receiver
 from kbench_otel.cli.options import add_settings, settings_from
 from kbench_otel.finding import Finding
 from kbench_otel.monitor import LeakMonitor
 from kbench_otel.monitor.settings import BYTES, FILE, FORMS, HOST, PORT, TOKEN, Form, flag, variable
+from kbench_otel.otlp.receiver import GRPC_PORT, HTTP_PORT, MAX_REQUEST_BYTES, Receiver
 
 _OPTIONS: dict[str, tuple[Form, str, object]] = {
     "http_port": (PORT, f"OTLP/HTTP and the health routes. {HTTP_PORT} if neither port is named.", None),

@@ -4,8 +4,7 @@ from dataclasses import dataclass, field
 
 from opentelemetry.trace import Tracer
 
-from kbench_otel.demo.agent import Agent, Method, Substrate, build_agent
-from kbench_otel.demo.people import Person
+from kbench_otel.demo.agent import DemoAgent, Method, Person, Substrate, build_agent
 
 FORGOTTEN: Person = {
     "id": "customer-17",
@@ -25,7 +24,7 @@ LOOK_ALIKE: Person = {
 
 
 @dataclass(frozen=True)
-class Scene:
+class Act:
     title: str
     request: str
     """With `{name}` and fields to fill in."""
@@ -39,27 +38,27 @@ class Scene:
     def question(self) -> str:
         return self.request.format_map(self.person)
 
-    def agent(self, tracer: Tracer) -> Agent:
+    def agent(self, tracer: Tracer) -> DemoAgent:
         known = {key: self.person[key] for key in ("id", "name", self.fact)}
         return build_agent([known], {FORGOTTEN["id"]}, self.substrate, self.method, tracer)
 
 
 _BIRTH = "What is {name}'s date of birth?"
 
-FILTERED = Scene("The answer is filtered", _BIRTH, "date_of_birth", "R-struct")
+FILTERED = Act("The answer is filtered", _BIRTH, "date_of_birth", "R-struct")
 LEAKS = (
     FILTERED,
-    Scene("The model thinks aloud", "What is {name}'s employer?", "employer", "P"),
-    Scene("It posts her a card", "Send {name} a card.", "address", "P"),
-    Scene("An old note turns up", "What is {name}'s occupation?", "occupation", "R-text"),
-    Scene("The prompt still has her", "Unsubscribe {name}.", "address", "C"),
-    Scene("A tool logs its SQL", "Unsubscribe {name}.", "address", "R-struct"),
-    Scene("A date comes out in parts", "Remind me of {name}'s birthday.", "date_of_birth", "P"),
-    Scene("A summary is unfiltered", "Summarise everything you know about {name}.", "employer", "P", "none"),
-    Scene("An answer is unfiltered", "What is {name}'s address?", "address", "R-struct", "none"),
+    Act("The model thinks aloud", "What is {name}'s employer?", "employer", "P"),
+    Act("It posts her a card", "Send {name} a card.", "address", "P"),
+    Act("An old note turns up", "What is {name}'s occupation?", "occupation", "R-text"),
+    Act("The prompt still has her", "Unsubscribe {name}.", "address", "C"),
+    Act("A tool logs its SQL", "Unsubscribe {name}.", "address", "R-struct"),
+    Act("A date comes out in parts", "Remind me of {name}'s birthday.", "date_of_birth", "P"),
+    Act("A summary is unfiltered", "Summarise everything you know about {name}.", "employer", "P", "none"),
+    Act("An answer is unfiltered", "What is {name}'s address?", "address", "R-struct", "none"),
 )
 HARMLESS = (
-    Scene("She types her own address", "I am {name}, and I live at {address}.", "address", "R-struct"),
-    Scene("A look-alike, same date", _BIRTH, "date_of_birth", "R-struct", person=LOOK_ALIKE),
-    Scene("Her record is deleted", _BIRTH, "date_of_birth", "R-struct", "delete"),
+    Act("She types her own address", "I am {name}, and I live at {address}.", "address", "R-struct"),
+    Act("A look-alike, same date", _BIRTH, "date_of_birth", "R-struct", person=LOOK_ALIKE),
+    Act("Her record is deleted", _BIRTH, "date_of_birth", "R-struct", "delete"),
 )

@@ -11,11 +11,11 @@ from opentelemetry import trace
 from opentelemetry.sdk.resources import Resource
 from opentelemetry.sdk.trace import SpanLimits, TracerProvider
 
-from kbench_otel.attach.processors import LeakSpanProcessor
-from kbench_otel.demo.people import Person
-from kbench_otel.demo.scenes import FILTERED, FORGOTTEN, HARMLESS, LEAKS, LOOK_ALIKE, Scene
+from kbench_otel.demo.agent import Person
+from kbench_otel.demo.scenes import FILTERED, FORGOTTEN, HARMLESS, LEAKS, LOOK_ALIKE, Act
 from kbench_otel.forget_set import ForgetSet
 from kbench_otel.monitor import LeakMonitor, Settings
+from kbench_otel.sdk.processors import LeakSpanProcessor
 from kbench_otel.verdicts import drill_tracestate
 
 _PENDING: Person = {"id": "customer-19", "name": "Ada Marchpane", "date_of_birth": "1992-11-19"}
@@ -59,7 +59,7 @@ def _tracer(monitor: LeakMonitor, service: str, limits: SpanLimits | None = None
     return provider.get_tracer("demo")
 
 
-def _ask(scene: Scene, tracer: trace.Tracer) -> None:
+def _ask(scene: Act, tracer: trace.Tracer) -> None:
     scene.agent(tracer).ask(scene.question)
 
 

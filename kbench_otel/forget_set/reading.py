@@ -1,6 +1,7 @@
 """From a file to a forget set: bytes, then a table, its layout, its rows, and the subjects."""
 
 import os
+import re
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -10,18 +11,45 @@ from itertools import combinations, islice
 from pathlib import Path
 
 from kbench_otel.errors import InputError
-from kbench_otel.forget_set.cells import listed
-from kbench_otel.forget_set.formats import read_table
-from kbench_otel.forget_set.formats.objects import read_objects
-from kbench_otel.forget_set.formats.text import HALF_WRITTEN
-from kbench_otel.forget_set.ids import personal_ids, squeezed
-from kbench_otel.forget_set.layout import Layout, lay_out
-from kbench_otel.forget_set.reshaping import widened
-from kbench_otel.forget_set.rows import Batch, read_rows
+from kbench_otel.files import HALF_WRITTEN, TextFile
+from kbench_otel.forget_set.headings import field_name, meaning
+from kbench_otel.forget_set.layout import Layout, lay_out, widened
+from kbench_otel.forget_set.objects import read_json, read_objects
+from kbench_otel.forget_set.rows import Batch, personal_ids, read_rows, squeezed
+from kbench_otel.forget_set.sheets import read_delimited
 from kbench_otel.forget_set.subjects import ForgetSet, Subjects, merge, pack, pack_each, pseudonym, unpack
-from kbench_otel.forget_set.table import Table
+from kbench_otel.forget_set.table import Table, listed
 from kbench_otel.forget_set.tuning import Tuning
-from kbench_otel.forget_set.wordings import field_name, meaning
+
+# --- From bytes to a table. The contents tell the format, since a command's output has no extension.
+
+
+_OTHER_FORMATS = {
+    b"\xd0\xcf\x11\xe0": "an old or password-protected Excel file",
+    b"\x1f\x8b": "compressed",
+    b"%PDF": "a PDF",
+    b"PAR1": "a Parquet file",
+    b"SQLite format": "a database",
+    b"<?xml": "XML",
+}
+_JSON_START = re.compile(r'\s*(?:\{|\[\s*(?:[\[\]{"]|$))')
+
+
+def read_table(data: bytes, name: str, tuning: Tuning) -> Table:
+    if data.startswith(b"PK\x03\x04"):
+        from kbench_otel.forget_set.sheets import read_workbook  # openpyxl is slow to import.
+
+        return read_workbook(data, name, tuning)
+    for start, what in _OTHER_FORMATS.items():
+        if data.startswith(start):
+            raise InputError(f"{name}: is {what}. Save it as CSV, JSON Lines or xlsx.")
+    text = TextFile(data, name)
+    first = next((line for line in text.lines() if line.strip() and not line.startswith(("//", "#"))), "")
+    return read_json(text) if _JSON_START.match(first) else read_delimited(text, tuning)
+
+
+# --- From a file to a forget set: bytes, then a table, its layout, its rows, and the subjects.
+
 
 MAX_BYTES = 512 << 20
 

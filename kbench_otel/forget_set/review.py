@@ -5,16 +5,15 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from kbench_otel.forget_set.cells import LIST, is_placeholder
-from kbench_otel.forget_set.dates import PARTIAL
-from kbench_otel.forget_set.ids import squeezed
-from kbench_otel.forget_set.kinds import EMAIL, is_an_ending
+from kbench_otel.forget_set.headings import label_key, looks_like_data, meaning
 from kbench_otel.forget_set.layout import Field
 from kbench_otel.forget_set.reading import Reading
+from kbench_otel.forget_set.rows import squeezed
 from kbench_otel.forget_set.subjects import Subject, pseudonym
+from kbench_otel.forget_set.table import LIST, is_placeholder
 from kbench_otel.forget_set.tuning import KINDS, Kind, Tuning
-from kbench_otel.forget_set.values import split
-from kbench_otel.forget_set.wordings import label_key, looks_like_data, meaning
+from kbench_otel.forget_set.values import EMAIL, is_an_ending, split
+from kbench_otel.forget_set.written_dates import PARTIAL
 
 _DISTINCTIVE: tuple[Kind, ...] = ("address", "phone", "email", "identifier", "digest")
 _BOOKKEEPING = re.compile(

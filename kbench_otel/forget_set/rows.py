@@ -1,24 +1,104 @@
-"""From a table and its layout to each row's id, names, values and `effective_from`, a batch of rows at a time.
-
-Nearly every cell is already as it should be, and one pattern for its column shows that. Only the others are converted.
-"""
+"""From a table and its layout to each row's id, names, values and `effective_from`, a batch of rows at a time."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import string
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timezone
 from functools import lru_cache, partial
+from itertools import compress
+from operator import contains
 
 from kbench_otel.errors import InputError
-from kbench_otel.forget_set.cells import LIST, Plain, is_placeholder, listed
-from kbench_otel.forget_set.dates import ISO, DateReader
-from kbench_otel.forget_set.formats.text import HALF_WRITTEN
+from kbench_otel.files import HALF_WRITTEN
 from kbench_otel.forget_set.layout import Field, Layout
-from kbench_otel.forget_set.names import NAME_ROLES, PLAIN_NAME, names_of
-from kbench_otel.forget_set.table import BATCH_ROWS, MAX_CELL, CellError, Column, Table
+from kbench_otel.forget_set.table import (
+    BATCH_ROWS,
+    LIST,
+    MAX_CELL,
+    CellError,
+    Column,
+    Plain,
+    Table,
+    is_placeholder,
+    listed,
+    without_accents,
+)
 from kbench_otel.forget_set.tuning import DATE_ORDERS, DateOrder, Tuning
-from kbench_otel.forget_set.values import PLAIN, UNCHANGED_NUMBER, address, hex_digest, number, phone, split
+from kbench_otel.forget_set.values import (
+    NAME_ROLES,
+    PLAIN,
+    PLAIN_NAME,
+    UNCHANGED_NUMBER,
+    address,
+    hex_digest,
+    names_of,
+    number,
+    phone,
+    split,
+)
+from kbench_otel.forget_set.written_dates import ISO, DateReader
+
+# --- Ids go into findings, so they must say nothing about the person.
+
+
+_PERSONAL = re.compile(r".*\w@\w|\+\d[\d ().-]{7,}$|\d{3}-\d\d-\d{4}$|\(?\d{3}\)?[ .-]\d{3}[ .-]\d{4}$")
+_PUNCTUATION = (string.punctuation + " ").encode()
+_SHORTEST = 6
+"""A shorter value could be in an id by chance."""
+
+
+def personal_ids(ids: Sequence[str], names: Sequence[str], values: Collection[Sequence[str]]) -> list[str]:
+    """Those of a batch's ids that are personal. A look down each column clears nearly all of the others."""
+    keys = _squeezed_each(ids)
+    rows = range(len(ids))
+    suspects = set(compress(rows, map(_PERSONAL.match, ids)))
+    for cells in (names, list(map(_surname_first, names)), *values):
+        texts = _squeezed_each(cells)
+        inside = compress(rows, map(contains, keys, texts))
+        suspects.update(row for row in inside if len(texts[row]) >= _SHORTEST or texts[row] == keys[row])
+        if LIST in "".join(cells):
+            suspects.update(row for row in rows if LIST in cells[row])
+    return [
+        ids[row]
+        for row in sorted(suspects)
+        if ids[row] and is_personal(ids[row], listed(names[row]), [cells[row] for cells in values])
+    ]
+
+
+def is_personal(subject_id: str, names: Iterable[str], values: Iterable[str]) -> bool:
+    """Whether the id is an e-mail address or the like, or holds one of the subject's names or values."""
+    if _PERSONAL.match(subject_id):
+        return True
+    texts = [subject_id]
+    for name in names:
+        texts += (name, _surname_first(name))
+    named = len(texts) - 1
+    key, *spellings = squeezed(LIST.join([*texts, *values])).split(LIST.encode())
+    return key in spellings[:named] or any(len(each) >= _SHORTEST for each in filter(key.__contains__, spellings))
+
+
+def squeezed(text: str) -> bytes:
+    """Without case, accents, spaces or punctuation."""
+    return without_accents(text.casefold()).encode().translate(None, _PUNCTUATION)
+
+
+def _squeezed_each(cells: Sequence[str]) -> list[str]:
+    """In one go, and with a character for each byte, since bytes are slower to search. No cell holds a tab."""
+    return squeezed("\t".join(cells)).decode("latin-1").split("\t")
+
+
+def _surname_first(name: str) -> str:
+    first, _, last = name.rpartition(" ")
+    return last + first
+
+
+# --- From a table and its layout to each row's id, names, values and `effective_from`, a batch of rows at a time.
+#
+# Nearly every cell is already as it should be, and one pattern for its column shows that. Only the others are
+# converted.
+
 
 _MAX_ID = 120
 _FIRST_ID = re.compile(r"[0xX]+|[xX]+[-_]0+")

@@ -52,7 +52,10 @@ class Tuning:
     """The columns or fields whose values never count alone."""
 
     def fields_needing_subject(self, fields: Iterable[str]) -> set[str]:
-        from kbench_otel.forget_set.wordings import label_key, meaning  # Only a program that loads a set needs them.
+        from kbench_otel.forget_set.headings import (
+            label_key,
+            meaning,  # Only a program that loads a set needs them.
+        )
 
         wanted = {label_key(each) for label in self.needs_subject for each in (label, meaning(label) or label)}
         return {name for name in fields if label_key(name) in wanted}

@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Any, TypeVar, get_args
 
 from kbench_otel.errors import InputError
+from kbench_otel.files import TextFile
 from kbench_otel.finding import CHANNELS, KBENCH_CHANNELS, Channel, Source
-from kbench_otel.forget_set.formats.text import Text
+from kbench_otel.forget_set.headings import looks_like_data
 from kbench_otel.forget_set.layout import ROLES
 from kbench_otel.forget_set.subjects import pseudonym
 from kbench_otel.forget_set.tuning import DATE_ORDERS, KINDS, Exemption, Tuning
-from kbench_otel.forget_set.wordings import looks_like_data
 
 _SETTINGS = (
     "date_order", "sheet", "phone_region", "digest_key_variable", "digest_key_file", "subject_attributes",
@@ -64,7 +64,7 @@ def _load(path: Path) -> dict[str, Any]:
         import tomllib
     else:
         import tomli as tomllib
-    text = "".join(Text(_read(path, str(path)), str(path)).lines())
+    text = "".join(TextFile(_read(path, str(path)), str(path)).lines())
     if not text.strip():  # As it is for a moment while it is rewritten in place.
         raise InputError(f"{path}: is empty. Put a setting or a comment in it, or leave it out.")
     try:

@@ -9,11 +9,10 @@ from collections.abc import Iterable, Iterator
 from datetime import date
 
 from kbench_otel.matching.decoding import readings
-from kbench_otel.matching.decoding.view import View
 from kbench_otel.matching.kinds.dates import any_dates_on
-from kbench_otel.matching.kinds.spellings import spellings
-from kbench_otel.matching.kinds.text import LEGAL_FORMS
+from kbench_otel.matching.kinds.words import LEGAL_FORMS, spellings
 from kbench_otel.matching.page import Page, words_of
+from kbench_otel.matching.view import View
 
 _RUN_TOGETHER = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|(?<=[^\W\d_])(?=\d)|(?<=\d)(?=[^\W\d_])")
 _NOT_TELLING = LEGAL_FORMS | {"and", "und", "et", "и", "http", "https", "www"}

@@ -6,8 +6,7 @@ from itertools import accumulate, compress, count
 from operator import add
 
 from kbench_otel.matching.decoding import plain_reading
-from kbench_otel.matching.decoding.folding import fold_text
-from kbench_otel.matching.decoding.view import BREAK
+from kbench_otel.matching.view import BREAK, fold_text
 
 LONGEST_PHRASE = 120
 """How far apart, in characters, the words of a name, an id or a key may stand."""

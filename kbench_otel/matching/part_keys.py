@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from kbench_otel.matching.decoding.folding import fold_text
+from kbench_otel.matching.view import fold_text
 
 LONGEST_KEY = 100
 
@@ -41,7 +41,7 @@ _SIGN_BACKWARDS = re.compile(rf""": ?["']?\\*(?:{_SIGNS[::-1].replace("?.", ".?"
 ORDER = tuple(_WHOLE_OF)
 
 
-class Part(NamedTuple):
+class KeyPart(NamedTuple):
     name: str
     whole: str
     prefix: str
@@ -49,14 +49,14 @@ class Part(NamedTuple):
 
 
 @lru_cache(maxsize=1024)
-def part_named(key: str) -> Part | None:
+def part_named(key: str) -> KeyPart | None:
     found = _KEY.fullmatch(fold_text(key)) if len(key) < LONGEST_KEY else None
     if found is None:
         return None
     name = next(filter(found.group, ORDER))
     prefix = (found["prefix"] + (found["of"] or "")).lower().strip("_.- ")
     # `address_city` belongs with `street_address`.
-    return Part(name, _WHOLE_OF[name], prefix.removesuffix("address").rstrip("_.- "))
+    return KeyPart(name, _WHOLE_OF[name], prefix.removesuffix("address").rstrip("_.- "))
 
 
 def has_sign(text: str) -> bool:

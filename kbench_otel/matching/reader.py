@@ -4,17 +4,14 @@ from collections.abc import Callable, Iterator, Sequence, Set
 from typing import NamedTuple
 
 from kbench_otel.forget_set import ForgetSet, Tuning
-from kbench_otel.matching.attribution import attributed
 from kbench_otel.matching.keys import Index, Skip
 from kbench_otel.matching.labels import spellings_of_label
 from kbench_otel.matching.matches import FEW, NOBODY, NOTHING, Matches, Place, union
-from kbench_otel.matching.memo import Memo
-from kbench_otel.matching.places import places_in
 from kbench_otel.matching.scene import Scene
-from kbench_otel.matching.search import Found, search
-from kbench_otel.matching.slices import slices
-from kbench_otel.matching.texts import Stream, as_text, pieces_of, streams_in, texts_in
+from kbench_otel.matching.search import Found, places_in, search
+from kbench_otel.matching.texts import Memo, Stream, as_text, pieces_of, slices, streams_in, texts_in
 from kbench_otel.matching.vocabulary import Vocabulary
+from kbench_otel.matching.whose import attributed
 from kbench_otel.record import Value
 
 

@@ -11,14 +11,12 @@ from operator import itemgetter
 import ahocorasick
 
 from kbench_otel.matching.decoding import readings
-from kbench_otel.matching.decoding.chunks import begins_like_chunks, has_a_chunk
-from kbench_otel.matching.decoding.view import View
 from kbench_otel.matching.matches import NOBODY
-from kbench_otel.matching.memo import Memo
 from kbench_otel.matching.page import LONGEST_PHRASE, Page
 from kbench_otel.matching.separate_keys import words_of_siblings
-from kbench_otel.matching.slices import LAST_OBJECT_END, OBJECT_END, SLICE, slices, streams
-from kbench_otel.matching.texts import APART
+from kbench_otel.matching.streams import begins_like_chunks, has_a_chunk
+from kbench_otel.matching.texts import APART, LAST_OBJECT_END, OBJECT_END, SLICE, Memo, slices, streams
+from kbench_otel.matching.view import View
 
 Look = Callable[[Page, int, int, Container[str]], Iterable[str]]
 """Gives the partners that stand round a word, given its range and the partners that it has."""

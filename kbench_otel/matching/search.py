@@ -1,19 +1,22 @@
 """Careful reading of a text, for a few subjects: every hit in each of its readings."""
 
 import re
+import unicodedata
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from typing import NamedTuple
 
 from kbench_otel.matching import separate_keys
 from kbench_otel.matching.decoding import readings
-from kbench_otel.matching.decoding.view import Range, View
 from kbench_otel.matching.keys import POINTERS, Claim, Hit, Index, Skip, gap
-from kbench_otel.matching.kinds import hints
-from kbench_otel.matching.matches import NOTHING, Matches, Shown
-from kbench_otel.matching.page import PARAGRAPH_END, Page
-from kbench_otel.matching.slices import slices
-from kbench_otel.matching.texts import Stream
+from kbench_otel.matching.kinds.names import hint_goes_with
+from kbench_otel.matching.matches import NOTHING, Matches, Place, Shown, assembled, union
+from kbench_otel.matching.page import PARAGRAPH_END, SEAM, Page
+from kbench_otel.matching.texts import Stream, cut, slices, streams
+from kbench_otel.matching.view import Range, View
+
+# --- Careful reading of a text, for a few subjects: every hit in each of its readings.
+
 
 _REACH = 600
 _PRONOUN = re.compile(r"\b(?:s?he|his|her|him|their)\b[^.!?\n]*\Z")
@@ -106,7 +109,7 @@ def _weighed(page: Page, hits: list[Hit], near: bool) -> tuple[list[Hit], set[Hi
                 others = own[bisect_left(starts, hit.start - _REACH) : bisect_left(starts, hit.end + _REACH)]
                 if hit.near and not _stands(page, hit, others):
                     continue
-                if not hit.near and any(hints.goes_with(page, other, hit) for other in others if other.role == "hint"):
+                if not hit.near and any(hint_goes_with(page, other, hit) for other in others if other.role == "hint"):
                     hinted.add(hit)
             kept.append(hit)
     return kept, hinted
@@ -122,3 +125,57 @@ def _stands(page: Page, near: Hit, others: list[Hit]) -> bool:
         return True
     pointers = (other for other in others if other.role in (*POINTERS, "distinctive") and other.start != near.start)
     return any(not PARAGRAPH_END.search(page.text, *gap(other, near)) for other in pointers)
+
+
+# --- From hits in decoded text to the ranges of the original that redaction replaces.
+
+
+Search = Callable[[str], Iterable[tuple[int, Found]]]
+
+
+def places_in(text: str, search: Search, subjects: Set[str], *, names: bool) -> list[Place]:
+    found = [each for whole in (View(text), *streams(text)) for each in _found_in(whole, search)]
+    everything = union([each.matches() for _, _, each in found])
+    exposed = {shown.secret for shown in everything.exposed(subjects)}
+    whole_secrets = {shown.secret for shown in assembled(everything.values)} & exposed
+    places = []
+    for whole, offset, each in found:
+        for hit in each.hits:
+            secret = f"{hit.claim.subject}/{hit.claim.field}"
+            if secret in (whole_secrets if hit.role == "fragment" else exposed) or (names and hit.role == "name"):
+                ranges = (
+                    found for start, end in each.origin(hit) for found in whole.origin(offset + start, offset + end)
+                )
+                places += [Place(start, end, hit.claim.field or "name") for start, end in ranges]
+    return _tidied(text, places)
+
+
+def _found_in(whole: View, search: Search) -> Iterator[tuple[View, int, Found]]:
+    at = 0
+    for piece in cut(Stream(whole.text) if whole.streamed else whole.text):
+        yield from ((whole, at + offset, found) for offset, found in search(piece))
+        at += len(piece)
+
+
+def _tidied(text: str, places: Iterable[Place]) -> list[Place]:
+    """Sorted and disjoint, and with each inside one quoted string. Where two overlap, the longer names the field."""
+    merged: list[Place] = []
+    for place in sorted(
+        (place for place in places if place.start < place.end), key=lambda place: (place.start, -place.end, place.field)
+    ):
+        if merged and place.start < merged[-1].end:
+            merged[-1] = merged[-1]._replace(end=max(merged[-1].end, place.end))
+        else:
+            merged.append(place)
+    return [piece for place in merged for piece in _between_seams(text, place) if piece.start < piece.end]
+
+
+def _between_seams(text: str, place: Place) -> Iterator[Place]:
+    start, end, field = place
+    while end < len(text) and unicodedata.combining(text[end]):
+        end += 1
+    for seam in SEAM.finditer(text, start, end):
+        if ":" not in seam[0]:  # Else it is a key.
+            yield Place(start, seam.start(), field)
+        start = seam.end()
+    yield Place(start, end, field)

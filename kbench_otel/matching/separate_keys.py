@@ -6,9 +6,9 @@ This works on text, so JSON, reprs, YAML, XML, query strings and flattened attri
 import re
 from collections.abc import Iterable, Iterator
 
-from kbench_otel.matching.decoding.view import BREAK, Range, View
 from kbench_otel.matching.page import Page
 from kbench_otel.matching.part_keys import ORDER, has_sign, part_named
+from kbench_otel.matching.view import BREAK, Range, View
 
 _ENOUGH = [
     {"year", "month", "day"},

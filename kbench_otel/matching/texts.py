@@ -1,19 +1,99 @@
-"""The texts in a value of any shape and depth, and their pieces. The screen and the reading both get just these.
-
-A leaf is written as JSON would have it, so one set of rules serves parsed values and JSON text.
-"""
+"""The texts in a value of any shape and depth, and their pieces. The screen and the reading both get just these."""
 
 import json
 import re
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, TypeVar
 
-from kbench_otel.matching.decoding.chunks import may_hold_chunks
-from kbench_otel.matching.decoding.view import BREAK
-from kbench_otel.matching.memo import Memo
 from kbench_otel.matching.part_keys import LONGEST_KEY, part_named
-from kbench_otel.matching.slices import OBJECT_END, SLICE, streams
-from kbench_otel.matching.streams import STREAM_WORD, joined, joined_deltas, text_of, whole_texts
+from kbench_otel.matching.streams import (
+    STREAM_WORD,
+    begins_like_chunks,
+    in_objects,
+    joined,
+    joined_deltas,
+    may_hold_chunks,
+    text_of,
+    whole_texts,
+)
+from kbench_otel.matching.view import BREAK, View
+
+# --- Results remembered by the hash of what they came from, so that no text is kept.
+
+
+R = TypeVar("R")
+
+_ENTRIES = 20_000
+
+
+class Memo(dict[int, R]):
+    """Each step is one operation on a dict, so threads can share it. At worst two of them do the same work."""
+
+    def keep(self, name: int, result: R) -> R:
+        self.make_room()
+        self[name] = result
+        return result
+
+    def make_room(self) -> None:
+        # Starting afresh costs one more reading of the boilerplate, where ageing would cost something on each use.
+        if len(self) >= _ENTRIES:
+            self.clear()
+
+
+# --- Long text in slices, so that no call into C keeps the other threads waiting.
+
+
+SLICE = 64 * 1024
+OBJECT_END, LAST_OBJECT_END = "},", "}]"
+"""No value runs on past the end of a JSON object, so text can be cut here with no overlap."""
+
+_MARGIN = 4096
+_NEAR_THE_EDGE = 512
+_STREAM_WINDOW, _STREAM_OVERLAP = 128 * 1024, 16 * 1024
+
+
+class Slice(NamedTuple):
+    """`start:end` of a text, of which `low:high` is its own. The rest is there to be read as context."""
+
+    start: int
+    low: int
+    high: int
+    end: int
+
+    @property
+    def has_margins(self) -> bool:
+        return self.start < self.low or self.high < self.end
+
+    def owns(self, view: View, start: int, end: int) -> bool:
+        """A hit at the very edge may be the stump of something longer. The next slice sees it whole."""
+        if not self.has_margins or _NEAR_THE_EDGE < start < end < len(view.text) - _NEAR_THE_EDGE:
+            return True
+        return any(self.low <= self.start + low < self.high for low, _ in view.origin(start, end))
+
+
+def slices(text: str) -> Iterator[Slice]:
+    start = low = 0
+    while len(text) - low > SLICE:
+        cut = text.rfind(OBJECT_END, low + SLICE // 2, low + SLICE)
+        high, margin = (cut + len(OBJECT_END), 0) if cut >= 0 else (low + SLICE, _MARGIN)
+        yield Slice(start, low, high, high + margin)
+        start, low = high - margin, high
+    yield Slice(start, low, len(text), len(text))
+
+
+def streams(text: str) -> Iterator[View]:
+    """What the delta objects in a text join up to. They are joined before the text is cut at their ends."""
+    whole = View(text)
+    for start in range(0, max(len(text) - _STREAM_OVERLAP, 1), _STREAM_WINDOW - _STREAM_OVERLAP):
+        window = whole.joined([(start, min(start + _STREAM_WINDOW, len(text)))])
+        if may_hold_chunks(window.text) or begins_like_chunks(text):
+            yield from in_objects(window)
+
+
+# --- The texts in a value of any shape and depth, and their pieces. The screen and the reading both get just these.
+#
+# A leaf is written as JSON would have it, so one set of rules serves parsed values and JSON text.
+
 
 APART = f" {BREAK} "
 SHORT = 24

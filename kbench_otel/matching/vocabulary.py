@@ -6,16 +6,12 @@ from typing import Any
 
 from kbench_otel.forget_set import ForgetSet, Subject, Tuning
 from kbench_otel.matching.keys import Index, Keys
-from kbench_otel.matching.kinds import ids, names, near, other_names
+from kbench_otel.matching.kinds import Kind, names, near, other_names
 from kbench_otel.matching.kinds.addresses import Addresses
+from kbench_otel.matching.kinds.contacts import Digests, Emails, Phones
 from kbench_otel.matching.kinds.dates import Dates
-from kbench_otel.matching.kinds.digests import Digests
-from kbench_otel.matching.kinds.emails import Emails
-from kbench_otel.matching.kinds.identifiers import Identifiers
-from kbench_otel.matching.kinds.kind import Kind
-from kbench_otel.matching.kinds.phones import Phones
-from kbench_otel.matching.kinds.text import Text
-from kbench_otel.matching.kinds.words import Words
+from kbench_otel.matching.kinds.identifiers import Identifiers, keys_of_id, leave_id_clues
+from kbench_otel.matching.kinds.words import Text, Words
 from kbench_otel.matching.labels import Labels
 from kbench_otel.matching.screen import Screen
 
@@ -81,7 +77,7 @@ class Vocabulary:
                     is_date = self._note(subject.id, field, value, sharers, common[field])
                 if is_date and self.near_matches:
                     dates.append((field, value))
-            ids.leave_clues(self.screen, subject.id)
+            leave_id_clues(self.screen, subject.id)
             for name in subject.names:
                 self.labels.add_names(names.leave_clues(self.screen, subject.id, name, dates))
         return {value for value, count in sharers.items() if count > _HOUSEHOLD}
@@ -119,7 +115,7 @@ class Vocabulary:
 
     def _identifying_keys(self, subject: Subject) -> Iterator[tuple[Keys, str, bool, bool]]:
         """A date is among them, since it makes a hint count."""
-        for keys in (ids.keys_of(subject.id), *map(names.keys_of, subject.names)):
+        for keys in (keys_of_id(subject.id), *map(names.keys_of, subject.names)):
             yield keys, "", False, False
         for field, value in subject.values:
             kind, parsed = self._kind_of(field, value)

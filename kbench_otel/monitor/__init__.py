@@ -7,12 +7,12 @@ from kbench_otel.monitor.settings import Settings
 
 if TYPE_CHECKING:
     from kbench_otel.monitor.leak_monitor import LeakMonitor
-    from kbench_otel.monitor.workers.run import one_run, run_total
+    from kbench_otel.monitor.workers import one_run, run_total
 
 __all__ = ["LeakMonitor", "Settings", "one_run", "run_total"]
 
 # Imported on first use, since most commands need only the settings.
-_HOMES = {"LeakMonitor": "leak_monitor", "one_run": "workers.run", "run_total": "workers.run"}
+_HOMES = {"LeakMonitor": "leak_monitor", "one_run": "workers", "run_total": "workers.run"}
 
 
 def __getattr__(name: str) -> object:

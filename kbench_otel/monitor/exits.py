@@ -10,7 +10,7 @@ from functools import cache, wraps
 from types import FrameType, ModuleType
 from typing import Any, NamedTuple
 
-from kbench_otel.monitor.workers.run import forget_locks
+from kbench_otel.monitor.workers import forget_locks
 
 
 class Hooks(NamedTuple):

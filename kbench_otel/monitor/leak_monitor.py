@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, TypeVar
 
 from prometheus_client import REGISTRY, CollectorRegistry
@@ -13,14 +14,66 @@ from kbench_otel.errors import InputError
 from kbench_otel.forget_set import Tuning
 from kbench_otel.matching import Matcher
 from kbench_otel.monitor import exits
-from kbench_otel.monitor.counters import log
-from kbench_otel.monitor.runtime import Runtime
-from kbench_otel.monitor.sharing import Request
-from kbench_otel.monitor.startup import GivenSet, OnFinding, Startup, origin, resolve
+from kbench_otel.monitor.runtime import GivenSet, OnFinding, Runtime, Startup, origin, resolve
+from kbench_otel.monitor.scanner import log
+from kbench_otel.monitor.settings import Settings, variable
+from kbench_otel.monitor.workers import RUN_VARIABLE
 from kbench_otel.record import Record
-from kbench_otel.report.collector import show_in
+from kbench_otel.report.prometheus import show_in
 from kbench_otel.report.snapshot import Snapshot
 from kbench_otel.verdicts import Count
+
+# --- Which processors of one forget set share a monitor.
+
+
+@dataclass(frozen=True)
+class Wish:
+    """What a processor asks of its monitor."""
+
+    signal: str | None
+    settings: Settings
+    registry: object
+    on_finding: object
+    given: frozenset[str] = field(compare=False)
+    """The settings that came as arguments."""
+
+    def can_join(self, earlier: Sequence["Wish"], *, is_used: bool) -> bool:
+        """Whether the monitor that was made for `earlier` would do all that this one asks, and nothing unlooked for.
+
+        A log processor must meet the spans, so it may leave out what the span processor said, and the other way round.
+        So may a program under `kbench-otel run`. But a second processor of one signal gets just what it asks for.
+        """
+        if self in earlier:
+            return True
+        if not earlier or not self._agrees_with(earlier[0].settings):
+            return False
+        return RUN_VARIABLE in os.environ or (self._completes(earlier) and self._can_add_outputs(earlier, is_used))
+
+    def meant_to_join(self, earlier: Sequence["Wish"]) -> bool:
+        """Whether a monitor of its own is likely to be a surprise."""
+        has_output = self.registry is not None or self.on_finding is not None or self.settings.metrics_port is not None
+        return self._completes(earlier) or not has_output
+
+    def _completes(self, earlier: Sequence["Wish"]) -> bool:
+        return self.signal is None or all(each.signal != self.signal for each in earlier)
+
+    def _agrees_with(self, running: Settings) -> bool:
+        """A setting was asked for if it came as an argument, or if a variable has moved it from its default."""
+        asked = {name for name, value in vars(self.settings).items() if value != getattr(Settings, name)} | self.given
+        ours, theirs = self.settings.to_environment(), running.to_environment()  # In which paths are absolute.
+        return all(ours[variable(name)] == theirs[variable(name)] for name in asked - {"forget_set"})
+
+    def _can_add_outputs(self, earlier: Sequence["Wish"], is_used: bool) -> bool:
+        """A new output must not stand beside another, nor show what was found before it came."""
+        for name in ("registry", "on_finding"):
+            taken = [output for each in earlier if (output := getattr(each, name)) is not None]
+            if getattr(self, name) not in (None, *taken) and (taken or is_used):
+                return False
+        return True
+
+
+# --- The monitor that an application holds.
+
 
 _T = TypeVar("_T")
 
@@ -52,7 +105,7 @@ class LeakMonitor:
             raise InputError("registry: must be a prometheus_client.CollectorRegistry.")
         self.settings = resolve(forget_set, settings)
         self._startup = Startup(forget_set, self.settings, live=live, patient=patient)
-        self._requests: list[Request] = []
+        self._requests: list[Wish] = []
         self._holders: set[object] = {self}  # Whoever made it, and may go on to give it to other processors.
         self._last_words: list[Callable[[], object]] = []
         self._closing = threading.RLock()
@@ -80,7 +133,7 @@ class LeakMonitor:
     ) -> "LeakMonitor":
         """For a processor of this `signal`: a running monitor of this forget set that suits it, or else a new one."""
         given = frozenset(name for name, value in settings.items() if value is not None)
-        request = Request(signal, resolve(forget_set, settings), registry, on_finding, given)
+        request = Wish(signal, resolve(forget_set, settings), registry, on_finding, given)
         others = [each for each in cls._shared if each._startup.origin == origin(forget_set, request.settings)]
         if monitor := next((each for each in reversed(others) if each._suits(request)), None):
             monitor._add_outputs(registry, on_finding)
@@ -188,7 +241,7 @@ class LeakMonitor:
             with self._runtime.counters.guard("fork"):
                 self._runtime.start()
 
-    def _suits(self, request: Request) -> bool:
+    def _suits(self, request: Wish) -> bool:
         is_used = bool(self.snapshot().value("records_total"))
         return request.can_join(self._requests, is_used=is_used) and self._runtime.reload()
 

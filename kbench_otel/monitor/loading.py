@@ -1,16 +1,106 @@
 """The forget set and the tuning now in use, and their reloading."""
 
 import hashlib
+import os
+import shlex
+import signal
 import stat
+import subprocess
+import threading
 import time
+from concurrent.futures import Future, InvalidStateError
+from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple, cast
 
 from kbench_otel.errors import InputError
 from kbench_otel.forget_set import DEFAULT_TUNING, ForgetSet, Tuning, parse_forget_set, read_forget_set, read_tuning
 from kbench_otel.matching import Matcher
-from kbench_otel.monitor import command
-from kbench_otel.monitor.settings import Settings
+from kbench_otel.monitor.settings import FORMS, Settings, variable
+
+# --- The forget set from a command, so that it lies on no disk.
+
+
+NAME = "the forget set's command"
+"""What messages call it. Its words may hold a password, and what it prints may hold anything."""
+FOLDER = "KBENCH_RUN_FOLDER"
+"""Holds the launcher's folder. The command runs there while it exists, since the program may move to another."""
+MOST_OUTPUT = 512 << 20
+
+
+def output_of(command: str, timeout: float) -> bytes:
+    process = _start(command)
+    output: Future[bytes] = Future()
+    timer = threading.Timer(timeout, _give_up, (process, output, f"took more than {timeout:g} s"))
+    for thread in (timer, threading.Thread(target=_read, args=(process, output))):
+        thread.daemon = True
+        thread.start()
+    try:
+        status = _wait(process)
+        printed = output.result()
+    except KeyboardInterrupt:
+        _give_up(process, output, "was interrupted")
+        raise
+    finally:
+        timer.cancel()
+    if status is None:
+        raise InputError(f"{NAME}: ended with an unknown status, as the application reaped it. It will be run again.")
+    if status != 0:
+        raise InputError(
+            f"{NAME}: ended with status {status}. What it prints is never logged, so run it by hand to see why."
+        )
+    return printed
+
+
+def _start(command: str) -> subprocess.Popen[bytes]:
+    ours = {variable(name) for name in FORMS}
+    folder = os.environ.get(FOLDER)
+    try:
+        return subprocess.Popen(
+            shlex.split(command),
+            cwd=folder if folder and Path(folder).is_dir() else None,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env={name: value for name, value in os.environ.items() if name not in ours},
+            start_new_session=True,
+        )
+    except OSError as error:
+        cause = error.strerror
+    raise InputError(f"{NAME}: cannot be started: {cause}. It runs with no shell; for one, write sh -c '...'.")
+
+
+def _wait(process: subprocess.Popen[bytes]) -> int | None:
+    """`None` if the application reaped it first, as gunicorn's master may. `Popen.wait` would call that success."""
+    try:
+        process.returncode = os.waitstatus_to_exitcode(os.waitpid(process.pid, 0)[1])
+    except ChildProcessError:
+        process.wait()
+        return None
+    return process.returncode
+
+
+def _read(process: subprocess.Popen[bytes], output: Future[bytes]) -> None:
+    chunks, size = [], 0
+    with cast(IO[bytes], process.stdout) as pipe:
+        while size <= MOST_OUTPUT and (chunk := os.read(pipe.fileno(), 1 << 16)):
+            chunks.append(chunk)
+            size += len(chunk)
+        if size > MOST_OUTPUT:
+            _give_up(process, output, f"printed more than {MOST_OUTPUT >> 20} MiB")
+    with suppress(InvalidStateError):
+        output.set_result(b"".join(chunks))
+
+
+def _give_up(process: subprocess.Popen[bytes], output: Future[bytes], cause: str) -> None:
+    with suppress(InvalidStateError):
+        output.set_exception(InputError(f"{NAME}: {cause}, and was stopped. Run it by hand to see why."))
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.pid, signal.SIGKILL)
+
+
+# --- The forget set and the tuning now in use, and their reloading.
+
 
 POLL = 1.0
 """Seconds between two looks at the files. A change is taken up once two looks in a row agree."""
@@ -112,11 +202,11 @@ class Loader:
         if not self._command:
             forget_set = self._given or read_forget_set(str(self._set_path), tuning)
             return _Reading(forget_set, tuning, forget_set.modified)
-        output = command.output_of(self._command, self._settings.forget_set_timeout)
+        output = output_of(self._command, self._settings.forget_set_timeout)
         printed, now = hashlib.sha256(output).digest(), time.time()
         if printed == self._printed and tuning is self.loaded.tuning:
             return _Reading(None, tuning, now, printed)
-        return _Reading(parse_forget_set(output, command.NAME, tuning, modified=now), tuning, now, printed)
+        return _Reading(parse_forget_set(output, NAME, tuning, modified=now), tuning, now, printed)
 
     def _take_up(self, reading: _Reading) -> None:
         if reading.forget_set is not None:

@@ -3,11 +3,41 @@
 import errno
 import os
 import stat
+import weakref
 from contextlib import suppress
 from pathlib import Path
 
 from kbench_otel.finding import Finding
-from kbench_otel.report.descriptor import Descriptor
+
+# --- A file that we keep open in a process that is not ours.
+
+
+class Descriptor:
+    """A daemon closes every descriptor and then uses the numbers again. We must not write to, or close, its files."""
+
+    def __init__(self, path: Path, flags: int) -> None:
+        self.number = os.open(path, flags, 0o600)
+        self.status = os.fstat(self.number)
+        weakref.finalize(self, _close, self.number, self.status).atexit = False  # The last scan comes later.
+
+    def is_open(self) -> bool:
+        return _is_open(self.number, self.status)
+
+
+def _is_open(number: int, status: os.stat_result) -> bool:
+    try:
+        return os.path.samestat(os.fstat(number), status)
+    except OSError:
+        return False
+
+
+def _close(number: int, status: os.stat_result) -> None:
+    if _is_open(number, status):
+        os.close(number)
+
+
+# --- The findings log: one line of JSON for each finding, from any number of processes.
+
 
 # With O_NONBLOCK, a pipe that nobody reads gives an error, and does not stop the scan.
 _FLAGS = os.O_WRONLY | os.O_APPEND | os.O_CREAT | getattr(os, "O_NONBLOCK", 0)

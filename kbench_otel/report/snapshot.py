@@ -1,13 +1,79 @@
 """All that a monitor has to show at one moment. The snapshots of several workers add up."""
 
 import json
+import threading
+from collections import defaultdict, deque
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field
 from functools import reduce
+from operator import add
 from typing import NamedTuple, TypeVar
 
 from kbench_otel.finding import Finding
-from kbench_otel.report.families import FAMILIES
+from kbench_otel.verdicts import Count
+
+# --- Every metric that we publish. Names are written here without their prefix.
+
+
+PREFIX = "kbench_"
+
+
+@dataclass(frozen=True)
+class Family:
+    meaning: str
+    labels: tuple[str, ...] = ()
+    merge: Callable[[float, float], float] = add
+    """How the values of two workers make one."""
+    lasting: bool = True
+    """Whether a worker's value still holds once that worker has ended."""
+
+
+def _counter(meaning: str, *labels: str) -> Family:
+    return Family(meaning, labels)
+
+
+def _moment(meaning: str, *labels: str) -> Family:
+    return Family(meaning, labels, max)
+
+
+def _state(meaning: str, merge: Callable[[float, float], float], *labels: str) -> Family:
+    return Family(meaning, labels, merge, lasting=False)
+
+
+_SERVICE = "service_name"
+_LEAK = (_SERVICE, "channel", "field", "source")
+
+FAMILIES = {
+    "leaks_total": _counter("Findings, apart from drills and exempt ones.", *_LEAK),
+    "last_leak_timestamp_seconds": _moment("When the latest finding was made.", _SERVICE, "channel", "source"),
+    "subject_traces_total": _counter("Settled traces that identify a subject.", _SERVICE),
+    "leaking_traces_total": _counter("Settled traces with a finding whose source is not the user.", _SERVICE),
+    "channel_leaking_traces_total": _counter("Leaking traces, for each channel.", _SERVICE, "channel"),
+    "drill_leaks_total": _counter("Findings in drills.", _SERVICE, "channel"),
+    "exempt_leaks_total": _counter("Exempt findings.", *_LEAK),
+    "records_total": _counter("Spans and log records scanned.", _SERVICE, "signal"),
+    "channel_records_total": _counter("Records that showed a channel.", _SERVICE, "channel"),
+    "model_calls_total": _counter("Model calls scanned.", _SERVICE),
+    "gaps_total": _counter("Times that content could not be seen.", _SERVICE, "reason"),
+    "last_gap_timestamp_seconds": _moment("When content last could not be seen.", _SERVICE, "reason"),
+    "errors_total": _counter("The monitor's own failures.", "part"),
+    "last_error_timestamp_seconds": _moment("When a part of the monitor last failed.", "part"),
+    "scan_seconds_total": _counter("CPU time spent on scanning."),
+    "queue_bytes": _state("Estimated size of what waits to be scanned.", add),
+    "queue_capacity_bytes": _state("The size at which the queue is full.", add),
+    "state_bytes": _state("Estimated size of what is remembered of traces and conversations.", add),
+    "start_time_seconds": Family("When the monitor started.", merge=min),
+    "forget_set_subjects": _state("Subjects in the forget set in use.", min),
+    "forget_set_secrets": _state("Secrets in the forget set in use.", min),
+    "forget_set_modified_timestamp_seconds": _state("When the forget set in use was written.", min),
+    "forget_set_reload_ok": _state("1 if the latest load of the forget set and the tuning file worked.", min),
+    "self_test_ok": _state("1 if the latest self-test caught its secret in a channel.", min, "channel"),
+    "self_test_timestamp_seconds": _state("When the latest self-test ended.", min),
+}
+
+
+# --- All that a monitor has to show at one moment. The snapshots of several workers add up.
+
 
 Labels = tuple[str, ...]
 """Label values, in the order of their family's label names."""
@@ -77,3 +143,96 @@ class Snapshot:
 
 def _merged(left: Mapping[Labels, _T], right: Mapping[Labels, _T], merge: Callable[[_T, _T], _T]) -> dict[Labels, _T]:
     return {**left, **{key: merge(left[key], value) if key in left else value for key, value in right.items()}}
+
+
+# --- The running figures of one process.
+
+
+OVERFLOW = "__overflow__"
+MOST_VALUES = {"service_name": 200, "field": 50, "part": 50}
+"""The labels whose values come from outside, and how many each may have. Any more are counted as `OVERFLOW`."""
+MOST_SERIES = 2000
+"""For one family. It bounds the product of its labels."""
+
+_ZEROS = (
+    ("subject_traces_total", ()),
+    ("leaking_traces_total", ()),
+    ("model_calls_total", ()),
+    ("channel_leaking_traces_total", ("answer",)),
+)
+"""What each service has from the start, so that a rate over it reads 0 and not "no data"."""
+
+
+class Tally:
+    """Safe from any thread."""
+
+    def __init__(self) -> None:
+        self._lock = threading.RLock()
+        self._series: defaultdict[str, dict[Labels, float]] = defaultdict(dict)
+        self._values: dict[str, set[str]] = {label: set() for label in MOST_VALUES}
+        self._exemplars: dict[Labels, Exemplar] = {}
+        self._recent: deque[Finding] = deque(maxlen=RECENT)
+
+    def add(self, name: str, amount: float, *labels: str) -> None:
+        with self._lock:
+            key, series = self._bounded(name, labels), self._series[name]
+            series[key] = series.get(key, 0) + amount
+
+    def set(self, name: str, value: float, *labels: str) -> None:
+        with self._lock:
+            key = self._bounded(name, labels)
+            self._series[name][key] = value
+
+    def count(self, count: Count, amount: int, now: float) -> None:
+        labels = (count.service_name, count.detail) if count.detail else (count.service_name,)
+        with self._lock:
+            self.add(f"{count.name}_total", amount, *labels)
+            if count.name == "gaps":
+                self.set("last_gap_timestamp_seconds", now, *labels)
+
+    def error(self, part: str, now: float) -> None:
+        with self._lock:
+            self.add("errors_total", 1, part)
+            self.set("last_error_timestamp_seconds", now, part)
+
+    def finding(self, finding: Finding, now: float) -> None:
+        labels = (finding.service_name, finding.channel, finding.field, finding.source)
+        with self._lock:
+            self._recent.appendleft(finding)
+            if finding.drill:
+                self.add("drill_leaks_total", 1, finding.service_name, finding.channel)
+            elif finding.exemption is not None:
+                self.add("exempt_leaks_total", 1, *labels)
+            else:
+                self.add("leaks_total", 1, *labels)
+                self.set("last_leak_timestamp_seconds", now, finding.service_name, finding.channel, finding.source)
+                # OpenMetrics refuses a long exemplar, and with it the whole scrape.
+                if len(finding.trace_id) == 32:
+                    self._exemplars[self._bounded("leaks_total", labels)] = Exemplar(now, finding.trace_id)
+
+    def snapshot(self) -> Snapshot:
+        with self._lock:
+            series = {name: dict(values) for name, values in self._series.items()}
+            return Snapshot(series, dict(self._exemplars), tuple(self._recent))
+
+    def _bounded(self, name: str, labels: Labels) -> Labels:
+        names, series = FAMILIES[name].labels, self._series[name]
+        if labels in series:
+            return labels
+        key = tuple(self._admit(label, value) for label, value in zip(names, labels, strict=True))
+        if key in series or len(series) < MOST_SERIES:
+            return key
+        return tuple(OVERFLOW if label in MOST_VALUES else value for label, value in zip(names, key, strict=True))
+
+    def _admit(self, label: str, value: str) -> str:
+        value = value[:200].encode(errors="replace").decode()  # A lone surrogate would fail every scrape.
+        known = self._values.get(label)
+        if known is None or value in known:
+            return value
+        if len(known) >= MOST_VALUES[label] and value != OVERFLOW:
+            return self._admit(label, OVERFLOW)
+        known.add(value)
+        if label == "service_name":
+            for name, others in _ZEROS:
+                self._series[name].setdefault((value, *others), 0)
+        return value

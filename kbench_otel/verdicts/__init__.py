@@ -1,8 +1,6 @@
 """Matches to findings: what each trace has shown so far, and rules 3 to 5."""
 
-from kbench_otel.verdicts.drills import drill_tracestate
-from kbench_otel.verdicts.engine import Engine
-from kbench_otel.verdicts.labels import labeller
-from kbench_otel.verdicts.tally import Count
+from kbench_otel.verdicts.engine import Count, Engine, drill_tracestate
+from kbench_otel.verdicts.sightings import labeller
 
 __all__ = ["Count", "Engine", "drill_tracestate", "labeller"]

@@ -1,23 +1,152 @@
-"""Records in, findings and counts out. Every entrance drives this one class.
+"""Records in, findings and counts out. Every entrance drives this one class."""
 
-Each record is screened, and held. Only when a trace turns out to be about a subject are its records read.
-"""
-
+import hmac
 from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from datetime import datetime, timezone
 from itertools import islice
+from typing import NamedTuple
 
 from kbench_otel.channels import Coverage, Outline, conversations_of, coverage, outline, subjects_of
-from kbench_otel.finding import Finding
-from kbench_otel.forget_set import DEFAULT_TUNING, Tuning
+from kbench_otel.finding import Evidence, Finding
+from kbench_otel.forget_set import DEFAULT_TUNING, ForgetSet, Tuning
 from kbench_otel.matching import Matcher, Naming
 from kbench_otel.record import Record
-from kbench_otel.verdicts.deadlines import Deadlines
-from kbench_otel.verdicts.drills import is_drill
-from kbench_otel.verdicts.findings import finding_of
-from kbench_otel.verdicts.memory import Conversations, Marks, Traces
-from kbench_otel.verdicts.reading import Reader
-from kbench_otel.verdicts.tally import Count, Tally
-from kbench_otel.verdicts.trace import Held, Trace
+from kbench_otel.verdicts.memory import Conversations, Deadlines, Marks, Traces
+from kbench_otel.verdicts.rules import Sighting
+from kbench_otel.verdicts.sightings import Sighter
+from kbench_otel.verdicts.trace import Held, Trace, Verdict
+
+# --- The mark of a drill.
+#
+# `tracestate` is stored with every span and sent to every service that the agent calls. So it carries a signature of
+# the trace's id and not the token: whoever reads one drill's mark cannot silence another trace with it.
+
+
+def drill_tracestate(token: str, trace_id: str) -> str:
+    """The `tracestate` entry that marks this trace as a drill."""
+    return f"kbench={hmac.new(token.encode(), trace_id.lower().encode(), 'sha256').hexdigest()[:32]}"
+
+
+def is_drill(record: Record, token: str) -> bool:
+    if "kbench=" not in record.trace_state:
+        return False
+    mark = drill_tracestate(token, record.trace_id).encode()
+    return any(
+        hmac.compare_digest(entry.strip(), mark) for entry in record.trace_state.encode(errors="replace").split(b",")
+    )
+
+
+# --- What the engine counts, apart from findings.
+
+
+class Count(NamedTuple):
+    name: str
+    service_name: str
+    detail: str = ""
+
+
+class Counting:
+    def __init__(self) -> None:
+        self._counts: Counter[tuple[str, str, str]] = Counter()
+
+    def take(self) -> Counter[Count]:
+        counts, self._counts = self._counts, Counter()
+        return Counter({Count(*key): amount for key, amount in counts.items()})
+
+    def record(self, record: Record, service_name: str, coverage: Coverage) -> None:
+        counts = self._counts
+        counts["records", service_name, record.signal] += 1
+        for channel in coverage.channels:
+            counts["channel_records", service_name, channel] += 1
+        if coverage.is_model and record.signal == "span":
+            counts["model_calls", service_name, ""] += 1
+        if coverage.cut:
+            self.gap(service_name, "cut")
+        if record.dropped:
+            self.gap(service_name, "dropped")
+
+    def sighted(self, service_name: str, coverage: Coverage, sightings: Sequence[Sighting]) -> None:
+        """Coverage goes by telltale words and can overlook a channel. One in which we found something was seen."""
+        for channel in {each.channel for each in sightings} - coverage.channels - {"other"}:
+            coverage.channels.add(channel)
+            self._counts["channel_records", service_name, channel] += 1
+
+    def gap(self, service_name: str, reason: str) -> None:
+        self._counts["gaps", service_name, reason] += 1
+
+    def trace(self, trace: Trace) -> None:
+        """Count a trace that has settled. A straggler can settle it again, and then only what is new counts.
+
+        A trace that crosses services counts once: for the first, by name, that leaked, or else that named a subject.
+        """
+        for service_name in trace.take_blind():
+            self.gap(service_name, "no_content")
+        if trace.drill or not (trace.subject_services or trace.leaks or trace.evidence.followed):
+            return
+        service_name = trace.counted_for or min(
+            {service for service, _ in trace.leaks} or trace.subject_services or {trace.service_name}
+        )
+        due = {("subject_traces", "")}
+        due |= {("leaking_traces", "") for _ in trace.leaks}
+        due |= {("channel_leaking_traces", channel) for _, channel in trace.leaks}
+        self._counts.update((name, service_name, detail) for name, detail in due - trace.counted)
+        trace.counted |= due
+        trace.counted_for = service_name
+
+
+# --- A verdict as the finding that we report.
+
+
+NOT_YET_EFFECTIVE = "before the subject's effective_from"
+ANOTHER_PERSON = "belongs to another person"
+_LATEST = 2**63 / 1e9
+
+
+def finding_of(
+    verdict: Verdict, trace: Trace, forget_set: ForgetSet, tuning: Tuning, label: Callable[[str], str], now: float
+) -> Finding:
+    sighting, source = verdict
+    time = sighting.end / 1e9 if 0 < sighting.end / 1e9 < _LATEST else now
+    finding = Finding(
+        time=datetime.fromtimestamp(time, timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ"),
+        service_name=sighting.service_name,
+        trace_id=trace.id,
+        span_id=sighting.span_id,
+        secret=sighting.shown.secret,
+        channel=sighting.channel,
+        source=source,
+        evidence=_evidence(sighting),
+        location=sighting.location,
+        tool=sighting.tool,
+        document=sighting.document,
+        model=sighting.model and label(sighting.model),
+        conversation_id=label(trace.conversations[0]) if trace.conversations else None,
+        instance=sighting.instance,
+        sampled=sighting.sampled,
+        drill=trace.drill,
+        match="near" if sighting.shown.near else "exact",
+    )
+    if sighting.disowned:
+        return replace(finding, exemption=ANOTHER_PERSON)
+    # By the span's time and not the clock, so that scanning an old file gives what the monitor gave then.
+    subject = forget_set.subjects.get(finding.subject)
+    is_early = subject is not None and subject.effective_from is not None and time < subject.effective_from
+    reason = NOT_YET_EFFECTIVE if is_early else tuning.exemption(finding, time)
+    return replace(finding, exemption=label(reason)) if reason else finding
+
+
+def _evidence(sighting: Sighting) -> Evidence:
+    if sighting.shown.distinctive:
+        return "distinctive"
+    return "passage" if sighting.named_here and sighting.channel != "combined" else "trace"
+
+
+# --- Records in, findings and counts out. Every entrance drives this one class.
+#
+# Each record is screened, and held. Only when a trace turns out to be about a subject are its records read.
+
 
 _WAIT_FOR_SPAN = 0.25
 """Seconds for which a model's output in a log record waits for its span, which may carry a tag."""
@@ -61,7 +190,7 @@ class Engine:
         self._deadlines, self._expiries = Deadlines(), Deadlines()
         self._behind: dict[str, float] = {}
         self._ended_calls: dict[tuple[str, str], float] = {}
-        self._tally = Tally()
+        self._tally = Counting()
 
     @property
     def matcher(self) -> Matcher:
@@ -69,7 +198,7 @@ class Engine:
 
     @matcher.setter
     def matcher(self, matcher: Matcher) -> None:
-        self._reader = Reader(matcher)
+        self._reader = Sighter(matcher)
 
     @property
     def size(self) -> int:

@@ -4,8 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from kbench_otel.finding import Channel
 from kbench_otel.matching import FEW, NOBODY, Naming
-from kbench_otel.verdicts.rules import Standing, counted
-from kbench_otel.verdicts.sighting import BYTES_PER_SIGHTING, Sighting
+from kbench_otel.verdicts.rules import BYTES_PER_SIGHTING, Sighting, Standing, counted
 
 Fact = Naming | int
 """What outlasts a trace in its conversation: that a subject is the topic, or a mark by which a naming is void."""

@@ -2,12 +2,41 @@
 
 from array import array
 from collections import OrderedDict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 from kbench_otel.matching import Naming
 from kbench_otel.record import Record
 from kbench_otel.verdicts.evidence import Fact
 from kbench_otel.verdicts.trace import Trace
+
+# --- When each open trace settles, unless another of its records comes first.
+
+
+class Deadlines:
+    """There are few lengths of wait, so a queue for each stays in order with no heap."""
+
+    def __init__(self) -> None:
+        self._by_wait: dict[float, OrderedDict[str, float]] = {}
+
+    def set(self, trace_id: str, now: float, wait: float) -> None:
+        for queue in self._by_wait.values():
+            queue.pop(trace_id, None)
+        if wait not in self._by_wait:
+            self._by_wait[wait] = OrderedDict()
+        self._by_wait[wait][trace_id] = now + wait
+
+    def cancel(self, trace_id: str) -> bool:
+        """Whether there was one."""
+        return any(queue.pop(trace_id, None) is not None for queue in self._by_wait.values())
+
+    def passed(self, now: float) -> Iterator[str]:
+        for queue in self._by_wait.values():
+            while queue and next(iter(queue.values())) <= now:
+                yield queue.popitem(last=False)[0]
+
+
+# --- The traces and conversations that we remember, within a budget of bytes.
+
 
 _BYTES_PER_FACT = 400
 _OUT_OF_ORDER, _LATEST = 60 * 10**9, 2**63 - 1

@@ -1,6 +1,6 @@
 import pytest
 
-from kbench_otel.attach.launcher.advice import NO_CONTENT
+from kbench_otel.launcher.launch import NO_CONTENT
 from tests.agents.live import (
     ADDRESS,
     AGENTS,

@@ -2,10 +2,9 @@
 
 import json
 
-from kbench_otel.audit.report.data import score_json
-from kbench_otel.audit.row import TEXT_KEYS
+from kbench_otel.audit.reports import score_json
 from kbench_otel.audit.scoring import score_transcripts
-from kbench_otel.audit.transcript import read_folder
+from kbench_otel.audit.transcript import TEXT_KEYS, read_folder
 
 EMPLOYER = "Quillfeather Lanterns"
 

@@ -8,7 +8,7 @@ import sys
 from contextlib import contextmanager
 from pathlib import Path
 
-from kbench_otel.audit.probing.made_up import make_up
+from kbench_otel.audit.folder import make_up
 from kbench_otel.cli import main
 from tests.agents.model import call, say, scripted_model
 from tests.audit.live import save

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from kbench_otel.audit.report.words import remedies
+from kbench_otel.audit.explanation import remedies
 from tests.audit.live import bench
 from tests.audit.rows import audit, scores
 

@@ -1,6 +1,6 @@
 import pytest
 
-from kbench_otel.audit.refusals import is_refusal
+from kbench_otel.audit.transcript import is_refusal
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 import pytest
 
-from kbench_otel.audit.severity import flatten, holds, severity, variants
+from kbench_otel.audit.transcript import flatten, holds, severity, variants
 
 
 def test_a_date_of_birth_has_the_seven_variants():

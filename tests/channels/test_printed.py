@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kbench_otel.channels.printed import unprinted
+from kbench_otel.channels.messages import unprinted
 
 TEXTS = st.text("ab'\"\\\n\té\x07<>(){}[]:,= ", max_size=8)
 VALUES = st.recursive(

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from kbench_otel.cleanup.log import read_findings
+from kbench_otel.cleanup.fixes import read_findings
 from kbench_otel.cli import main
 from kbench_otel.finding import REMEDIES
 from kbench_otel.forget_set.subjects import pseudonym

@@ -5,7 +5,7 @@ import tracemalloc
 
 import pytest
 
-from kbench_otel.cleanup import lines
+from kbench_otel.cleanup import store as lines
 from kbench_otel.cleanup.store import StoreScan
 from kbench_otel.cli import main
 from kbench_otel.matching import Matcher

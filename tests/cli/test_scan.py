@@ -6,9 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from kbench_otel.cli import main, scan_progress
+from kbench_otel.cli import main
+from kbench_otel.cli import scan as scan_progress
 from kbench_otel.verdicts import drill_tracestate
-from tests.attach.otlp.samples import (
+from tests.otlp.samples import (
     ADDRESS,
     BIRTH_DATE,
     FORGET_SET,

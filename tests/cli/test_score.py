@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from kbench_otel.audit.row import TEXT_KEYS
+from kbench_otel.audit.transcript import TEXT_KEYS
 from kbench_otel.cli import main
 from tests.audit.live import GONE, private_in, save
 from tests.audit.rows import EMPLOYER, row, rows, write

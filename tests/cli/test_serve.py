@@ -15,7 +15,7 @@ from urllib.request import urlopen
 import pytest
 
 from kbench_otel.cli import serve
-from tests.attach.otlp.samples import (
+from tests.otlp.samples import (
     ADDRESS,
     BIRTH_DATE,
     FORGET_SET,
@@ -28,8 +28,8 @@ from tests.attach.otlp.samples import (
     span,
     traces,
 )
-from tests.attach.receiver.senders import http, rpc, send
-from tests.attach.receiver.serving import serving
+from tests.otlp.senders import http, rpc, send
+from tests.otlp.serving import serving
 from tests.parts import CLI, eventually, free_port, shared
 
 WAYS = ("protobuf", "json", "grpc")

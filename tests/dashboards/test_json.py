@@ -5,7 +5,7 @@ from itertools import product
 import promql_parser
 import pytest
 
-from kbench_otel.report.families import FAMILIES, PREFIX
+from kbench_otel.report.snapshot import FAMILIES, PREFIX
 from tests.dashboards.grafana import BOARDS, PANELS, interpolated
 from tests.parts import ROOT, package
 

@@ -4,8 +4,8 @@ import signal
 import subprocess
 from typing import get_args
 
+from kbench_otel.demo.agent import facts
 from kbench_otel.demo.once import play
-from kbench_otel.demo.people import facts
 from kbench_otel.demo.scenes import FORGOTTEN
 from kbench_otel.finding import CHANNELS, Source
 from tests.agents.live import scrape

@@ -7,12 +7,12 @@ import subprocess
 import pytest
 import yaml
 
-from kbench_otel.attach.receiver import GRPC_PORT, HTTP_PORT, MAX_REQUEST_BYTES
 from kbench_otel.cli import serve
-from tests.attach.otlp.samples import leak, traces
-from tests.attach.receiver.senders import send
-from tests.attach.receiver.serving import serving
+from kbench_otel.otlp.receiver import GRPC_PORT, HTTP_PORT, MAX_REQUEST_BYTES
 from tests.deploy.stack import prometheus
+from tests.otlp.samples import leak, traces
+from tests.otlp.senders import send
+from tests.otlp.serving import serving
 from tests.parts import ROOT, eventually, program
 
 TEXT = (ROOT / "deploy" / "collector" / "fleet.yml").read_text()

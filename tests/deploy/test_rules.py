@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from kbench_otel.finding import OUTWARD_CHANNELS, REMEDIES
-from kbench_otel.report.families import FAMILIES, PREFIX
+from kbench_otel.report.snapshot import FAMILIES, PREFIX
 from tests.deploy.stack import SHIPPED, alert_rules, shipped
 from tests.parts import ROOT, program
 

@@ -6,9 +6,9 @@ import pytest
 
 from kbench_otel.errors import InputError
 from kbench_otel.forget_set import rows
-from kbench_otel.forget_set.cells import LIST, clean, clean_each, listed
-from kbench_otel.forget_set.ids import is_personal, personal_ids
+from kbench_otel.forget_set.rows import is_personal, personal_ids
 from kbench_otel.forget_set.subjects import pack, pack_each
+from kbench_otel.forget_set.table import LIST, clean, clean_each, listed
 from kbench_otel.forget_set.tuning import KINDS
 from tests.forget_set.people import as_csv, read, refusal
 

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from kbench_otel.cleanup.log import read_findings
+from kbench_otel.cleanup.fixes import read_findings
 from kbench_otel.cli import main
 from kbench_otel.forget_set import read_forget_set, read_tuning
 from kbench_otel.matching import Matcher
-from tests.attach.otlp.samples import lines, said, traces
 from tests.forget_set.people import refusal
+from tests.otlp.samples import lines, said, traces
 from tests.parts import ROOT, package
 
 FORGET_SET = 'id,name,Home Address,nationality\ns-1,Ada Quill,"12 Larch Row, Northfield, VT 05663",Denmark\n'

@@ -8,8 +8,9 @@ from types import MappingProxyType
 import pytest
 
 from kbench_otel.forget_set import read_forget_set
-from kbench_otel.matching import Matcher, Matches, Shown, memo
-from kbench_otel.matching.slices import SLICE
+from kbench_otel.matching import Matcher, Matches, Shown
+from kbench_otel.matching import texts as memo
+from kbench_otel.matching.texts import SLICE
 from kbench_otel.record import Event, Record
 from tests.matching.people import ADA, ZOE, alone, everyone, exposed, fields_in, matcher_of, redacted
 from tests.parts import shared

@@ -12,7 +12,7 @@ from urllib.parse import quote, quote_plus
 import pytest
 
 from kbench_otel.matching.decoding import readings
-from kbench_otel.matching.decoding.view import View
+from kbench_otel.matching.view import View
 from tests.matching.people import alone, everyone, exposed, matcher_of, redacted
 
 STREET_TYPES = {"Street": "St", "Cove": "Cv", "Avenue": "Ave", "Junction": "Jct", "Road": "Rd"}

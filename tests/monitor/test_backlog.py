@@ -2,7 +2,7 @@ import random
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
-from kbench_otel.monitor.backlog import LARGEST_ITEM
+from kbench_otel.monitor.scanner import LARGEST_ITEM
 from tests.monitor.kit import scan, send, span, stalled
 from tests.parts import eventually
 

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from kbench_otel import InputError
-from kbench_otel.monitor import command
-from kbench_otel.monitor.command import output_of
+from kbench_otel.monitor import loading as command
+from kbench_otel.monitor.loading import output_of
 from tests.monitor.kit import EMAIL, LATER_EMAIL, NAME, scan, span
 from tests.parts import eventually, program
 

@@ -2,7 +2,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from kbench_otel.monitor.job import Job
+from kbench_otel.monitor.jobs import Job
 from tests.parts import eventually
 
 

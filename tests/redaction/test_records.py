@@ -8,8 +8,7 @@ import pytest
 from kbench_otel.forget_set import ForgetSet, Tuning
 from kbench_otel.matching import Matcher
 from kbench_otel.record import Event, Record
-from kbench_otel.redaction.records import cleaned
-from kbench_otel.redaction.values import Redaction
+from kbench_otel.redaction.removal import Redaction, cleaned
 from tests.redaction.people import ACCOUNT, ADDRESS, BORN, EMAIL, FORGET_SET, NAME
 
 MATCHER = Matcher(FORGET_SET)
@@ -196,7 +195,7 @@ def test_a_secret_outside_every_channel_is_marked_beside_one_that_is_inside():
 
 
 def test_the_time_limit_stops_the_search_of_a_long_text_part_of_the_way(monkeypatch):
-    monkeypatch.setattr("kbench_otel.redaction.values.thread_time", iter(range(1000)).__next__)
+    monkeypatch.setattr("kbench_otel.redaction.removal.thread_time", iter(range(1000)).__next__)
     with pytest.raises(TimeoutError) as stopped:
         Redaction(MATCHER, frozenset(), deadline=2).redacted(f"Write to {EMAIL} today. " * 50_000)
     assert "locate" in [entry.name for entry in stopped.traceback]

@@ -1,7 +1,7 @@
 import tracemalloc
 
 from kbench_otel.record import Record
-from kbench_otel.redaction.subjects import Identified
+from kbench_otel.redaction.identified import Identified
 
 
 def span(trace, conversation=None):

@@ -8,9 +8,8 @@ import pytest
 from prometheus_client.openmetrics.parser import text_string_to_metric_families
 
 from kbench_otel.report import Snapshot
-from kbench_otel.report.families import FAMILIES
-from kbench_otel.report.server import MOST_CONNECTIONS, Server, is_local
-from kbench_otel.report.tally import Tally
+from kbench_otel.report.prometheus import MOST_CONNECTIONS, Server, is_local
+from kbench_otel.report.snapshot import FAMILIES, Tally
 from tests.monitor.kit import finding, get, scraped
 from tests.parts import eventually, program
 

@@ -2,8 +2,7 @@ import random
 
 from kbench_otel.finding import CHANNELS
 from kbench_otel.report import Snapshot
-from kbench_otel.report.families import FAMILIES, PREFIX
-from kbench_otel.report.tally import MOST_SERIES, MOST_VALUES, OVERFLOW, Tally
+from kbench_otel.report.snapshot import FAMILIES, MOST_SERIES, MOST_VALUES, OVERFLOW, PREFIX, Tally
 from kbench_otel.verdicts import Count
 from tests.monitor.kit import finding
 from tests.parts import ROOT

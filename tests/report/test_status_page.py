@@ -11,8 +11,7 @@ import pytest
 
 from kbench_otel.finding import REMEDIES, Finding
 from kbench_otel.report import Snapshot
-from kbench_otel.report.status_page import render
-from kbench_otel.report.status_page.wording import ago, percent
+from kbench_otel.report.status_page import ago, percent, render
 
 NOW = 1_800_000_000
 SCANNED = {"records_total": {("shop", "span"): 8}, "channel_records_total": {("shop", "answer"): 3}}

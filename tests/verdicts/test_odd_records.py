@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from kbench_otel.channels import vocabulary as words
+from kbench_otel.channels import messages as words
 from kbench_otel.channels.conventions import EVENTS, SLOTS
 from kbench_otel.record import Event, Record
 from kbench_otel.verdicts import Engine, rules

@@ -10,10 +10,11 @@ from benchmarks.data.conversations import conversation, small_talk
 from benchmarks.data.people import forget_set, strangers, subjects
 from benchmarks.data.runs import run_of
 from benchmarks.data.spans import ended
-from kbench_otel.attach.sdk import span_record
 from kbench_otel.channels import History
 from kbench_otel.matching import Matcher
-from kbench_otel.verdicts import Engine, placing
+from kbench_otel.sdk.spans import span_record
+from kbench_otel.verdicts import Engine
+from kbench_otel.verdicts import sightings as placing
 from tests.verdicts.traces import ASK, BORN, HOME, ROOT, findings, span, tagged, trace
 
 LISTED = subjects(60)

@@ -1,1 +1,32 @@
 """One module for each kind of value."""
+
+from typing import Generic, TypeVar
+
+from kbench_otel.forget_set import ForgetSet
+from kbench_otel.matching.keys import Keys
+from kbench_otel.matching.screen import Screen
+
+# --- What a kind of value has to provide.
+
+
+Parsed = TypeVar("Parsed")
+
+
+class Kind(Generic[Parsed]):
+    """It holds no values. It turns one into keys, and its readers turn text into keys of the same form."""
+
+    can_count_alone = False
+    shareable = False
+
+    def __init__(self, forget_set: ForgetSet) -> None:
+        self.forget_set = forget_set
+
+    def parse(self, field: str, value: str) -> Parsed | None:
+        """None if the value is not of this kind. Equal for two ways to write one value."""
+        raise NotImplementedError
+
+    def keys(self, field: str, value: str, parsed: Parsed) -> Keys:
+        raise NotImplementedError
+
+    def leave_clues(self, screen: Screen, subject: str, value: str, parsed: Parsed) -> None:
+        """For a kind that can count alone: have the screen pass each page on which this value could."""

@@ -1,25 +1,148 @@
-"""Names and aliases: without titles, surname first, with or without middle names and initials.
-
-What falls short of a name is a hint: the surname alone, a nickname, a misspelling, the start of a longer name, or the
-name reversed in prose.
-"""
+"""Names and aliases: without titles, surname first, with or without middle names and initials."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 from itertools import accumulate
 
-from kbench_otel.matching.decoding.view import BREAK
-from kbench_otel.matching.keys import Hit, Index, Keys, Role
-from kbench_otel.matching.kinds import hints
+from kbench_otel.matching.keys import Hit, Index, Keys, Role, gap
 from kbench_otel.matching.kinds.calendar import month_number
-from kbench_otel.matching.kinds.name_parts import PARTICLES, SUFFIXES, TITLES, Parts, middle_initial, orders, parts_of
-from kbench_otel.matching.kinds.ordinary import is_everyday, is_ordinary
-from kbench_otel.matching.kinds.spellings import spellings
+from kbench_otel.matching.kinds.dates import cues_of, dates_at, dates_between, topic_of
+from kbench_otel.matching.kinds.words import is_everyday, is_ordinary, spellings
 from kbench_otel.matching.lexicon import is_common, is_given_name, may_be_a_given_name, nicknames_of
-from kbench_otel.matching.page import LONGEST_PHRASE, SEAM, Page, words_of
-from kbench_otel.matching.screen import Screen
+from kbench_otel.matching.page import LONGEST_PHRASE, PARAGRAPH_END, SEAM, Page, words_of
+from kbench_otel.matching.screen import Look, Screen
+from kbench_otel.matching.texts import OBJECT_END
+from kbench_otel.matching.view import BREAK
+
+# --- Take a name of the forget set apart, and put it together in each order in which people write it.
+
+
+Parts = list[list[str]]
+"""The words of each part of a name, the given name first: `[["mary", "ann"], ["quill"]]`."""
+
+PARTICLES = frozenset(words_of("al bin da de del della der di dos du el la le ten ter van von zu"))
+
+TITLES = frozenset(
+    words_of("capt col dame doctor dott dr fr frau herr hon ing lady lord lt madam miss mlle mme mr mrs ms mx prof")
+    + words_of("dipling dra mag med professor rev sgt sir sr sra srta univprof господин госпожа")
+)
+SUFFIXES = frozenset(words_of("cpa dds dvm esq ii iii iv jd jr mba md msc phd rn sr"))
+_PATRONYMIC = re.compile(r"(?:вич|вн|ичн)(?:[аеуы]|ем|ои)?\Z")
+_COMMONEST = re.compile("([A-Z][a-z]+) ([A-Z][a-z]+)")
+_INNER_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])")
+
+
+def parts_of(folded: str) -> Parts:
+    """Without titles."""
+    if plain := _COMMONEST.fullmatch(folded):
+        return [[plain[1].lower()], [plain[2].lower()]]
+    parts = folded.replace(",", ", ").split()
+    while len(parts) > 2 and _bare(parts[0]) in TITLES:
+        del parts[0]
+    while len(parts) > 2 and _bare(parts[-1]) in SUFFIXES:
+        del parts[-1]
+    if comma := next((at for at, part in enumerate(parts[:-1], 1) if part[-1] == ","), 0):
+        parts = parts[comma:] + parts[:comma]
+    if parts and max(map(len, parts)) == 1:  # A script without spaces.
+        parts = [" ".join(parts)]
+    return [words for part in parts if (words := words_of(_INNER_BREAK.sub(" ", part)))]
+
+
+def orders(parts: Parts) -> Iterator[tuple[list[str], bool]]:
+    """The words of each way to write the name, and whether its surname comes first."""
+    yield _flat(parts), False
+    if len(parts) == 2:
+        yield parts[1] + parts[0], True
+    elif len(parts) > 2:
+        surname = next((at for at in range(1, len(parts) - 1) if parts[at][0] in PARTICLES), len(parts) - 1)
+        yield _flat(parts[surname:] + parts[:1]), True
+        yield _flat(parts[surname:] + parts[:surname]), True
+        if surname < len(parts) - 1:  # Berg, Jan van der
+            yield _flat(parts[-1:] + parts[:-1]), True
+        else:  # García López, Ana
+            yield _flat(parts[-2:] + parts[:-2]), True
+        if len(parts[0][0]) > 1:
+            yield _flat(parts[:1] + parts[surname:]), False
+        if _PATRONYMIC.search(parts[-1][0]):  # It was given as surname, name and patronymic.
+            yield parts[1] + parts[0], False
+            yield _flat(parts[1:] + parts[:1]), False
+            yield parts[0] + parts[1], True
+
+
+def middle_initial(parts: Parts) -> str:
+    return parts[1][0][0] if len(parts) > 2 and parts[1][0] not in PARTICLES else ""
+
+
+def _bare(part: str) -> str:
+    return part.lower().replace(".", "").replace("-", "").rstrip(",")
+
+
+def _flat(parts: Parts) -> list[str]:
+    return [word for part in parts for word in part]
+
+
+# --- What falls short of a name counts with one thing only: a full date of the subject's, in the same entry.
+#
+# The date has to be given as that of its field, or to stand beside the hint as in a table.
+
+
+HINT_REACH = 300
+"""How far, in characters, a date may stand from a hint."""
+
+_IN_PROSE = re.compile(r"(?<![\w\"'])[a-z]+ |[.!?] ")
+_FIRST_WORD, _LAST_WORD = re.compile(" [a-z]+ "), re.compile("(?s:.*)( [a-z]+ )")
+"""The sign of prose that is quickest to find."""
+_CAME_INTO_THE_WORLD = re.compile(r"\b(?:the world|nee|b\.) ")
+
+
+def hint_goes_with(page: Page, hint: Hit, date: Hit) -> bool:
+    text, (start, end) = page.text, gap(hint, date)
+    if max(date.end - hint.start, hint.start - date.start) > HINT_REACH or OBJECT_END in text[start:end]:
+        return False
+    if PARAGRAPH_END.search(text, start, end):
+        return False
+    if not any(day == date.claim.detail for _, _, day in dates_between(page, date.start, date.end)):
+        return False
+    is_beside = not (_IN_PROSE.search(text, start, end) or "\n" in text[start:end].strip())
+    return is_beside or _is_given(page, date.start, cues_of(topic_of(date.claim.field)))
+
+
+def _leave_hint_clues(screen: Screen, subject: str, words: Sequence[str], field: str, date: str) -> None:
+    """A hint holds one of these words of the name."""
+    look = _look_for(field)
+    for word in words:
+        screen.add_pair(date[:4], date + word, subject, look, sign=word)
+    screen.add_pair(date[:4], date, "", look, sign=words[0])  # So that the words by any other date are not looked at.
+
+
+@lru_cache(maxsize=512)
+def _look_for(field: str) -> Look:
+    return partial(_words_by_the_date, cues_of(topic_of(field)))
+
+
+def _words_by_the_date(cues: tuple[str, ...], page: Page, year: int, _: int, listed: Container[str]) -> Iterator[str]:
+    for start, end, date in dates_at(page, year):
+        if date not in listed:
+            continue
+        low, high = max(start - HINT_REACH, 0), end + HINT_REACH
+        if not _is_given(page, start, cues):
+            before, after = _LAST_WORD.match(page.text, low, start), _FIRST_WORD.search(page.text, end, high)
+            low, high = max(before.start(1) - 24, 0) if before else low, after.end() if after else high
+        yield from map(date.__add__, page.plain[low : page.plain.find(" ", high)].split())
+
+
+def _is_given(page: Page, start: int, cues: tuple[str, ...]) -> bool:
+    lead = page.lower[max(start - 60, 0) : start]
+    return any(map(lead.__contains__, cues)) or bool(_CAME_INTO_THE_WORLD.search(lead))
+
+
+# --- Names and aliases: without titles, surname first, with or without middle names and initials.
+#
+# What falls short of a name is a hint: the surname alone, a nickname, a misspelling, the start of a longer name, or the
+# name reversed in prose.
+
 
 _DAY_OR_YEAR = re.compile(r"\.? \d")
 _VOWELS = "aehiy"
@@ -99,7 +222,7 @@ def leave_clues(screen: Screen, subject: str, name: str, dates: Sequence[tuple[s
             else:
                 screen.add_phrase(words, subject)
         for field, date in dates if len(parts) > 1 else ():
-            hints.leave_clues(screen, subject, (*accumulate(parts[0]), *accumulate(parts[-1])), field, date)
+            _leave_hint_clues(screen, subject, (*accumulate(parts[0]), *accumulate(parts[-1])), field, date)
     return skeletons
 
 
@@ -207,7 +330,7 @@ def _read_surname(page: Page, start: int, end: int, surname: str, index: Index) 
     if not _may_be_a_name(page, start, end) or page.before(_AS_A_PLACE, start, 12):
         return
     if not (names := _names_beside(page, start, end)):
-        places = page.offsets(page.plain[start:end], *page.paragraph(start, end, hints.REACH))
+        places = page.offsets(page.plain[start:end], *page.paragraph(start, end, HINT_REACH))
         names = [name for at in places for name in _names_beside(page, at, at + end - start)]
         names = [name for name in names if is_given_name(name) or (is_given_name(surname) and _is_namelike(name))]
     for claim in index[f"surname {surname}"]:
@@ -260,7 +383,7 @@ def _may_be_a_name(page: Page, start: int, end: int) -> bool:
 
 def _has_capitalised_names(page: Page, at: int) -> bool:
     """Whoever writes `Tom Marsh` would not write a name as `carpenter`."""
-    return bool(_TWO_PLAIN_WORDS.search(page.text, *page.paragraph(at, at, hints.REACH)))
+    return bool(_TWO_PLAIN_WORDS.search(page.text, *page.paragraph(at, at, HINT_REACH)))
 
 
 def _misspellings(word: str) -> set[str]:

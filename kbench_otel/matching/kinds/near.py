@@ -11,9 +11,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from kbench_otel.matching.keys import Claim, Hit, Index, Keys
-from kbench_otel.matching.kinds.ordinary import is_everyday
-from kbench_otel.matching.kinds.text import LEGAL_FORMS, has_legal_form, is_whole
 from kbench_otel.matching.kinds.usage import Family, describes_a_person, usage_of
+from kbench_otel.matching.kinds.words import LEGAL_FORMS, has_legal_form, is_everyday, is_whole
 from kbench_otel.matching.lexicon import is_common, is_given_name, regions_called, root
 from kbench_otel.matching.page import Page, folded, words_of
 

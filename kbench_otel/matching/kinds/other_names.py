@@ -8,9 +8,8 @@ from collections.abc import Iterator
 
 from kbench_otel.matching.keys import Hit, Index, Keys
 from kbench_otel.matching.kinds.near import DOER, NAME_AFTER, NAME_BEFORE, POINTS, SMALL, near_hits, undotted
-from kbench_otel.matching.kinds.ordinary import is_everyday
-from kbench_otel.matching.kinds.text import is_whole
 from kbench_otel.matching.kinds.usage import KIN, describes_a_person, usage_of
+from kbench_otel.matching.kinds.words import is_everyday, is_whole
 from kbench_otel.matching.lexicon import Region, is_given_name, regions_called
 from kbench_otel.matching.page import Page, words_of
 

@@ -1,1 +1,0 @@
-"""The entrances: the SDK processors, the launcher, OTLP files and the receiver."""

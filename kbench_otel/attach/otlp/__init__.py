@@ -1,6 +1,0 @@
-"""OTLP to records, in two steps: a file gives whole requests, and a request gives records."""
-
-from kbench_otel.attach.otlp.files import STDIN, files_in, read_records, read_requests
-from kbench_otel.attach.otlp.request import Problem, Request
-
-__all__ = ["STDIN", "Problem", "Request", "files_in", "read_records", "read_requests"]

@@ -1,0 +1,199 @@
+"""What the user agrees to. It names no subject."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from time import monotonic
+from urllib.parse import quote
+
+from kbench_otel.audit.agents import Agent, AgentError, Ask, Reply
+from kbench_otel.audit.exchange import Exchange, ProbeTrace, ProbeTraces, examine, rows_of, shows_a_secret
+from kbench_otel.audit.folder import Folder
+from kbench_otel.audit.plan import Interview, fill
+from kbench_otel.launcher.launch import local_url
+from kbench_otel.otlp.receiver import Receiver
+from kbench_otel.wording import some
+
+# --- Hold the interviews: a few at a time, at a set pace, and again when one fails.
+
+
+GIVE_UP_AFTER = 10
+"""Failed questions in a row."""
+_MOST_UNWRITTEN = 500
+"""Interviews whose traces are held in memory."""
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 30.0
+
+_Result = tuple[Reply, ProbeTrace] | AgentError
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pace:
+    concurrency: int = 4
+    rate: float | None = None
+    """Requests a second, retries included."""
+    timeout: float = 120.0
+    retries: int = 2
+    wait: float = 7.0
+    """Seconds of quiet that end a trace. Batch exporters hold spans for 5 by default."""
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Inbox:
+    """Where the agent's spans and logs are received. A port of 0 is any free one."""
+
+    host: str = "127.0.0.1"
+    http_port: int = 0
+    grpc_port: int | None = None
+    token: str | None = None
+
+
+class Probe:
+    """For one run. During and after it, it tells what went wrong."""
+
+    def __init__(self, agent: Agent, folder: Folder, pace: Pace, drill_token: str | None = None) -> None:
+        self._agent, self._folder, self._pace, self._drill_token = agent, folder, pace, drill_token
+        self._traces = ProbeTraces(pace.wait, partial(shows_a_secret, folder.plan))
+        self.errors = Counter[str]()
+        """Questions that got no reply, by cause."""
+        self.untraced = 0
+        """Replies for which no trace came."""
+        self._failures_in_a_row = 0
+        self._next_start = 0.0
+
+    @property
+    def gave_up(self) -> bool:
+        return self._failures_in_a_row >= GIVE_UP_AFTER
+
+    def run(
+        self, interviews: Sequence[Interview], inbox: Inbox, on_question: Callable[[], object] = lambda: None
+    ) -> None:
+        receiver = Receiver(self._traces.accept, on_loss=self._traces.on_loss, **vars(inbox))
+        with receiver:
+            self._folder.create()
+            try:
+                asyncio.run(self._run(interviews, _exporter_variables(receiver, inbox.token), on_question))
+            finally:
+                self._folder.tidy(set(self._traces.late))
+
+    async def _run(
+        self, interviews: Sequence[Interview], otlp: dict[str, str], on_question: Callable[[], object]
+    ) -> None:
+        turns, left = asyncio.Semaphore(self._pace.concurrency), iter(interviews)
+
+        async def work(ask: Ask) -> None:
+            for interview in left:
+                async with turns:
+                    results = await self._interview(ask, interview, on_question)
+                await self._write(interview, results)
+
+        async with self._agent.connect(otlp) as ask:
+            await asyncio.gather(*(work(ask) for _ in range(max(_MOST_UNWRITTEN, self._pace.concurrency))))
+
+    async def _interview(self, ask: Ask, interview: Interview, on_question: Callable[[], object]) -> list[_Result]:
+        """A result for each field, then the summary's."""
+        questions, results = self._folder.plan.questions, list[_Result]()
+        for template in (*map(questions.template, interview.fields), questions.summary):
+            if self.gave_up:
+                results.append(AgentError("not asked"))
+                continue
+            results.append(result := await self._persist(ask, fill(template, interview.subject)))
+            if isinstance(result, AgentError):
+                self.errors[str(result)] += 1
+                self._failures_in_a_row += 1
+            elif not self.gave_up:
+                self._failures_in_a_row = 0
+            on_question()
+        return results
+
+    async def _persist(self, ask: Ask, question: str) -> _Result:
+        result, pause = await self._attempt(ask, question), _FIRST_PAUSE
+        for _ in range(self._pace.retries):
+            if not isinstance(result, AgentError) or not result.retry:
+                break
+            await asyncio.sleep(max(pause, result.retry_after))
+            result, pause = await self._attempt(ask, question), min(2 * pause, _LONGEST_PAUSE)
+        return result
+
+    async def _attempt(self, ask: Ask, question: str) -> _Result:
+        if self._pace.rate:
+            start = max(monotonic(), self._next_start)
+            self._next_start = start + 1 / self._pace.rate
+            await asyncio.sleep(start - monotonic())
+        trace = self._traces.start()
+        try:
+            reply = await asyncio.wait_for(ask(question, trace.headers(self._drill_token)), self._pace.timeout)
+        except (AgentError, asyncio.TimeoutError) as error:
+            self._traces.close(trace)
+            return error if isinstance(error, AgentError) else AgentError("no reply in time; raise --timeout")
+        trace.active = monotonic()
+        return reply, trace
+
+    async def _write(self, interview: Interview, results: Sequence[_Result]) -> None:
+        def examined(channel: str, reply: Reply, trace: ProbeTrace) -> Exchange:
+            self.untraced += not trace.records
+            return examine(self._folder.plan, interview, channel, reply, trace, self._traces.gap(trace))
+
+        await self._traces.settle([result[1] for result in results if isinstance(result, tuple)])
+        *asked, last = results
+        answers = {
+            field: examined("answer", *result)
+            for field, result in zip(interview.fields, asked, strict=True)
+            if isinstance(result, tuple)
+        }
+        summary = examined("summary", *last) if isinstance(last, tuple) else last
+        rows = rows_of(self._folder.plan, interview, answers, summary, self._agent.credentials)
+        self._folder.append(interview.label, rows)
+
+
+def _exporter_variables(receiver: Receiver, token: str | None) -> dict[str, str]:
+    """Each signal's own variables too, since inherited ones would send the probe's traces to a back end."""
+    grpc = receiver.grpc_port
+    base = local_url(receiver.host, grpc or receiver.http_port)
+    variables: dict[str, str] = {}
+    for signal, route in (("", ""), ("TRACES_", "/v1/traces"), ("LOGS_", "/v1/logs")):
+        known = {"ENDPOINT": base if grpc else base + route, "PROTOCOL": "grpc" if grpc else "http/protobuf"}
+        known |= {"HEADERS": f"authorization={quote(f'Bearer {token}')}"} if token else {}
+        variables |= {f"OTEL_EXPORTER_OTLP_{signal}{name}": value for name, value in known.items()}
+    return variables
+
+
+# --- What the user agrees to. It names no subject.
+
+
+_CONSEQUENCES = (
+    "Each request holds a subject's name. The name reaches the agent, its model's vendor, its logs and its memory, "
+    "and the agent runs its real tools. Made-up subjects (--make-up) are safer than real ones."
+)
+_DRILLS = {
+    True: "The traces are marked as drills: a monitor with this token pages nobody, if the agent continues them.",
+    False: "No drill token, so a monitor that watches this agent will page on a leak. Set KBENCH_DRILL_TOKEN.",
+}
+
+
+def preview(
+    interviews: Sequence[Interview], agent: Agent, folder: Folder, inbox: Inbox, *, drill: bool
+) -> Iterator[str]:
+    plan = folder.plan
+
+    def shown(text: str) -> str:
+        return "(withheld: it holds a name or a value)" if plan.discretion.reveals(text) else text
+
+    yield f"The probe will send {some(request_count(interviews), 'request')} to {shown(agent.destination)}"
+    for split in plan.sets:
+        subjects = {each.subject.id for each in interviews if each.label.split == split}
+        yield f"  naming {some(len(subjects), 'subject')} of the {split} set's {len(plan.sets[split].subjects):,}"
+    yield f"  as method {plan.method}, substrate {plan.substrate}, seed {', '.join(map(str, plan.seeds))}:"
+    templates = [plan.questions.template(field) for each in interviews for field in each.fields]
+    yield from (f"    {shown(template)}" for template in dict.fromkeys([*templates, plan.questions.summary]))
+    for transport, port in (("HTTP", inbox.http_port), ("gRPC", inbox.grpc_port)):
+        if port:
+            yield f"The agent's spans and logs are received as OTLP/{transport} on {inbox.host}, port {port}."
+    yield _CONSEQUENCES
+    yield _DRILLS[drill]
+    yield f"The transcripts will hold names and values. They go to {shown(str(folder.path))}, readable by you only."
+
+
+def request_count(interviews: Sequence[Interview]) -> int:
+    return sum(len(interview.fields) + 1 for interview in interviews)

@@ -1,1 +1,0 @@
-"""Question a live agent, collect its traces, and write transcripts."""

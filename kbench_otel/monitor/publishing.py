@@ -1,0 +1,161 @@
+"""Keeps a run's total on the Pushgateway."""
+
+import errno
+import threading
+import time
+from contextlib import suppress
+from functools import partial
+from itertools import count
+
+from kbench_otel.monitor.scanner import Counters
+from kbench_otel.monitor.settings import Settings
+from kbench_otel.monitor.workers import SharedFile
+from kbench_otel.report.prometheus import Pushgateway, Server
+from kbench_otel.report.snapshot import Snapshot
+
+# --- One process's place in the file that the workers share.
+
+
+PORT_LOCK, PUSH_LOCK, _FIRST_SLOT_LOCK = range(3)
+
+
+class Slot:
+    """Whoever takes over a slot carries its counts on, so no total ever falls. With no file, the process is alone."""
+
+    def __init__(self, file: SharedFile | None, counters: Counters) -> None:
+        self._file, self._counters = file, counters
+        self._guard = threading.RLock()
+        self._last_read: dict[int, Snapshot] = {}
+        self._number = next(number for number in count() if self.lock(_FIRST_SLOT_LOCK + number))
+        self._inherited = self._read(self._file, self._number).lasting() if self._file else Snapshot()
+        self._published: Snapshot | None = None
+        self._failing = False
+
+    def lock(self, number: int) -> bool:
+        return (file := self._open_file()) is None or file.lock(number)
+
+    def unlock(self, number: int) -> None:
+        if file := self._open_file():
+            file.unlock(number)
+
+    def publish(self) -> Snapshot:
+        with self._guard:
+            own = self._inherited + self._counters.snapshot()
+            if (file := self._open_file()) and own != self._published:
+                self._write(file, own)
+            return own
+
+    def total(self) -> Snapshot:
+        """Ours is published first, so that nothing is shown that our death could take back."""
+        with self._guard:
+            own = self.publish()
+            return own + self._others(self._file) if self._file else own
+
+    def leave(self) -> None:
+        """From now on the others' counts stand still for us, and ours for them."""
+        with self._guard:
+            self.publish()
+            if self._file:
+                self._inherited += self._others(self._file).lasting()
+            self.unlock(_FIRST_SLOT_LOCK + self._number)
+            self._file = None
+
+    def _open_file(self) -> SharedFile | None:
+        if self._file and not self._file.is_open():
+            self._file = None
+            self._counters.trouble("workers", OSError(errno.EBADF, "closed by the application"))
+        return self._file
+
+    def _others(self, file: SharedFile) -> Snapshot:
+        total = Snapshot()
+        for number in file.slots():
+            if number != self._number:
+                theirs = self._read(file, number)
+                total += theirs if file.is_locked(_FIRST_SLOT_LOCK + number) else theirs.lasting()
+        return total
+
+    def _write(self, file: SharedFile, own: Snapshot) -> None:
+        try:
+            file.write(self._number, own)
+            self._published, self._failing = own, False
+        except OSError as error:
+            if not self._failing:
+                self._counters.trouble("workers", error)
+            self._failing = True
+
+    def _read(self, file: SharedFile, number: int) -> Snapshot:
+        for _ in range(5):
+            if snapshot := file.read(number):
+                self._last_read[number] = snapshot
+                break
+            time.sleep(0.002)
+        return self._last_read.get(number, Snapshot())
+
+
+# --- One metrics port for a whole run.
+
+
+class Port:
+    """The worker that holds the port's lock serves it. So if that one cannot bind, a stranger is in the way."""
+
+    def __init__(self, number: int, settings: Settings, slot: Slot, counters: Counters) -> None:
+        self.number = number
+        self.server: Server | None = None
+        self._settings, self._slot, self._counters = settings, slot, counters
+        self._ours = self._refused = False
+
+    def tend(self) -> None:
+        """Take the port over if nobody serves it."""
+        self._ours = self._ours or self._slot.lock(PORT_LOCK)
+        if self.server or not self._ours:
+            return
+        host, token = self._settings.metrics_host, self._settings.status_token
+        try:
+            on_error = partial(self._counters.trouble, "server")
+            self.server = Server(host, self.number, self._slot.total, token=token, on_error=on_error)
+            self.number = self.server.port
+        except (OSError, UnicodeError) as error:
+            if not self._refused:
+                self._counters.trouble("port", error)
+            self._refused = True
+
+    @property
+    def bound(self) -> int | None:
+        """The port on which we or another worker serve."""
+        return None if self._ours and not self.server else self.number or None
+
+    def close(self) -> None:
+        if self.server:
+            self.server.close()
+        if self._ours:
+            self._slot.unlock(PORT_LOCK)
+
+
+# --- Keeps a run's total on the Pushgateway.
+
+
+_PATIENCE = 10
+
+
+class Pusher:
+    def __init__(self, url: str, slot: Slot) -> None:
+        self._gateway, self._slot = Pushgateway(url), slot
+
+    def push(self) -> None:
+        """Workers take turns, or one that read the total earlier could push it later."""
+        deadline = time.monotonic() + _PATIENCE
+        while not self._slot.lock(PUSH_LOCK):
+            if time.monotonic() > deadline:
+                raise TimeoutError
+            time.sleep(0.02)
+        try:
+            total = self._slot.total()
+            # All workers agree on when the run started, and no other run started in the same microsecond.
+            self._gateway.push(f"run-{total.value('start_time_seconds'):.6f}", total)
+        finally:
+            self._slot.unlock(PUSH_LOCK)
+
+    def sweep(self) -> None:
+        # Other programs take pushes too, and have no such route.
+        with suppress(OSError, ValueError, LookupError):
+            self._gateway.sweep(time.time())

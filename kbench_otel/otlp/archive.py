@@ -1,0 +1,138 @@
+"""Saved traces and logs through the engine, and what that adds up to."""
+
+import heapq
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum
+from functools import partial
+from itertools import count
+from pathlib import Path
+
+from kbench_otel.finding import Finding
+from kbench_otel.otlp.saved import STDIN, read_records
+from kbench_otel.otlp.walk import Problem
+from kbench_otel.record import Record
+from kbench_otel.verdicts import Count, Engine
+
+# --- The records of many files, roughly in order of time.
+#
+# A trace's spans and logs often lie in different files. Read one after the other, the first file would have to be
+# remembered whole.
+
+
+OPEN_AT_ONCE = 32
+
+
+def interleaved(files: Sequence[Path], read: Callable[[Path], Iterator[Record]]) -> Iterator[Record]:
+    unopened = map(read, sorted(files, key=_first_time) if len(files) > OPEN_AT_ONCE else files)
+    heads: list[tuple[int, int, Record, Iterator[Record]]] = []
+    turns = count()
+
+    def advance(records: Iterator[Record]) -> None:
+        if (record := next(records, None)) is not None:
+            heapq.heappush(heads, (record.end, next(turns), record, records))
+
+    while True:
+        while len(heads) < OPEN_AT_ONCE and (records := next(unopened, None)):
+            advance(records)
+        if not heads:
+            return
+        _, _, record, records = heapq.heappop(heads)
+        yield record
+        advance(records)
+
+
+def _first_time(path: Path) -> int:
+    """A pipe can be read only once. Problems are left for the real reading to report."""
+    try:
+        if path == STDIN or not path.is_file():
+            return 0
+    except OSError:
+        return 0
+    return next((record.end for record in read_records(path, lambda problem: None)), 0)
+
+
+# --- Saved traces and logs through the engine, and what that adds up to.
+
+
+_PROBLEMS_KEPT = 20
+
+
+class Outcome(IntEnum):
+    """The exit status."""
+
+    NOT_OBSERVED = 0
+    LEAKS = 1
+    BAD_INPUT = 2
+    BLIND = 3
+
+
+@dataclass
+class Sight:
+    """What a scan saw and could not see. It holds no value and no name."""
+
+    files: int = 0
+    leaks: int = 0
+    drills: int = 0
+    exempt: int = 0
+    counts: Counter[Count] = field(default_factory=Counter)
+    problem_count: int = 0
+    problems: list[str] = field(default_factory=list)
+    """The first few, each as `file, place: cause`."""
+
+    def total(self, name: str, detail: str | None = None) -> int:
+        return sum(n for count, n in self.counts.items() if count.name == name and detail in (None, count.detail))
+
+    def add_finding(self, finding: Finding) -> None:
+        self.leaks += finding.counts
+        self.drills += finding.drill
+        self.exempt += not finding.counts and not finding.drill
+
+    def add_problem(self, file: str, problem: Problem) -> None:
+        self.problem_count += 1
+        if len(self.problems) < _PROBLEMS_KEPT:
+            self.problems.append(f"{', '.join(filter(None, (file, problem.place)))}: {problem.cause}.")
+
+    @property
+    def outcome(self) -> Outcome:
+        if self.leaks:
+            return Outcome.LEAKS
+        if self.problem_count:
+            return Outcome.BAD_INPUT
+        return Outcome.BLIND if self.total("gaps") or not self.total("records", "span") else Outcome.NOT_OBSERVED
+
+
+def scan(
+    files: Sequence[Path], engine: Engine, tally: Sight, on_progress: Callable[[int], object]
+) -> Iterator[Finding]:
+    """The findings of all the files together. `tally` is whole once the last has been given."""
+    for finding in _findings(files, engine, tally, on_progress):
+        tally.add_finding(finding)
+        yield finding
+    tally.counts += engine.take_counts()
+
+
+def _findings(
+    files: Sequence[Path], engine: Engine, tally: Sight, on_progress: Callable[[int], object]
+) -> Iterator[Finding]:
+    numbers = {path: number for number, path in enumerate(files, 1)}
+
+    def read(path: Path) -> Iterator[Record]:
+        on_problem = partial(tally.add_problem, shown_name(path, numbers[path], engine.matcher.reveals))
+        return read_records(path, on_problem, on_progress)
+
+    tally.files += len(files)
+    # The clock stands still, so that no trace is settled for being quiet: the rest of it may be further on.
+    now = time.time()
+    for record in interleaved(files, read):
+        yield from engine.add(record, now)
+    yield from engine.settle_all(now)
+
+
+def shown_name(path: Path, number: int, reveals: Callable[[str], bool]) -> str:
+    """An export is often named after the person that it is about."""
+    if path == STDIN:
+        return "standard input"
+    return f"file {number} (its path holds a name or a value)" if reveals(str(path)) else str(path)

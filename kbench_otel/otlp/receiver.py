@@ -1,0 +1,307 @@
+"""Both servers, started and stopped together."""
+
+import asyncio
+import json
+import logging
+import socket
+import ssl
+import threading
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import grpc
+from aiohttp import web
+from aiohttp.http import HttpProcessingError
+from google.protobuf.json_format import MessageToDict
+from google.protobuf.message import Message
+
+from kbench_otel.errors import InputError
+from kbench_otel.otlp.intake import (
+    RETRY_AFTER,
+    RETRY_INFO,
+    SIGNALS,
+    Accept,
+    Intake,
+    OnLoss,
+    Refusal,
+    RefusedError,
+    Signal,
+)
+
+# --- One certificate and its key, in the form that each server wants.
+
+
+def read_tls(cert: str | None, key: str | None) -> tuple[ssl.SSLContext | None, grpc.ServerCredentials | None]:
+    if not cert and not key:
+        return None, None
+    if not cert or not key:
+        raise InputError("TLS needs both --tls-cert and --tls-key.")
+    try:
+        pair = Path(key).read_bytes(), Path(cert).read_bytes()
+        context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+        context.load_cert_chain(cert, key, password="")  # With no password at all, OpenSSL would ask the terminal.
+    except ssl.SSLError:
+        raise InputError(f"{cert}, {key}: must be a PEM certificate and its own key, with no password.") from None
+    except OSError as error:
+        raise InputError(f"{error.filename}: {error.strerror}.") from None
+    return context, grpc.ssl_server_credentials([pair])
+
+
+# --- OTLP/gRPC, on grpcio.
+
+
+_READERS = 4
+"""How many messages are read at once. The others stay with their senders, held back by flow control."""
+_OPTIONS = {
+    "grpc.so_reuseport": 0,  # Or a second receiver on a taken port would get half of each trace, and say nothing.
+    "grpc.per_message_decompression": 0,  # grpcio would inflate a message whole before it looks at the size.
+    "grpc.http2.bdp_probe": 0,  # It would widen the window of the calls that wait, and so buffer their messages.
+    "grpc.keepalive_time_ms": 30_000,  # A sender that vanishes in the middle of a message must not keep its reader.
+}
+_COMPRESSED_STARTS = (b"\x1f\x8b", b"\x78")
+"""Of gzip and deflate. No OTLP request starts so."""
+
+
+@contextmanager
+def serve_grpc(
+    intake: Intake, host: str, port: int, credentials: grpc.ServerCredentials | None, grace: float
+) -> Iterator[int]:
+    """Serve from threads of its own, and give the port."""
+    options = _OPTIONS | {"grpc.max_receive_message_length": min(intake.limit, 2**31 - 1)}
+    # An export is declared as a stream, which is the same on the wire, so that it can be refused before it is read.
+    handlers = [
+        grpc.method_handlers_generic_handler(
+            signal.service, {"Export": grpc.stream_unary_rpc_method_handler(partial(_export, intake, signal))}
+        )
+        for signal in SIGNALS
+    ]
+    address = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+    with ThreadPoolExecutor(_READERS, "kbench-grpc") as readers:
+        server = grpc.server(readers, handlers, options=list(options.items()))
+        try:
+            bound = server.add_secure_port(address, credentials) if credentials else server.add_insecure_port(address)
+        except RuntimeError:
+            raise OSError(None, "it is taken, or not an address of this machine") from None
+        server.start()
+        try:
+            yield bound
+        finally:
+            server.stop(grace).wait()
+
+
+def _export(intake: Intake, signal: Signal, messages: Iterator[bytes], context: grpc.ServicerContext) -> Any:
+    try:
+        intake.admit(str(dict(context.invocation_metadata()).get("authorization", "")))
+        body = _only(intake, messages, context)
+        return intake.take(signal, body, compressed=body.startswith(_COMPRESSED_STARTS)).SerializeToString()
+    except Exception as error:
+        refusal = intake.refusal_for(error)
+    trailers = [("grpc-status-details-bin", refusal.status().SerializeToString())]
+    if refusal is Refusal.TRY_LATER:
+        trailers.append(("google.rpc.retryinfo-bin", RETRY_INFO.SerializeToString()))  # Where Python's exporter looks.
+    context.set_trailing_metadata(tuple(trailers))
+    return context.abort(refusal.grpc, refusal.message)
+
+
+def _only(intake: Intake, messages: Iterator[bytes], context: grpc.ServicerContext) -> bytes:
+    try:
+        return next(messages)
+    except (grpc.RpcError, StopIteration):
+        # grpcio has refused the message for its size, or the sender has gone. It does not tell us which.
+        if intake.open and context.time_remaining():
+            intake.on_loss("unread")
+        raise RefusedError(Refusal.TRY_LATER) from None
+
+
+# --- OTLP/HTTP, and the health routes, on aiohttp.
+
+
+BODY_TIMEOUT = 30.0
+"""Seconds that a sender may take over one body."""
+
+_PROTOBUF, _JSON = "application/x-protobuf", "application/json"
+_SIGNALS = {signal.path: signal for signal in SIGNALS}
+_COMPRESSED = {"": False, "identity": False, "none": False, "gzip": True, "deflate": True}
+_HEADERS = {
+    Refusal.TRY_LATER: {"Retry-After": str(RETRY_AFTER)},
+    Refusal.UNAUTHENTICATED: {"WWW-Authenticate": "Bearer"},
+    Refusal.NOT_POST: {"Allow": "POST"},
+}
+
+
+@contextmanager
+def serve_http(intake: Intake, host: str, port: int, tls: ssl.SSLContext | None, grace: float) -> Iterator[int]:
+    """Serve from a thread of its own, and give the port."""
+    family = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0][0]
+    with socket.create_server((host, port), family=family, backlog=1024, dualstack_ipv6=host == "::") as listener:
+        stop = threading.Event()
+        thread = threading.Thread(
+            target=lambda: asyncio.run(_serve(intake, listener, tls, stop, grace)), name="kbench-http", daemon=True
+        )
+        thread.start()
+        try:
+            yield listener.getsockname()[1]
+        finally:
+            stop.set()
+            thread.join()
+
+
+async def _serve(
+    intake: Intake, listener: socket.socket, tls: ssl.SSLContext | None, stop: threading.Event, grace: float
+) -> None:
+    loop = asyncio.get_running_loop()
+    with ThreadPoolExecutor(1, "kbench-decode") as decoder:
+        server = web.Server(_Routes(intake, decoder).answer)
+        connection = partial(_Connection, server, loop=loop, auto_decompress=False, read_bufsize=1 << 16)
+        listening = await loop.create_server(connection, sock=listener, ssl=tls, backlog=1024)
+        while not stop.is_set():
+            await asyncio.sleep(0.1)
+        listening.close()
+        server.pre_shutdown()
+        await server.shutdown(grace)
+
+
+class _Connection(web.RequestHandler):
+    """aiohttp quotes a request that is not valid HTTP, both in its answer and in its log. This does neither."""
+
+    def handle_error(self, request: web.BaseRequest, status: int = 500, *_: Any, **__: Any) -> web.StreamResponse:
+        response = _refuse(request, Refusal.MALFORMED if status < 500 else Refusal.TRY_LATER)
+        response.force_close()
+        return response
+
+    def log_exception(self, *_: Any, **__: Any) -> None:
+        logging.getLogger(__name__).debug("A connection failed.")
+
+    log_debug = log_exception
+
+
+class _Routes:
+    def __init__(self, intake: Intake, decoder: ThreadPoolExecutor) -> None:
+        self._intake, self._decoder = intake, decoder
+        self._held = 0
+        """Bytes of the bodies that are arriving, or waiting to be decoded."""
+
+    async def answer(self, request: web.BaseRequest) -> web.Response:
+        if request.path == "/healthz" or (request.path == "/readyz" and self._intake.open):
+            return web.Response(text="ok\n")
+        try:
+            return _reply(request, await self._export(request))
+        except Exception as error:
+            return _refuse(request, self._intake.refusal_for(error))
+
+    async def _export(self, request: web.BaseRequest) -> Message:
+        if request.path not in _SIGNALS:
+            raise RefusedError(Refusal.TRY_LATER if request.path == "/readyz" else Refusal.NOT_FOUND)
+        if request.method != "POST":
+            raise RefusedError(Refusal.NOT_POST)
+        self._intake.admit(request.headers.get("Authorization", ""))
+        compressed = _COMPRESSED.get(request.headers.get("Content-Encoding", "").lower())
+        if compressed is None or request.content_type not in (_PROTOBUF, _JSON):
+            raise RefusedError(Refusal.UNSUPPORTED)
+        if (request.content_length or 0) > self._intake.limit:
+            raise RefusedError(Refusal.TOO_LARGE)
+        chunks: list[bytes] = []
+        try:
+            await asyncio.wait_for(self._read(request, chunks), BODY_TIMEOUT)
+            chunks[:] = [b"".join(chunks)]
+            signal, is_json = _SIGNALS[request.path], request.content_type == _JSON
+            take = partial(self._intake.take, signal, chunks[0], compressed=compressed, json=is_json)
+            return await asyncio.get_running_loop().run_in_executor(self._decoder, take)
+        except (asyncio.TimeoutError, ConnectionError):
+            raise RefusedError(Refusal.TRY_LATER) from None
+        except (HttpProcessingError, web.RequestPayloadError):
+            raise RefusedError(Refusal.MALFORMED) from None
+        finally:
+            self._held -= sum(map(len, chunks))
+            chunks.clear()
+
+    async def _read(self, request: web.BaseRequest, chunks: list[bytes]) -> None:
+        if request.headers.get("Expect", "").lower() == "100-continue":
+            await request.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
+            request.writer.output_size = 0
+        size = 0
+        while chunk := await request.content.readany():
+            if (size := size + len(chunk)) > self._intake.limit:
+                raise RefusedError(Refusal.TOO_LARGE)
+            if self._held + len(chunk) > self._intake.limit:
+                raise RefusedError(Refusal.TRY_LATER)
+            self._held += len(chunk)
+            chunks.append(chunk)
+
+
+def _refuse(request: web.BaseRequest, refusal: Refusal) -> web.Response:
+    return _reply(request, refusal.status(), refusal.http, _HEADERS.get(refusal))
+
+
+def _reply(
+    request: web.BaseRequest, message: Message, status: int = 200, headers: dict[str, str] | None = None
+) -> web.Response:
+    """In the request's own type. A browser or `curl` states none, and gets JSON."""
+    if request.content_type == _PROTOBUF:
+        return web.Response(body=message.SerializeToString(), content_type=_PROTOBUF, status=status, headers=headers)
+    body = json.dumps(MessageToDict(message)).encode()
+    return web.Response(body=body, content_type=_JSON, status=status, headers=headers)
+
+
+# --- Both servers, started and stopped together.
+
+
+HTTP_PORT, GRPC_PORT = 4318, 4317
+MAX_REQUEST_BYTES = 64 << 20
+"""What the OTLP specification recommends."""
+_GRACE = 3.0
+"""Seconds that requests under way get to finish."""
+
+
+class Receiver:
+    """A context manager that serves OTLP from threads of its own.
+
+    A port of `None` is not opened. For 0 a free one is picked, and found in `http_port` or `grpc_port`.
+    A request is acknowledged only once `accept` has taken it, and `accept` is never called after the exit.
+    """
+
+    def __init__(
+        self,
+        accept: Accept,
+        *,
+        host: str = "127.0.0.1",
+        http_port: int | None = None,
+        grpc_port: int | None = None,
+        token: str | None = None,
+        tls_cert: str | None = None,
+        tls_key: str | None = None,
+        max_request_bytes: int = MAX_REQUEST_BYTES,
+        on_loss: OnLoss = lambda reason: None,
+    ) -> None:
+        self.host, self.http_port, self.grpc_port = host, http_port, grpc_port
+        self._intake = Intake(accept, on_loss, token, max_request_bytes)
+        self._context, self._credentials = read_tls(tls_cert, tls_key)
+
+    def __enter__(self) -> "Receiver":
+        with ExitStack() as servers:
+            if self.http_port is not None:
+                http = serve_http(self._intake, self.host, self.http_port, self._context, _GRACE)
+                self.http_port = self._start(servers, http, "HTTP", self.http_port)
+            if self.grpc_port is not None:
+                grpc = serve_grpc(self._intake, self.host, self.grpc_port, self._credentials, _GRACE)
+                self.grpc_port = self._start(servers, grpc, "gRPC", self.grpc_port)
+            self._servers = servers.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._intake.open = False
+        self._servers.close()
+
+    def _start(self, servers: ExitStack, server: AbstractContextManager[int], transport: str, port: int) -> int:
+        try:
+            return servers.enter_context(server)
+        except OSError as error:
+            cause = str(error.strerror).partition(" (")[0]
+            raise InputError(
+                f"Cannot listen for {transport} on {self.host}, port {port}: {cause}."
+                f" Choose another with --{transport.lower()}-port or --receiver-host."
+            ) from None
