@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import datetime, timezone
 from itertools import islice
+from time import time as wall_clock
 from typing import NamedTuple
 
 from kbench_otel.channels import Coverage, Outline, conversations_of, coverage, outline, subjects_of
@@ -105,10 +106,10 @@ _LATEST = 2**63 / 1e9
 
 
 def finding_of(
-    verdict: Verdict, trace: Trace, forget_set: ForgetSet, tuning: Tuning, label: Callable[[str], str], now: float
+    verdict: Verdict, trace: Trace, forget_set: ForgetSet, tuning: Tuning, label: Callable[[str], str]
 ) -> Finding:
     sighting, source = verdict
-    time = sighting.end / 1e9 if 0 < sighting.end / 1e9 < _LATEST else now
+    time = sighting.end / 1e9 if 0 < sighting.end / 1e9 < _LATEST else wall_clock()
     finding = Finding(
         time=datetime.fromtimestamp(time, timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ"),
         service_name=sighting.service_name,
@@ -162,7 +163,7 @@ Reading them all for each subject would make a long trace cost the square of its
 class Engine:
     """With `live`, records come as they end and findings are reported at once. Without, they come in any order and
     a trace is judged when it has gone quiet. `in_order` says to expect them in order of time all the same, as in
-    most files. One thread drives it, and gives it the time in seconds since the epoch.
+    most files. One thread drives it. `now` serves time-outs alone, and is in seconds on a clock that never goes back.
     """
 
     def __init__(
@@ -239,12 +240,12 @@ class Engine:
             del self._ended_calls[trace_id, span_id]
             if trace := self._traces.get(trace_id):
                 trace.release(span_id)
-                findings += self._judge(trace, now)
+                findings += self._judge(trace)
         for trace_id in [trace_id for trace_id, due in self._behind.items() if due <= now]:
             del self._behind[trace_id]
             if trace := self._traces.get(trace_id):
                 self._catch_up(trace)
-                findings += self._judge(trace, now)
+                findings += self._judge(trace)
         return findings + self._settle_quiet(now, now)
 
     def settle_all(self, now: float) -> list[Finding]:
@@ -341,7 +342,7 @@ class Engine:
             trace.release(record.span_id)
         elif seen.is_output:
             self._ended_calls[trace.id, record.span_id] = now + _WAIT_FOR_SPAN
-        return self._judge(trace, now)
+        return self._judge(trace)
 
     def _judge_if_overdue(self, trace: Trace, now: float) -> list[Finding]:
         """A long run of an agent never goes quiet, and its leak must not wait for its end."""
@@ -353,7 +354,7 @@ class Engine:
         self._catch_up(trace)
         for span_id in trace.calls.held.keys() & trace.parents.keys():
             trace.release(span_id)
-        return self._judge(trace, now)
+        return self._judge(trace)
 
     def _settle_quiet(self, until: float, now: float) -> list[Finding]:
         findings = []
@@ -364,7 +365,7 @@ class Engine:
             if (trace := self._traces.get(trace_id)) and trace.settled:
                 self._drop_text(trace)
                 self._traces.resize(trace)
-                findings += self._judge(trace, now)
+                findings += self._judge(trace)
         return findings
 
     def _evict(self, trace: Trace, now: float) -> list[Finding]:
@@ -374,7 +375,7 @@ class Engine:
         is_open = self._deadlines.cancel(trace.id)
         if is_open and trace.matters and not trace.has_root:
             self._tally.gap(trace.service_name, "evicted")
-        findings = self._settle(trace, now) if is_open else self._judge(trace, now)
+        findings = self._settle(trace, now) if is_open else self._judge(trace)
         self._expiries.cancel(trace.id)
         return findings
 
@@ -387,16 +388,16 @@ class Engine:
         self._recall(trace)
         self._catch_up(trace)
         trace.settle()
-        findings = self._judge(trace, now)
+        findings = self._judge(trace)
         self._tally.trace(trace)
         return findings
 
-    def _judge(self, trace: Trace, now: float) -> list[Finding]:
+    def _judge(self, trace: Trace) -> list[Finding]:
         if not trace.evidence.changed:
             return []
         findings = []
         for verdict in trace.take_verdicts():
-            finding = finding_of(verdict, trace, self.matcher.forget_set, self.tuning, self._reader.label, now)
+            finding = finding_of(verdict, trace, self.matcher.forget_set, self.tuning, self._reader.label)
             if trace.evidence.close(verdict.sighting, exempt=bool(finding.exemption)):
                 findings.append(finding)
         trace.leaks.update(

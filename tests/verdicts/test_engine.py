@@ -292,3 +292,10 @@ def test_an_answer_in_chunks_counts_though_the_input_is_an_echo(in_events):
     events = [Event("gen_ai.choice", {"content": chunk}) for chunk in chunks]
     call = span(asked, events=events) if in_events else span(asked | parts)
     assert verdicts(findings(trace(tool(result=BORN), call, ROOT))) == [("answer", "tool"), ("tool_result", "tool")]
+
+
+def test_a_record_with_no_time_is_dated_by_the_wall_clock_whatever_clock_serves_the_time_outs():
+    engine = Engine(Matcher(ForgetSet.of([{**PERSON, "effective_from": "2020-01-01"}])))
+    [finding] = engine.add(Record(signal="log", body=HOME), 12.5)
+    assert finding.time > "2024"
+    assert finding.counts
