@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 __all__ = ["LeakMonitor", "Settings", "one_run", "run_total"]
 
 # Imported on first use, since most commands need only the settings.
-_HOMES = {"LeakMonitor": "leak_monitor", "one_run": "workers", "run_total": "workers.run"}
+_HOMES = {"LeakMonitor": "leak_monitor", "one_run": "workers", "run_total": "workers"}
 
 
 def __getattr__(name: str) -> object:
