@@ -1,4 +1,4 @@
-"""`kbench-otel serve`"""
+"""`kbench-otel serve`: a monitor behind the OTLP receiver, until SIGTERM or SIGINT."""
 
 import argparse
 import os

@@ -1,4 +1,8 @@
-"""Keeps a run's total on the Pushgateway."""
+"""How the workers of a run publish one total.
+
+Each keeps its counts in a `Slot` of the file that they share, and any of them can add the slots up. One at a time
+serves that total on the metrics `Port`, and each has a `Pusher` that sends it to the Pushgateway.
+"""
 
 import errno
 import threading
@@ -10,13 +14,13 @@ from itertools import count
 from kbench_otel.monitor.scanner import Counters
 from kbench_otel.monitor.settings import Settings
 from kbench_otel.monitor.workers import SharedFile
-from kbench_otel.report.prometheus import Pushgateway, Server
+from kbench_otel.report.prometheus import Pushgateway
+from kbench_otel.report.server import Server
 from kbench_otel.report.snapshot import Snapshot
 
-# --- One process's place in the file that the workers share.
-
-
-PORT_LOCK, PUSH_LOCK, _FIRST_SLOT_LOCK = range(3)
+_PORT_LOCK, _PUSH_LOCK, _FIRST_SLOT_LOCK = range(3)
+_PUSH_PATIENCE = 10
+"""Seconds that a worker waits for its turn to push."""
 
 
 class Slot:
@@ -92,9 +96,6 @@ class Slot:
         return self._last_read.get(number, Snapshot())
 
 
-# --- One metrics port for a whole run.
-
-
 class Port:
     """The worker that holds the port's lock serves it. So if that one cannot bind, a stranger is in the way."""
 
@@ -106,7 +107,7 @@ class Port:
 
     def tend(self) -> None:
         """Take the port over if nobody serves it."""
-        self._ours = self._ours or self._slot.lock(PORT_LOCK)
+        self._ours = self._ours or self._slot.lock(_PORT_LOCK)
         if self.server or not self._ours:
             return
         host, token = self._settings.metrics_host, self._settings.status_token
@@ -128,23 +129,19 @@ class Port:
         if self.server:
             self.server.close()
         if self._ours:
-            self._slot.unlock(PORT_LOCK)
-
-
-# --- Keeps a run's total on the Pushgateway.
-
-
-_PATIENCE = 10
+            self._slot.unlock(_PORT_LOCK)
 
 
 class Pusher:
+    """Keeps the run's total on the Pushgateway."""
+
     def __init__(self, url: str, slot: Slot) -> None:
         self._gateway, self._slot = Pushgateway(url), slot
 
     def push(self) -> None:
         """Workers take turns, or one that read the total earlier could push it later."""
-        deadline = time.monotonic() + _PATIENCE
-        while not self._slot.lock(PUSH_LOCK):
+        deadline = time.monotonic() + _PUSH_PATIENCE
+        while not self._slot.lock(_PUSH_LOCK):
             if time.monotonic() > deadline:
                 raise TimeoutError
             time.sleep(0.02)
@@ -153,7 +150,7 @@ class Pusher:
             # All workers agree on when the run started, and no other run started in the same microsecond.
             self._gateway.push(f"run-{total.value('start_time_seconds'):.6f}", total)
         finally:
-            self._slot.unlock(PUSH_LOCK)
+            self._slot.unlock(_PUSH_LOCK)
 
     def sweep(self) -> None:
         # Other programs take pushes too, and have no such route.

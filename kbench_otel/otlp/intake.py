@@ -1,4 +1,4 @@
-"""What both transports do with a request: admit it, decode it, and hand on all of it or none."""
+"""What both transports do with a request: admit it, decode it within a limit of size, and hand on all of it or none."""
 
 import hmac
 import json
@@ -23,15 +23,54 @@ from kbench_otel.otlp.saved import is_request
 from kbench_otel.otlp.walk import Problem, Request, parse
 from kbench_otel.record import Record
 
-# --- Each way to say no, in the words of both transports. None repeats anything of the request.
-
+Accept = Callable[[Sequence[Record], int], bool]
+"""Given a request's records and the bytes that they take in memory. False means full."""
+OnLoss = Callable[[str], object]
+"""Given the reason each time that a sender's data is turned away for good."""
 
 RETRY_AFTER = 1
 """Seconds. SDK exporters give up after about ten, so a longer wait would cost them data."""
 RETRY_INFO = RetryInfo(retry_delay=Duration(seconds=RETRY_AFTER))
 
+_RECORD_BYTES, _ATTRIBUTE_BYTES = 700, 150
+"""What their objects take, beside the text."""
+_REST = 0.1
+"""Seconds for which requests are turned away unread once full. To decode them would take time from the scan."""
+_GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
+_SLICE = 1 << 12
+"""Of compressed bytes. It inflates to about 4 MiB at the most."""
+
+
+class Signal(NamedTuple):
+    path: str
+    service: str
+    request: type[Any]
+    response: Callable[..., Message]
+    rejected: str
+    """The field of a partial success that holds the count."""
+
+
+SIGNALS = (
+    Signal(
+        "/v1/traces",
+        "opentelemetry.proto.collector.trace.v1.TraceService",
+        traces.ExportTraceServiceRequest,
+        traces.ExportTraceServiceResponse,
+        "rejected_spans",
+    ),
+    Signal(
+        "/v1/logs",
+        "opentelemetry.proto.collector.logs.v1.LogsService",
+        logs.ExportLogsServiceRequest,
+        logs.ExportLogsServiceResponse,
+        "rejected_log_records",
+    ),
+)
+
 
 class Refusal(Enum):
+    """Each way to say no, in the words of both transports. None repeats anything of the request."""
+
     TRY_LATER = (
         HTTPStatus.SERVICE_UNAVAILABLE,
         StatusCode.UNAVAILABLE,
@@ -82,96 +121,9 @@ class RefusedError(Exception):
         self.refusal = refusal
 
 
-# --- A request's bytes to a request, within a limit of size.
-
-
-_GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
-_SLICE = 1 << 12
-"""Of compressed bytes. It inflates to about 4 MiB at the most."""
-
-
-class Signal(NamedTuple):
-    path: str
-    service: str
-    request: type[Any]
-    response: Callable[..., Message]
-    rejected: str
-    """The field of a partial success that holds the count."""
-
-
-SIGNALS = (
-    Signal(
-        "/v1/traces",
-        "opentelemetry.proto.collector.trace.v1.TraceService",
-        traces.ExportTraceServiceRequest,
-        traces.ExportTraceServiceResponse,
-        "rejected_spans",
-    ),
-    Signal(
-        "/v1/logs",
-        "opentelemetry.proto.collector.logs.v1.LogsService",
-        logs.ExportLogsServiceRequest,
-        logs.ExportLogsServiceResponse,
-        "rejected_log_records",
-    ),
-)
-
-
-def inflate(body: bytes, limit: int) -> bytes:
-    """Gzip data may be several members, one after another."""
-    inflater, parts, size = zlib.decompressobj(_GZIP_OR_ZLIB), [], 0
-    for start in range(0, len(body), _SLICE):
-        rest = body[start : start + _SLICE]
-        while rest:
-            if inflater.eof:
-                inflater = zlib.decompressobj(_GZIP_OR_ZLIB)
-            try:
-                part = inflater.decompress(rest)
-            except zlib.error:
-                raise RefusedError(Refusal.MALFORMED) from None
-            if (size := size + len(part)) > limit:
-                raise RefusedError(Refusal.TOO_LARGE)
-            if part:
-                parts.append(part)
-            rest = inflater.unused_data
-    if body and not inflater.eof:
-        raise RefusedError(Refusal.MALFORMED)
-    return b"".join(parts)
-
-
-def from_protobuf(signal: Signal, body: bytes) -> Request:
-    try:
-        return Request(parse(signal.request, body))
-    except DecodeError:
-        raise RefusedError(Refusal.MALFORMED) from None
-
-
-def from_json(body: bytes) -> Request:
-    """JSON names its own signal, so logs that are sent to the path of traces are scanned all the same."""
-    try:
-        document = json.loads(body.decode("utf-8-sig", "replace") or "{}")
-    except (ValueError, RecursionError):
-        document = None
-    if not isinstance(document, dict):
-        raise RefusedError(Refusal.MALFORMED)
-    return Request(document)
-
-
-# --- What both transports do with a request: admit it, decode it, and hand on all of it or none.
-
-
-Accept = Callable[[Sequence[Record], int], bool]
-"""Given a request's records and the bytes that they take in memory. False means full."""
-OnLoss = Callable[[str], object]
-"""Given the reason each time that a sender's data is turned away for good."""
-
-_RECORD_BYTES, _ATTRIBUTE_BYTES = 700, 150
-"""What their objects take, beside the text."""
-_REST = 0.1
-"""Seconds for which requests are turned away unread once full. To decode them would take time from the scan."""
-
-
 class Intake:
+    """Safe from any thread. A request that is not taken raises `RefusedError`."""
+
     def __init__(self, accept: Accept, on_loss: OnLoss, token: str | None, limit: int) -> None:
         self.limit = limit
         self.open = True
@@ -188,14 +140,14 @@ class Intake:
             raise RefusedError(Refusal.UNAUTHENTICATED)
         self._require_room()
 
-    def take(self, signal: Signal, body: bytes, *, compressed: bool, json: bool = False) -> Message:
+    def take(self, signal: Signal, body: bytes, *, compressed: bool, is_json: bool = False) -> Message:
         """The response to a request whose sound records have all been accepted."""
         with self._turn:
             self._require_room()
-            body = inflate(body, self.limit) if compressed else body
+            body = _inflate(body, self.limit) if compressed else body
             rejected = _Rejected()
-            request = from_json(body) if json else from_protobuf(signal, body)
-            if json and not is_request(request.message):
+            request = _from_json(body) if is_json else _from_protobuf(signal, body)
+            if is_json and not is_request(request.message):
                 # The specification has unknown fields ignored. But a sender with nothing else is not being watched.
                 rejected.first = "The body has no resourceSpans or resourceLogs, so nothing was scanned."
             records, size = _records(request, len(body), rejected)
@@ -247,3 +199,43 @@ def _records(request: Request, size: int, rejected: _Rejected) -> tuple[list[Rec
 
 def _bytes(text: str) -> bytes:
     return text.encode(errors="surrogateescape")
+
+
+def _inflate(body: bytes, limit: int) -> bytes:
+    """Gzip data may be several members, one after another."""
+    inflater, parts, size = zlib.decompressobj(_GZIP_OR_ZLIB), [], 0
+    for start in range(0, len(body), _SLICE):
+        rest = body[start : start + _SLICE]
+        while rest:
+            if inflater.eof:
+                inflater = zlib.decompressobj(_GZIP_OR_ZLIB)
+            try:
+                part = inflater.decompress(rest)
+            except zlib.error:
+                raise RefusedError(Refusal.MALFORMED) from None
+            if (size := size + len(part)) > limit:
+                raise RefusedError(Refusal.TOO_LARGE)
+            if part:
+                parts.append(part)
+            rest = inflater.unused_data
+    if body and not inflater.eof:
+        raise RefusedError(Refusal.MALFORMED)
+    return b"".join(parts)
+
+
+def _from_protobuf(signal: Signal, body: bytes) -> Request:
+    try:
+        return Request(parse(signal.request, body))
+    except DecodeError:
+        raise RefusedError(Refusal.MALFORMED) from None
+
+
+def _from_json(body: bytes) -> Request:
+    """JSON names its own signal, so logs that are sent to the path of traces are scanned all the same."""
+    try:
+        document = json.loads(body.decode("utf-8-sig", "replace") or "{}")
+    except (ValueError, RecursionError):
+        document = None
+    if not isinstance(document, dict):
+        raise RefusedError(Refusal.MALFORMED)
+    return Request(document)

@@ -81,6 +81,12 @@ def test_a_leak_reaches_the_metrics_the_log_and_the_page_and_its_value_none_of_t
     assert "Larkspur" not in f"{finding}{page}{server.said()}"
 
 
+def test_sigterm_stops_it_though_it_was_started_with_sigint_ignored(tmp_path):
+    with serving(tmp_path, shell="trap '' INT HUP") as server:
+        assert send(server, traces(leak()))
+        assert len(server.stop()) == 1
+
+
 def test_with_no_output_set_findings_are_printed(tmp_path):
     (tmp_path / "forget.csv").write_text(FORGET_SET)
     command = [*CLI, "serve", "--forget-set", tmp_path / "forget.csv", "--http-port", str(port := free_port())]

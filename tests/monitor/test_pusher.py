@@ -5,6 +5,7 @@ from base64 import b64encode
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from prometheus_client import CollectorRegistry, push_to_gateway
 
 from kbench_otel.report import Snapshot
 from kbench_otel.report.prometheus import KEPT_SECONDS, Pushgateway
@@ -56,7 +57,7 @@ def test_a_long_job_pushes_a_leak_before_it_ends(gateway, start):
 def test_only_our_own_old_groups_are_swept(gateway):
     client = Pushgateway(f"http://127.0.0.1:{gateway}")
     client.push("run-1", Snapshot())
-    client._call("PUT", "/metrics/job/backup/instance/run-1", b"")
+    push_to_gateway(f"127.0.0.1:{gateway}", "backup", CollectorRegistry(), {"instance": "run-1"})
     eventually(lambda: len(groups(gateway)) == 2)
     client.sweep(time.time())
     assert len(groups(gateway)) == 2

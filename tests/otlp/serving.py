@@ -41,7 +41,8 @@ class Server:
 
 
 @contextmanager
-def serving(folder, *flags, forget_set=None):
+def serving(folder, *flags, forget_set=None, shell=None):
+    """`shell` is a command that first sets the process up, such as `ulimit`."""
     folder.mkdir(exist_ok=True)
     output = folder / "output.txt"
     if not forget_set:
@@ -50,6 +51,8 @@ def serving(folder, *flags, forget_set=None):
     ports = ["--http-port", "0", "--grpc-port", "0", "--metrics-port", "0"]
     origin = [] if "--forget-set-command" in flags else ["--forget-set", forget_set]
     command = [*CLI, "serve", *origin, "--findings", folder / "findings.jsonl", *ports, *flags]
+    if shell:
+        command = ["sh", "-c", f'{shell} && exec "$@"', "sh", *command]
     with (
         output.open("w") as out,
         subprocess.Popen(command, stdout=out, stderr=out) as process,

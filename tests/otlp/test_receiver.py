@@ -4,9 +4,11 @@ import logging
 import select
 import socket
 import ssl
+import threading
 import tracemalloc
 import zlib
 from contextlib import ExitStack
+from itertools import product
 
 import grpc
 import pytest
@@ -25,10 +27,9 @@ from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 
 from kbench_otel.errors import InputError
 from kbench_otel.otlp import intake
-from kbench_otel.otlp import receiver as over_http
 from kbench_otel.otlp.receiver import Receiver
 from tests.otlp.samples import ADDRESS, leak, protobuf, span, traces
-from tests.otlp.senders import JSON, PROTOBUF, certificate, http, rpc, send
+from tests.otlp.senders import JSON, METHODS, PROTOBUF, certificate, http, rpc, send
 from tests.parts import eventually
 
 LIMIT = 1 << 20
@@ -292,7 +293,7 @@ def stalled_sender(receiver, sent):
 
 
 def test_bodies_under_way_share_one_budget_and_give_it_back(receiver, sink, monkeypatch):
-    monkeypatch.setattr(over_http, "BODY_TIMEOUT", 600)
+    monkeypatch.setattr("kbench_otel.otlp.receiver.BODY_TIMEOUT", 600)
     with stalled_sender(receiver, LIMIT * 3 // 4) as first, stalled_sender(receiver, LIMIT * 3 // 4) as second:
         (refused, *_), _, _ = select.select([first, second], [], [], 60)
         assert b" 503 " in refused.recv(100)
@@ -301,9 +302,31 @@ def test_bodies_under_way_share_one_budget_and_give_it_back(receiver, sink, monk
 
 
 def test_a_sender_that_stalls_is_told_to_try_again(receiver, monkeypatch):
-    monkeypatch.setattr(over_http, "BODY_TIMEOUT", 0.1)
+    monkeypatch.setattr("kbench_otel.otlp.receiver.BODY_TIMEOUT", 0.1)
     with stalled_sender(receiver, 10) as stalled:
         assert b" 503 " in stalled.recv(100)
+
+
+def test_calls_that_stall_before_their_message_give_up_the_readers(receiver, monkeypatch):
+    monkeypatch.setattr("kbench_otel.otlp.receiver.BODY_TIMEOUT", 0.1)
+    over = threading.Event()
+    with grpc.insecure_channel(f"127.0.0.1:{receiver.grpc_port}", [("grpc.enable_http_proxy", 0)]) as channel:
+        try:
+            calls = [channel.stream_unary(METHODS["traces"]).future(iter(over.wait, True), 60) for _ in range(9)]
+            assert {call.code() for call in calls} == {grpc.StatusCode.CANCELLED}
+        finally:
+            over.set()
+    eventually(lambda: send(receiver, traces(span()), "grpc"))
+
+
+@pytest.mark.parametrize(("port", "with_tls"), list(product(["http_port", "grpc_port"], [False, True])))
+def test_a_connection_that_sends_nothing_is_closed(start, port, with_tls, monkeypatch, tmp_path):
+    monkeypatch.setattr("kbench_otel.otlp.receiver._HTTP_PATIENCE", 0.1)
+    cert, key = certificate(tmp_path) if with_tls else (None, None)
+    receiver = start(tls_cert=cert, tls_key=key)
+    with socket.create_connection(("127.0.0.1", getattr(receiver, port)), timeout=30) as idle:
+        idle.makefile("rb").read()  # gRPC speaks first.
+        assert idle.recv(1) == b""
 
 
 @pytest.mark.parametrize("taken", ["http_port", "grpc_port"])

@@ -8,7 +8,7 @@ import pytest
 from prometheus_client.openmetrics.parser import text_string_to_metric_families
 
 from kbench_otel.report import Snapshot
-from kbench_otel.report.prometheus import MOST_CONNECTIONS, Server, is_local
+from kbench_otel.report.server import Server, is_local
 from kbench_otel.report.snapshot import FAMILIES, Tally
 from tests.monitor.kit import finding, get, scraped
 from tests.parts import eventually, program
@@ -92,7 +92,20 @@ def test_an_unknown_route_and_a_failed_page_get_plain_errors():
 
 def test_idle_and_garbled_connections_do_not_keep_a_scrape_out(port, capfd):
     with ExitStack() as clients:
-        for garbage in [b"", b"\x16\x03\x01\r\n\r\n", b"GET //[ HTTP/1.0\r\n\r\n"] * (MOST_CONNECTIONS // 4):
+        for garbage in [b"", b"\x16\x03\x01\r\n\r\n", b"GET //[ HTTP/1.0\r\n\r\n"] * 16:
             clients.enter_context(socket.create_connection(("127.0.0.1", port))).sendall(garbage)
         assert eventually(lambda: scraped(port)) == 1
     assert capfd.readouterr() == ("", "")
+
+
+def test_a_request_that_comes_a_byte_at_a_time_is_cut(monkeypatch):
+    monkeypatch.setattr("kbench_otel.report.server._PATIENCE", 0.2)
+    with serving(Snapshot) as server, socket.create_connection(("127.0.0.1", server.port)) as slow:
+
+        def is_cut():
+            try:
+                return not slow.send(b"G")
+            except ConnectionError:
+                return True
+
+        assert eventually(is_cut)
