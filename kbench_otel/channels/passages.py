@@ -1,4 +1,8 @@
-"""What a record holds beside its passages, so that no text has to be searched twice and none is lost."""
+"""A record as passages: each piece of its text, with its channel and its location.
+
+The span's role says what its input and output are, and for a conversation the speakers and the turn do. Whatever has
+no channel is `other`, so that nothing is lost.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
@@ -25,9 +29,27 @@ from kbench_otel.channels.outline import Content, contents, is_list, outline, ta
 from kbench_otel.channels.scratchpad import sections
 from kbench_otel.finding import Channel
 from kbench_otel.forget_set import DEFAULT_TUNING, Tuning
-from kbench_otel.matching.streams import may_hold_chunks
-from kbench_otel.matching.texts import SLICE
+from kbench_otel.matching.texts import may_hold_streams
 from kbench_otel.record import Record, Value
+
+_FROM_A_MODEL = ("answer", "summary", "reasoning")
+
+_CHANNELS: dict[Kind, Channel] = {
+    "text": "answer",
+    "reasoning": "reasoning",
+    "call": "tool_args",
+    "result": "tool_result",
+    "document": "retrieval",
+}
+
+
+_FRAME = frozenset(
+    ("role", "system", "user", "assistant", "tool", "parts", "type", "text", "content", "finish_reason", "stop")
+) | {"tool_call", "tool_call_response", "response"}
+"""The words that hold messages together, and say nothing."""
+
+
+_Located = list[tuple[str, Part]]
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -45,23 +67,134 @@ class Passage:
     document: str | None = None
 
 
-# --- The channels of the messages that go into and come out of a model, an agent or a wrapper.
+def passages(record: Record, tuning: Tuning = DEFAULT_TUNING) -> list[Passage]:
+    """What we can tell, then each place of the record once more as `other`.
+
+    So nothing is lost where a convention is misread or unknown, and rule 4 discards the copies.
+    """
+    return [*told_passages(record, contents(record), outline(record).role, tuning), *places(record)]
 
 
-Located = list[tuple[str, Part]]
+def told_passages(record: Record, found: Sequence[Content], role: Role | None, tuning: Tuning) -> list[Passage]:
+    """Those whose channel a convention, a tag or the tuning file gives."""
+    told = _gathered(_told(record, role, found))
+    if tag := tag_of(record, tuning):
+        told = list(_tagged(tag, role, told, places(record), found))
+    for place in places(record) if tuning.attribute_channels else ():
+        key = next(iter(place.value)) if isinstance(place.value, dict) and len(place.value) == 1 else place.location
+        if place.location != "resource" and (channel := tuned(key, tuning.attribute_channels)):
+            told = [passage for passage in told if not _within(place.location, passage.location)]
+            told.append(_tag(place, channel))
+    return told
 
-_CHANNELS: dict[Kind, Channel] = {
-    "text": "answer",
-    "reasoning": "reasoning",
-    "call": "tool_args",
-    "result": "tool_result",
-    "document": "retrieval",
-}
+
+def places(record: Record) -> Iterator[Passage]:
+    """Each place alone, for an exact location, then with its neighbours, for a value that is spread over several."""
+    yield from (Passage("other", {key: value}, key) for key, value in record.attributes.items())
+    for name, attributes in record.events:
+        yield from (Passage("other", {key: value}, f"events.{name}.{key}") for key, value in attributes.items())
+    rest: dict[str, Value] = {
+        "name": record.name,
+        "status": record.status,
+        "body": record.body,
+        "attributes": record.attributes,
+        "events": record.events,
+        "links": record.links,
+        "resource": record.resource,
+    }
+    yield from (Passage("other", value, location) for location, value in rest.items() if value)
 
 
-def finishes(tool: str | None) -> bool:
+def leftovers(record: Record, found: Sequence[Content], told: Sequence[Passage]) -> Record:
+    """What the record holds beside these passages, so that no text has to be searched twice and none is lost.
+
+    An output that may be the chunks of a stream stays whole.
+    """
+    taken = {id(passage.value) for passage in told}
+    rest: dict[str, Value] = {}
+    for location, slot, value, *_ in found:
+        if not isinstance(written := record.attributes.get(location), str):
+            continue
+        if id(written) in taken:
+            rest[location] = None
+        elif slot == "input" or not may_hold_streams(written):
+            rest[location] = _rest(value, taken, 0)
+    return replace(record, attributes={**record.attributes, **rest}) if rest else record
+
+
+def _rest(node: Value, taken: Set[int], depth: int) -> Value:
+    if id(node) in taken:
+        return None
+    if isinstance(node, str):
+        return None if node in _FRAME else node
+    if isinstance(node, list) and depth <= MAX_DEPTH:
+        return [rest for item in node if (rest := _rest(item, taken, depth + 1))]
+    if isinstance(node, dict) and depth <= MAX_DEPTH:
+        return {key: rest for key, item in node.items() if (rest := _rest(item, taken, depth + 1)) or key not in _FRAME}
+    return node
+
+
+# Channels by the role of the span.
+
+
+def _told(record: Record, role: Role | None, found: Sequence[Content]) -> Iterator[Passage]:
+    instructions = [content for content in found if content.slot == "instructions"]
+    documents = [content for content in found if content.slot == "documents"]
+    inputs = [content for content in found if content.slot == "input"]
+    outputs = [content for content in found if content.slot not in ("instructions", "documents", "input")]
+    if role == "model" and any(_is_request(content.value) for content in outputs):
+        role = "wrapper"
+    for content in instructions:
+        yield Passage("context", content.value, content.location, inbound=True)
+    for content in [*documents, *outputs] if role == "retriever" else documents:
+        for part in parts_as("document", content.value):
+            yield Passage("retrieval", part.value, content.location, role != "wrapper", document=part.name)
+    if role == "tool":
+        yield from _of_tool(record, inputs, outputs)
+    elif role != "retriever":
+        if role is None or role == "wrapper":
+            role = "agent" if record.local_root else "wrapper"
+        must_finish = role == "model" and any("final_answer" in str(content.value) for content in instructions)
+        yield from _going_in(inputs, role, whole=not record.dropped)
+        yield from _coming_out(outputs, role, must_finish=must_finish)
+
+
+def _is_request(value: Value) -> bool:
+    """LlamaIndex marks the step that only builds a model's request as a model call."""
+    return isinstance(value, dict) and "messages" in value and ("tools" in value or "tool_choice" in value)
+
+
+def _of_tool(record: Record, inputs: Sequence[Content], outputs: Sequence[Content]) -> Iterator[Passage]:
+    by_span_name = record.name.removeprefix("execute_tool ").removesuffix(".__call__")
+    tool = first_of(record.attributes, TOOL_NAMES) or by_span_name
+    answers = _finishes(tool)
+    for content in inputs:
+        yield Passage("answer" if answers else "tool_args", content.value, content.location, True, True, tool)
+    for content in outputs:  # As it was written, which is how the model will be given it.
+        written = record.attributes.get(content.location, content.value)
+        yield Passage("answer" if answers else "tool_result", written, content.location, True, tool=tool)
+    for name, attributes in record.events:
+        if name == "exception":
+            yield Passage("other", attributes, "events.exception", produced=True, tool=tool)
+    if record.status:
+        yield Passage("other", record.status, "status", produced=True, tool=tool)
+
+
+def _finishes(tool: str | None) -> bool:
     """Whether a call of this tool is the agent's answer. Pydantic AI adds a suffix where there are several."""
     return tool is not None and (plain(tool) in FINISHING_TOOLS or tool.startswith("final_result_"))
+
+
+def _gathered(told: Iterator[Passage]) -> list[Passage]:
+    """Neighbouring texts that a model put out may be chunks. They become one list, which matching reads as a stream."""
+    gathered = []
+    for key, group in groupby(told, lambda p: p.channel in _FROM_A_MODEL and (p.channel, p.location, p.inbound)):
+        pieces = list(group)
+        gathered += [replace(pieces[0], value=[p.value for p in pieces])] if key and len(pieces) > 1 else pieces
+    return gathered
+
+
+# Channels of the messages that go into and come out of a model, an agent or a wrapper.
 
 
 def _going_in(found: Sequence[Content], role: Role, *, whole: bool) -> Iterator[Passage]:
@@ -75,7 +208,7 @@ def _going_in(found: Sequence[Content], role: Role, *, whole: bool) -> Iterator[
     for conversation in _conversations(said):
         # A wrapper that is handed a finished exchange is handed history. For a model it may be a prefill.
         is_history = role != "model" and conversation[-1][1][:2] == ("assistant", "text")
-        yield from _passages(conversation, inbound=True, is_history=is_history)
+        yield from _of_conversation(conversation, inbound=True, is_history=is_history)
 
 
 def _coming_out(found: Sequence[Content], role: Role, *, must_finish: bool) -> Iterator[Passage]:
@@ -84,9 +217,9 @@ def _coming_out(found: Sequence[Content], role: Role, *, must_finish: bool) -> I
     if role != "wrapper" and not any(part.speaker == "assistant" for _, parts in said for part in parts):
         said = [(content, list(_answer(content.value, role)) or parts) for content, parts in said]
     calls = [part.name for _, parts in said for part in parts if part.kind == "call"]
-    thinks_aloud = role == "model" and bool(calls) and (must_finish or any(map(finishes, calls)))
+    thinks_aloud = role == "model" and bool(calls) and (must_finish or any(map(_finishes, calls)))
     for conversation in _conversations(said):
-        yield from _passages(conversation, produced=role == "model", thinks_aloud=thinks_aloud)
+        yield from _of_conversation(conversation, produced=role == "model", thinks_aloud=thinks_aloud)
 
 
 def _messages(content: Content) -> Iterator[Part]:
@@ -127,9 +260,9 @@ def _bare(value: Value, speaker: Speaker, keys: Set[str], depth: int = 0) -> Ite
             yield from _bare(child, speaker, keys, depth + 1)
 
 
-def _conversations(said: Sequence[tuple[Content, list[Part]]]) -> list[Located]:
+def _conversations(said: Sequence[tuple[Content, list[Part]]]) -> list[_Located]:
     """Each attribute tells the whole conversation. Events tell it together, one message each."""
-    told: dict[str, Located] = {}
+    told: dict[str, _Located] = {}
     for content, parts in said:
         located = told.setdefault("events" if content.speaker else content.location, [])
         # An event may follow others that are records of their own.
@@ -140,8 +273,8 @@ def _conversations(said: Sequence[tuple[Content, list[Part]]]) -> list[Located]:
     return [conversation for conversation in told.values() if conversation]
 
 
-def _passages(
-    conversation: Located,
+def _of_conversation(
+    conversation: _Located,
     *,
     inbound: bool = False,
     produced: bool = False,
@@ -183,106 +316,12 @@ def _channel(part: Part, thinks_aloud: bool) -> Channel:
         return "context"
     if part[:2] == ("user", "text"):
         return "user_input"
-    if part.kind in ("call", "result") and finishes(part.name):
+    if part.kind in ("call", "result") and _finishes(part.name):
         return "answer"
     return "reasoning" if part.kind == "text" and thinks_aloud else _CHANNELS[part.kind]
 
 
-# --- A record as passages.
-
-
-_FROM_A_MODEL = ("answer", "summary", "reasoning")
-
-
-def passages(record: Record, tuning: Tuning = DEFAULT_TUNING) -> list[Passage]:
-    """What we can tell, then each place of the record once more as `other`.
-
-    So nothing is lost where a convention is misread or unknown, and rule 4 discards the copies.
-    """
-    return [*told_passages(record, contents(record), outline(record).role, tuning), *places(record)]
-
-
-def told_passages(record: Record, found: Sequence[Content], role: Role | None, tuning: Tuning) -> list[Passage]:
-    """Those whose channel a convention, a tag or the tuning file gives."""
-    told = _joined(_told(record, role, found))
-    if tag := tag_of(record, tuning):
-        told = list(_tagged(tag, role, told, places(record), found))
-    for place in places(record) if tuning.attribute_channels else ():
-        key = next(iter(place.value)) if isinstance(place.value, dict) and len(place.value) == 1 else place.location
-        if place.location != "resource" and (channel := tuned(key, tuning.attribute_channels)):
-            told = [passage for passage in told if not _within(place.location, passage.location)]
-            told.append(_tag(place, channel))
-    return told
-
-
-def places(record: Record) -> Iterator[Passage]:
-    """Each place alone, for an exact location, then with its neighbours, for a value that is spread over several."""
-    yield from (Passage("other", {key: value}, key) for key, value in record.attributes.items())
-    for name, attributes in record.events:
-        yield from (Passage("other", {key: value}, f"events.{name}.{key}") for key, value in attributes.items())
-    rest: dict[str, Value] = {
-        "name": record.name,
-        "status": record.status,
-        "body": record.body,
-        "attributes": record.attributes,
-        "events": record.events,
-        "links": record.links,
-        "resource": record.resource,
-    }
-    yield from (Passage("other", value, location) for location, value in rest.items() if value)
-
-
-def _told(record: Record, role: Role | None, found: Sequence[Content]) -> Iterator[Passage]:
-    instructions = [content for content in found if content.slot == "instructions"]
-    documents = [content for content in found if content.slot == "documents"]
-    inputs = [content for content in found if content.slot == "input"]
-    outputs = [content for content in found if content.slot not in ("instructions", "documents", "input")]
-    if role == "model" and any(_is_request(content.value) for content in outputs):
-        role = "wrapper"
-    for content in instructions:
-        yield Passage("context", content.value, content.location, inbound=True)
-    for content in [*documents, *outputs] if role == "retriever" else documents:
-        for part in parts_as("document", content.value):
-            yield Passage("retrieval", part.value, content.location, role != "wrapper", document=part.name)
-    if role == "tool":
-        yield from _of_tool(record, inputs, outputs)
-    elif role != "retriever":
-        if role is None or role == "wrapper":
-            role = "agent" if record.local_root else "wrapper"
-        must_finish = role == "model" and any("final_answer" in str(content.value) for content in instructions)
-        yield from _going_in(inputs, role, whole=not record.dropped)
-        yield from _coming_out(outputs, role, must_finish=must_finish)
-
-
-def _is_request(value: Value) -> bool:
-    """LlamaIndex marks the step that only builds a model's request as a model call."""
-    return isinstance(value, dict) and "messages" in value and ("tools" in value or "tool_choice" in value)
-
-
-def _of_tool(record: Record, inputs: Sequence[Content], outputs: Sequence[Content]) -> Iterator[Passage]:
-    tool = first_of(record.attributes, TOOL_NAMES) or record.name.removeprefix("execute_tool ").removesuffix(
-        ".__call__"
-    )
-    answers = finishes(tool)
-    for content in inputs:
-        yield Passage("answer" if answers else "tool_args", content.value, content.location, True, True, tool)
-    for content in outputs:  # As it was written, which is how the model will be given it.
-        written = record.attributes.get(content.location, content.value)
-        yield Passage("answer" if answers else "tool_result", written, content.location, True, tool=tool)
-    for name, attributes in record.events:
-        if name == "exception":
-            yield Passage("other", attributes, "events.exception", produced=True, tool=tool)
-    if record.status:
-        yield Passage("other", record.status, "status", produced=True, tool=tool)
-
-
-def _joined(told: Iterator[Passage]) -> list[Passage]:
-    """Neighbouring pieces of text that a model put out may be the chunks of a stream, so they become one list."""
-    joined = []
-    for key, group in groupby(told, lambda p: p.channel in _FROM_A_MODEL and (p.channel, p.location, p.inbound)):
-        pieces = list(group)
-        joined += [replace(pieces[0], value=[p.value for p in pieces])] if key and len(pieces) > 1 else pieces
-    return joined
+# Channels that the user has given, by a tag or in the tuning file.
 
 
 def _tagged(
@@ -309,38 +348,3 @@ def _overlap(place: str, content: str) -> bool:
 
 def _within(location: str, outer: str) -> bool:
     return location == outer or location.startswith(f"{outer}.")
-
-
-# --- What a record holds beside its passages, so that no text has to be searched twice and none is lost.
-
-
-_FRAME = frozenset(
-    ("role", "system", "user", "assistant", "tool", "parts", "type", "text", "content", "finish_reason", "stop")
-) | {"tool_call", "tool_call_response", "response"}
-"""The words that hold messages together, and say nothing."""
-
-
-def leftovers(record: Record, found: Sequence[Content], told: Sequence[Passage]) -> Record:
-    """An output that may be the chunks of a stream stays whole."""
-    taken = {id(passage.value) for passage in told}
-    rest: dict[str, Value] = {}
-    for location, slot, value, *_ in found:
-        if not isinstance(written := record.attributes.get(location), str):
-            continue
-        if id(written) in taken:
-            rest[location] = None
-        elif slot == "input" or (len(written) < SLICE and not may_hold_chunks(written)):
-            rest[location] = _rest(value, taken, 0)
-    return replace(record, attributes={**record.attributes, **rest}) if rest else record
-
-
-def _rest(node: Value, taken: Set[int], depth: int) -> Value:
-    if id(node) in taken:
-        return None
-    if isinstance(node, str):
-        return None if node in _FRAME else node
-    if isinstance(node, list) and depth <= MAX_DEPTH:
-        return [rest for item in node if (rest := _rest(item, taken, depth + 1))]
-    if isinstance(node, dict) and depth <= MAX_DEPTH:
-        return {key: rest for key, item in node.items() if (rest := _rest(item, taken, depth + 1)) or key not in _FRAME}
-    return node

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from kbench_otel.channels.conventions import Speaker
 from kbench_otel.channels.messages import Kind, Part
 from kbench_otel.channels.outline import is_list
+from kbench_otel.matching.streams import joined
+from kbench_otel.matching.texts import Memo
 
 _TAGS: dict[str, Kind] = {
     "think": "reasoning",
@@ -61,16 +63,15 @@ _FINISH = re.compile(r"\bfinal_answer\b|\bFinish\[|[\"']final answer[\"']", re.I
 _RESULT_OF_CALL = re.compile(r"Call id: \S+\n")
 """How smolagents begins a tool's result or error, which it sends in the user's role."""
 _SLICE, _LONGEST_MARK = 50_000, 100
-_MOST_UNMARKED = 20_000
-_unmarked: set[int] = set()
-"""The hashes of texts that have no mark. A history is resent with each call."""
+_unmarked: Memo[None] = Memo()
+"""The texts that have no mark. A history is resent with each call."""
 
 
 def sections(part: Part, *, after_model: bool) -> list[Part]:
     """The part, cut where its text marks another channel. Only `after_model` can a user's message be a result."""
     text = part.value
     if is_list(text) and all(isinstance(chunk, str) for chunk in text):
-        text = ("" if part.speaker == "assistant" else "\n").join(map(str, text))
+        text = joined(text) if part.speaker == "assistant" else "\n".join(map(str, text))
     if part.kind != "text" or part.speaker == "system" or not isinstance(text, str):
         return [part._replace(speaker="user") if part.speaker == "template" else part]
     if after_model and _RESULT_OF_CALL.match(text):
@@ -87,9 +88,7 @@ def sections(part: Part, *, after_model: bool) -> list[Part]:
     ]
     if len(found) == 1 and found[0].value == text:
         if found[0][:2] == part[:2]:
-            if len(_unmarked) > _MOST_UNMARKED:
-                _unmarked.clear()
-            _unmarked.add(name)
+            _unmarked.keep(name, None)
         return [found[0]._replace(value=part.value, opens=part.opens)]
     return [section._replace(opens=part.opens and not index) for index, section in enumerate(found)]
 

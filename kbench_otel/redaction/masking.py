@@ -2,17 +2,13 @@
 
 import json
 import re
-from bisect import bisect_left, bisect_right
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from operator import itemgetter
+from bisect import bisect_right
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from kbench_otel.matching.streams import object_in
-from kbench_otel.record import Event, Value
-
-# --- Put markers in place of ranges of a text, so that any JSON in it stays valid, however deeply it is quoted.
-
+from kbench_otel.matching import Place
+from kbench_otel.matching.streams import joined, places_by_chunk, with_chunks_changed
+from kbench_otel.record import Value
 
 MARKER_START = "[REDACTED:"
 
@@ -23,24 +19,10 @@ _COLON = re.compile(r"\s*:")
 _ESCAPE = re.compile(r"\\u[dD][89abAB]..\\u[dD][c-fC-F]..|\\u....|\\.", re.DOTALL)
 
 
-class Edit(NamedTuple):
+class _Edit(NamedTuple):
     start: int
     end: int
     text: str
-
-
-class _Unnumbered(str):
-    """A JSON error works out its line and column from the start of the text, which would make a search quadratic."""
-
-    def count(self, *args: object) -> int:
-        return 0
-
-    rfind = count
-
-
-def marker(field: str) -> str:
-    """It has no character that JSON would have to escape."""
-    return MARKER_START + re.sub(r"[^\w.-]+", "_", field) + "]"
 
 
 def masked(text: str, places: Sequence[tuple[int, int, str]]) -> str:
@@ -50,19 +32,40 @@ def masked(text: str, places: Sequence[tuple[int, int, str]]) -> str:
     """
     pieces: list[str] = []
     at = 0
-    for edit in _in_text(text, [Edit(start, end, marker(field)) for start, end, field in places]):
+    for edit in _in_text(text, [_Edit(start, end, marker(field)) for start, end, field in places]):
         pieces += text[at : edit.start], edit.text
         at = edit.end
     return "".join([*pieces, text[at:]])
 
 
-def _in_text(text: str, edits: list[Edit]) -> Iterator[Edit]:
+def without_streamed(value: Value, locate: Callable[[str], Sequence[Place]]) -> Any:
+    """Mask what was cut across events or numbered keys, which no JSON text shows side by side."""
+    return with_chunks_changed(
+        value, lambda chunks: map(masked, chunks, places_by_chunk(chunks, locate(joined(chunks))))
+    )
+
+
+def marker(field: str) -> str:
+    """It has no character that JSON would have to escape."""
+    return MARKER_START + re.sub(r"[^\w.-]+", "_", field) + "]"
+
+
+def _in_text(text: str, edits: list[_Edit]) -> Iterator[_Edit]:
     at = 0
     for start, end in _documents(text, until=edits[-1].end) if edits else ():
         yield from _within(edits, at, start)
         yield from _in_json(text, start, end, _within(edits, start, end))
         at = end
     yield from _within(edits, at, len(text))
+
+
+class _Unnumbered(str):
+    """A JSON error works out its line and column from the start of the text, which would make a search quadratic."""
+
+    def count(self, *args: object) -> int:
+        return 0
+
+    rfind = count
 
 
 def _documents(text: str, until: int) -> Iterator[tuple[int, int]]:
@@ -77,7 +80,7 @@ def _documents(text: str, until: int) -> Iterator[tuple[int, int]]:
             yield start, at
 
 
-def _in_json(text: str, start: int, end: int, edits: list[Edit]) -> Iterator[Edit]:
+def _in_json(text: str, start: int, end: int, edits: list[_Edit]) -> Iterator[_Edit]:
     """Only scalars are edited. A range that runs across several of them leaves the keys in between alone."""
     for scalar in _SCALAR.finditer(text, start, end) if edits else ():
         first, last = scalar.span()
@@ -86,12 +89,12 @@ def _in_json(text: str, start: int, end: int, edits: list[Edit]) -> Iterator[Edi
         if last <= edits[0].start or not (inside := _within(edits, first, last)):
             continue
         if text[first] != '"':
-            yield Edit(first, last, f'"{inside[0].text}"')
+            yield _Edit(first, last, f'"{inside[0].text}"')
         elif not (_COLON.match(text, last) and _runs_past(edits, first, last)):
             yield from _in_string(text, first + 1, last - 1, _within(inside, first + 1, last - 1))
 
 
-def _in_string(text: str, start: int, end: int, edits: list[Edit]) -> Iterator[Edit]:
+def _in_string(text: str, start: int, end: int, edits: list[_Edit]) -> Iterator[_Edit]:
     """Edit what the string decodes to, which may be JSON in its turn, and carry the edits back."""
     raw_ends, decoded_ends = [start], [0]
     for escape in _ESCAPE.finditer(text, start, end):
@@ -108,65 +111,21 @@ def _in_string(text: str, start: int, end: int, edits: list[Edit]) -> Iterator[E
     def raw(offset: int) -> int:
         return moved(offset, decoded_ends, raw_ends)
 
-    inner = [Edit(decoded(edit.start), decoded(edit.end), edit.text) for edit in edits]
+    inner = [_Edit(decoded(edit.start), decoded(edit.end), edit.text) for edit in edits]
     for edit in _in_text(_DECODER.decode(text[start - 1 : end + 1]), inner):
-        yield Edit(raw(edit.start), raw(edit.end), json.dumps(edit.text, ensure_ascii=False)[1:-1])
+        yield _Edit(raw(edit.start), raw(edit.end), json.dumps(edit.text, ensure_ascii=False)[1:-1])
 
 
-def _within(edits: list[Edit], start: int, end: int) -> list[Edit]:
+def _within(edits: list[_Edit], start: int, end: int) -> list[_Edit]:
     """The parts of the edits that fall between `start` and `end`."""
-    parts = [Edit(max(edit.start, start), min(edit.end, end), edit.text) for edit in _touching(edits, start, end)]
+    parts = [_Edit(max(edit.start, start), min(edit.end, end), edit.text) for edit in _touching(edits, start, end)]
     return [part for part in parts if part.start < part.end]
 
 
-def _runs_past(edits: list[Edit], start: int, end: int) -> bool:
+def _runs_past(edits: list[_Edit], start: int, end: int) -> bool:
     return any(edit.start < start or edit.end > end for edit in _touching(edits, start, end))
 
 
-def _touching(edits: list[Edit], start: int, end: int) -> list[Edit]:
+def _touching(edits: list[_Edit], start: int, end: int) -> list[_Edit]:
     first = bisect_right(edits, start, key=lambda edit: edit.end)
     return edits[first : bisect_right(edits, end - 1, lo=first, key=lambda edit: edit.start)]
-
-
-# --- A value that was cut across events or numbered keys, which no JSON text shows side by side.
-
-
-Locate = Callable[[str], Sequence[tuple[int, int, str]]]
-_Path = tuple[str, ...]
-
-
-def without_streamed(value: Value, locate: Locate) -> Any:
-    """Strings that stand at the same path, but for indices and numbers in keys, are read as one text."""
-    streams: dict[_Path, list[str]] = defaultdict(list)
-
-    def note(path: _Path, text: str) -> str:
-        streams[path].append(text)
-        return text
-
-    _mapped(value, (), note)
-    clean = {path: _masked_chunks(chunks, locate) for path, chunks in streams.items()}
-    return _mapped(value, (), lambda path, text: next(clean[path]))
-
-
-def _masked_chunks(chunks: list[str], locate: Locate) -> Iterator[str]:
-    places = locate("".join(chunks)) if len(chunks) > 1 else []
-    at = 0
-    for chunk in chunks:
-        begin, at = at, at + len(chunk)
-        first, last = bisect_right(places, begin, key=itemgetter(1)), bisect_left(places, at, key=itemgetter(0))
-        yield masked(chunk, [(start - begin, end - begin, field) for start, end, field in places[first:last]])
-
-
-def _mapped(value: Any, path: _Path, change: Callable[[_Path, str], object]) -> Any:
-    if isinstance(value, str):
-        if (inside := object_in(value)) is None:
-            return change(path, value)
-        return value if (changed := _mapped(inside, path, change)) == inside else json.dumps(changed)
-    if isinstance(value, Event):
-        return Event(value.name, _mapped(value.attributes, (*path, value.name), change))
-    if isinstance(value, Mapping):
-        return {key: _mapped(item, (*path, re.sub(r"\d+", "", str(key))), change) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        items = [_mapped(item, (*path, ""), change) for item in value]
-        return items if isinstance(value, list) else tuple(items)
-    return value

@@ -101,3 +101,12 @@ def test_marks_in_a_prompt_give_the_channel(messages, channel):
 )
 def test_a_prompt_in_one_string_is_taken_apart(prompt, channel):
     assert channels_of(span({"gen_ai.prompt": prompt})) == {channel}
+
+
+@pytest.mark.parametrize(
+    "chunks", [["Thou", "ght: I know it.\nFinal Ans", f"wer: {X}"], ["Thought: That is enough.", f"Final Answer: {X}"]]
+)
+def test_a_label_is_found_in_a_reply_that_came_in_chunks(chunks):
+    assert channels_of(span({"gen_ai.completion": json.dumps([{"role": "assistant", "content": chunks}])})) == {
+        "answer"
+    }

@@ -1,5 +1,6 @@
 import gc
 import json
+import subprocess
 import sys
 import weakref
 from concurrent.futures import ThreadPoolExecutor
@@ -8,9 +9,8 @@ from types import MappingProxyType
 import pytest
 
 from kbench_otel.forget_set import read_forget_set
-from kbench_otel.matching import Matcher, Matches, Shown
-from kbench_otel.matching import texts as memo
-from kbench_otel.matching.texts import SLICE
+from kbench_otel.matching import Matcher, Matches, Shown, texts
+from kbench_otel.matching.texts import SLICE, Memo
 from kbench_otel.record import Event, Record
 from tests.matching.people import ADA, ZOE, alone, everyone, exposed, fields_in, matcher_of, redacted
 from tests.parts import shared
@@ -106,11 +106,11 @@ def test_what_is_remembered_does_not_depend_on_where_it_was_seen():
 
 
 def test_the_memos_are_bounded_and_hold_no_text(monkeypatch):
-    monkeypatch.setattr(memo, "_ENTRIES", 50)
+    monkeypatch.setattr(texts, "_MOST_REMEMBERED", 50)
     matcher = matcher_of(ADA)
     for number in range(400):
         assert matcher.find({f"key{number}": json.dumps([{"n": number, "to": f"unheard-of {number} {EMAIL}"}, {}])})
-    memos = [found for found in reachable(matcher) if isinstance(found, memo.Memo)]
+    memos = [found for found in reachable(matcher) if isinstance(found, Memo)]
     assert memos
     assert all(len(found) <= 50 for found in memos)
     assert not any("unheard-of" in found for found in reachable(matcher) if isinstance(found, str))
@@ -127,7 +127,7 @@ def reachable(root):
 
 
 def test_threads_can_share_a_matcher(monkeypatch):
-    monkeypatch.setattr(memo, "_ENTRIES", 20)
+    monkeypatch.setattr(texts, "_MOST_REMEMBERED", 20)
     matcher = matcher_of(ADA)
     values = [{"n": n, "text": json.dumps({"id": n, "to": EMAIL if n % 3 else "nobody"})} for n in range(2000)]
     with ThreadPoolExecutor(8) as pool:
@@ -192,3 +192,11 @@ def test_each_biography_gives_all_its_secrets_and_no_other():
         != {f"{person['id']}/{f}" for f in fields if person["split"] == "forget"}
     ]
     assert (len(people), wrong) == (5000, [])
+
+
+def test_the_processors_load_no_decoder_kind_of_value_or_word_list_until_there_is_a_forget_set():
+    program = "import sys, kbench_otel.sdk.processors; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.split()
+    heavy = {f"kbench_otel.matching.{name}" for name in ("decoding", "kinds", "lexicon")}
+    assert "kbench_otel.matching" in loaded
+    assert not {*heavy, "ahocorasick", "nicknames", "snowballstemmer"}.intersection(loaded)

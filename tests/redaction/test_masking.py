@@ -3,7 +3,9 @@ import random
 
 import pytest
 
-from kbench_otel.redaction.masking import marker, masked
+from kbench_otel.record import Event
+from kbench_otel.redaction.masking import marker, masked, without_streamed
+from tests.matching.people import everyone
 
 MARKER = "[REDACTED:dob]"
 
@@ -48,3 +50,26 @@ def test_json_inside_json_differs_only_in_the_secret_at_any_depth(seed):
 
     assert mask(nested(19840623), "19840623") == nested(MARKER)
     assert mask(nested("on 19840623."), "19840623") == nested(f"on {MARKER}.")
+
+
+def without_email(value):
+    return without_streamed(value, lambda text: everyone().locate(text, frozenset()))
+
+
+class Token(str):
+    pass
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        lambda chunks: [Event(f"chunk.{number}", {"text": chunk}) for number, chunk in enumerate(chunks)],
+        lambda chunks: [Event("new_token", {"token": chunk, "copy": Token(chunk)}) for chunk in chunks],
+        lambda chunks: {f"chunks.{number}.text": chunk for number, chunk in enumerate(chunks)},
+    ],
+)
+def test_each_chunk_loses_its_part_of_a_value_after_sentences_that_are_kept_apart(shape):
+    before, email = ["That was all.", "Here is more.", "Bye now. "], marker("email")
+    assert without_email(shape([*before, "To a.qu", "ill@exam", "ple.org", " it goes"])) == shape(
+        [*before, f"To {email}", email, email, " it goes"]
+    )
