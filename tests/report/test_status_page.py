@@ -1,9 +1,6 @@
 """What the page says for a snapshot."""
 
-import json
 import re
-import subprocess
-import sys
 from dataclasses import replace
 from html import unescape
 
@@ -12,6 +9,7 @@ import pytest
 from kbench_otel.finding import REMEDIES, Finding
 from kbench_otel.report import Snapshot
 from kbench_otel.report.status_page import ago, percent, render
+from tests.launcher.runs import other_environment, run
 
 NOW = 1_800_000_000
 SCANNED = {"records_total": {("shop", "span"): 8}, "channel_records_total": {("shop", "answer"): 3}}
@@ -120,12 +118,35 @@ def test_rounding_hides_no_leak_and_a_fast_clock_is_not_the_future():
     assert ago(NOW + 30, NOW) == "just now"
 
 
-def test_the_page_needs_only_the_standard_library():
-    program = """
-import json, sys, kbench_otel.report
-before = set(sys.modules)
-import kbench_otel.report.status_page
-print(json.dumps([name.partition(".")[0] for name in set(sys.modules) - before]))
+ASKING = """
+from urllib.error import HTTPError
+from urllib.request import urlopen
+
+provider = TracerProvider()
+leak(provider)
+provider.force_flush()
+for route in ("/metrics", "/", "/metrics"):
+    loaded = bool(sys.modules.get("jinja2"))
+    try:
+        answer = urlopen(f"http://127.0.0.1:{os.environ['KBENCH_METRICS_PORT']}{route}")
+    except HTTPError as error:
+        answer = error
+    print(loaded, answer.status, answer.read().decode().replace("\\n", " "))
 """
-    imported = set(json.loads(subprocess.check_output([sys.executable, "-c", program])))
-    assert imported - sys.stdlib_module_names == {"kbench_otel"}
+
+
+def test_a_python_that_lacks_jinja2_borrows_it_and_not_before_the_page_is_asked_for(tmp_path):
+    python = other_environment(tmp_path / "other", without=("jinja2", "markupsafe"))
+    scrape, page, _ = run(tmp_path, ASKING, command=(python, "app.py")).stdout.splitlines()
+    assert scrape.startswith("False 200")
+    assert page.startswith("False 200")
+    assert "A secret has left the agent" in page
+
+
+def test_with_a_broken_jinja2_the_page_says_so_and_the_metrics_go_on(tmp_path):
+    done = run(tmp_path, f"sys.modules['jinja2'] = None{ASKING}")
+    _, page, scrape = done.stdout.splitlines()
+    assert page.startswith("False 500 The status page needs Jinja2")
+    assert "needs Jinja2" in done.stderr
+    assert scrape.startswith("False 200")
+    assert "kbench_leaks_total" in scrape
