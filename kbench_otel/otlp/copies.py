@@ -26,8 +26,8 @@ from kbench_otel.matching import Matcher
 from kbench_otel.otlp.saved import STDIN, framing_of, read_requests
 from kbench_otel.otlp.walk import Object, Problem, Request, attributes_of, pairs_of
 from kbench_otel.record import OWN_SCOPE, Attributes, Record, Value
-from kbench_otel.redaction.identified import Identified, subjects_in
-from kbench_otel.redaction.removal import Cleaned, Redaction, cleaned, emptied
+from kbench_otel.redaction.removal import Cleaned, Redaction, cleaned, emptied, identified
+from kbench_otel.verdicts.memory import Memory
 
 # --- Write requests in the form that a saved file has.
 
@@ -117,13 +117,13 @@ class RequestCleaner:
     matcher: Matcher
     tuning: Tuning
     names: bool
-    identified: Identified = field(default_factory=lambda: Identified(limit=math.inf))
+    memory: Memory[str | int] = field(default_factory=lambda: Memory(math.inf))
     counts: Counter[str] = field(default_factory=Counter)
     """How many parts were `redacted`, `withheld` and `left out`."""
 
     def learn(self, request: Request) -> None:
         for record in request.records(lambda problem: None):
-            self.identified.learn(record, self._subjects_in(record))
+            self._identified(record)
 
     def clean(self, message: Object) -> Object:
         sound = {id(item): record for item, record in Request(message).entries(self.leave_out)}
@@ -147,7 +147,7 @@ class RequestCleaner:
         everyone: set[str] = set()
         for item in items:
             record = sound[id(item)]
-            everyone |= (subjects := self._subjects_in(record) | self.identified.recall(record))
+            everyone |= (subjects := self._identified(record))
             clean, withheld = self._cleaned(record, Redaction(self.matcher, frozenset(subjects), self.names))
             if clean is not record:
                 self.counts["withheld" if withheld else "redacted"] += 1
@@ -184,8 +184,8 @@ class RequestCleaner:
         self.leave_out(None)
         return {}
 
-    def _subjects_in(self, record: Record) -> set[str]:
-        return subjects_in(record, self.matcher.find(record.content), self.matcher, self.tuning)
+    def _identified(self, record: Record) -> frozenset[str]:
+        return identified(record, self.matcher.find(record.content), self.matcher, self.tuning, self.memory)
 
 
 def _rewrite(item: Object, old: Record, new: Record) -> None:

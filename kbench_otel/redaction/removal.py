@@ -1,25 +1,36 @@
-"""A record as exporters may have it."""
+"""A record as exporters may have it: the secrets taken out of values of any shape, and the rest left as it was.
+
+`identified` says whose common values count in a record, a `Redaction` finds and replaces them, and `cleaned` checks the
+result, withholds what still shows something, and marks the record.
+"""
 
 import json
 import math
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from time import thread_time
 from typing import Any, NamedTuple, TypeGuard
 
-from kbench_otel.channels import passages
+from kbench_otel.channels import conversations_of, passages, subjects_of
 from kbench_otel.forget_set import Tuning
 from kbench_otel.matching import Matcher, Matches, Place
 from kbench_otel.record import Event, Record, Value
 from kbench_otel.redaction.masking import MARKER_START, masked, without_streamed
 from kbench_otel.redaction.metadata import AllowList
-
-# --- Take the secrets out of a value of any shape, and leave the rest of it as it was.
-
+from kbench_otel.verdicts.memory import Memory
 
 WITHHELD = "[WITHHELD]"
+_MARK = "kbench.redacted"
 _LONG = 2000
+
+
+class Cleaned(NamedTuple):
+    record: Record
+    """The very record that was given, if nothing had to change. Events and links keep their number and order."""
+    withheld: bool = False
+    """Whether more than the secrets had to go."""
 
 
 @dataclass(frozen=True)
@@ -69,7 +80,7 @@ class Redaction:
             value = _mapping((self.withheld(name), self.withheld(item, str(name))) for name, item in value.items())
         elif _is_list(value):
             value = _like(value, [self.withheld(item, key) for item in value])
-        return blank(value) if self.shows({key: value}) else value
+        return _blank(value) if self.shows({key: value}) else value
 
     def _locate(self, text: str) -> list[Place]:
         return self.matcher.locate(text, self.subjects, names=self.names, check=self._check_time)
@@ -89,6 +100,82 @@ class Redaction:
             raise TimeoutError
 
 
+def identified(
+    record: Record, matches: Matches, matcher: Matcher, tuning: Tuning, memory: Memory[str | int]
+) -> frozenset[str]:
+    """The subjects of a record, of its trace and of their conversations. The memory learns what the record adds: the
+    subjects in its `matches` or in an attribute such as `kbench.subject`, and which conversations its trace is part of.
+    """
+    tagged = map(matcher.forget_set.subject_id, subjects_of(record, tuning))
+    # A conversation's id is as long as its sender likes, and its hash is not.
+    facts: set[str | int] = {*matches.subjects, *filter(None, tagged), *map(hash, conversations_of(record))}
+    if record.trace_id:
+        if facts:
+            memory.note(record.trace_id, facts)
+        facts.update(memory.recall(record.trace_id))
+    subjects = frozenset(fact for fact in facts if isinstance(fact, str))
+    conversations = facts - subjects
+    for conversation in conversations if subjects else ():
+        memory.note(conversation, subjects)
+    return subjects.union(map(str, chain.from_iterable(map(memory.recall, conversations))))
+
+
+def cleaned(
+    record: Record, matches: Matches, redaction: Redaction, tuning: Tuning, allow_list: AllowList | None = None
+) -> Cleaned:
+    """`matches` are what the redaction finds in the record. With an allow-list, the record is stripped first."""
+    kept = allow_list.stripped(record) if allow_list else record
+    if not (matches and redaction.shows(record.content, matches)):
+        return Cleaned(kept)
+    content = redaction.redacted(kept.content)
+    if withheld := redaction.shows(content):
+        content = redaction.withheld(content)
+        if redaction.shows(content):
+            return Cleaned(emptied(record), withheld=True)
+    return Cleaned(marked(_holding(kept, content), _marks(record, matches, redaction, tuning), withheld), withheld)
+
+
+def emptied(record: Record) -> Record:
+    """All that can be exported when nothing can be checked: ids, times, the status code and the service's name."""
+    events, links = [(WITHHELD, {})] * len(record.events), [{}] * len(record.links)  # type: ignore[var-annotated]
+    content = [record.name and WITHHELD, {}, events, links, "", None, {"service.name": record.service_name}]
+    return marked(_holding(record, content), [], withheld=True)
+
+
+def marked(record: Record, marks: list[str], withheld: bool) -> Record:
+    """One key for each fact, since Jaeger cannot search inside an array."""
+    keys = [_MARK, *(f"{_MARK}.{mark}" for mark in marks), *[f"{_MARK}.withheld"] * withheld]
+    return replace(record, attributes={**record.attributes, **dict.fromkeys(keys, True)})
+
+
+def _marks(record: Record, matches: Matches, redaction: Redaction, tuning: Tuning) -> list[str]:
+    if not (fields := redaction.fields(matches)):
+        return ["field.name"]
+    placed = [
+        (passage.channel, fields & redaction.fields(redaction.find(passage.value)))
+        for passage in passages(record, tuning)
+        if passage.channel != "other"
+    ]
+    elsewhere = fields.difference(*(found for _, found in placed))
+    channels = {channel for channel, found in [*placed, ("other", elsewhere)] if found}
+    return [*(f"channel.{channel}" for channel in sorted(channels)), *(f"field.{field}" for field in sorted(fields))]
+
+
+def _holding(record: Record, content: Any) -> Record:
+    name, attributes, events, links, status, body, resource = content
+    events = [Event(*event) for event in events]
+    return replace(
+        record,
+        name=name,
+        attributes=attributes,
+        events=events,
+        links=links,
+        status=status,
+        body=body,
+        resource=resource,
+    )
+
+
 def _with_long_texts(value: Any, change: Callable[[str], str]) -> Any:
     if isinstance(value, Mapping):
         return {key: _with_long_texts(item, change) for key, item in value.items()}
@@ -97,12 +184,12 @@ def _with_long_texts(value: Any, change: Callable[[str], str]) -> Any:
     return change(value) if isinstance(value, str) and len(value) > _LONG else value
 
 
-def blank(value: Value) -> Any:
+def _blank(value: Value) -> Any:
     """The same shape with nothing in it. What looked like JSON still is."""
     if isinstance(value, Mapping):
-        return {key: blank(item) for key, item in value.items()}
+        return {key: _blank(item) for key, item in value.items()}
     if _is_list(value):
-        return _like(value, list(map(blank, value)))
+        return _like(value, list(map(_blank, value)))
     is_json = isinstance(value, str) and value != WITHHELD and value.startswith(("{", "["))
     return json.dumps(WITHHELD) if is_json else WITHHELD
 
@@ -144,72 +231,3 @@ def _like(old: Sequence[Value], items: list[Any]) -> Sequence[Value]:
 
 def _is_list(value: object) -> TypeGuard[Sequence[Value]]:
     return isinstance(value, Sequence) and not isinstance(value, str | bytes | bytearray)
-
-
-# --- A record as exporters may have it.
-
-
-MARK = "kbench.redacted"
-
-
-class Cleaned(NamedTuple):
-    record: Record
-    """The very record that was given, if nothing had to change. Events and links keep their number and order."""
-    withheld: bool = False
-    """Whether more than the secrets had to go."""
-
-
-def cleaned(
-    record: Record, matches: Matches, redaction: Redaction, tuning: Tuning, allow_list: AllowList | None = None
-) -> Cleaned:
-    """`matches` are what the redaction finds in the record. With an allow-list, the record is stripped first."""
-    kept = allow_list.stripped(record) if allow_list else record
-    if not (matches and redaction.shows(record.content, matches)):
-        return Cleaned(kept)
-    content = redaction.redacted(kept.content)
-    if withheld := redaction.shows(content):
-        content = redaction.withheld(content)
-        if redaction.shows(content):
-            return Cleaned(emptied(record), withheld=True)
-    return Cleaned(marked(_holding(kept, content), _marks(record, matches, redaction, tuning), withheld), withheld)
-
-
-def emptied(record: Record) -> Record:
-    """All that can be exported when nothing can be checked: ids, times, the status code and the service's name."""
-    events, links = [(WITHHELD, {})] * len(record.events), [{}] * len(record.links)  # type: ignore[var-annotated]
-    content = [record.name and WITHHELD, {}, events, links, "", None, {"service.name": record.service_name}]
-    return marked(_holding(record, content), [], withheld=True)
-
-
-def marked(record: Record, marks: list[str], withheld: bool) -> Record:
-    """One key for each fact, since Jaeger cannot search inside an array."""
-    keys = [MARK, *(f"{MARK}.{mark}" for mark in marks), *[f"{MARK}.withheld"] * withheld]
-    return replace(record, attributes={**record.attributes, **dict.fromkeys(keys, True)})
-
-
-def _marks(record: Record, matches: Matches, redaction: Redaction, tuning: Tuning) -> list[str]:
-    if not (fields := redaction.fields(matches)):
-        return ["field.name"]
-    placed = [
-        (passage.channel, fields & redaction.fields(redaction.find(passage.value)))
-        for passage in passages(record, tuning)
-        if passage.channel != "other"
-    ]
-    elsewhere = fields.difference(*(found for _, found in placed))
-    channels = {channel for channel, found in [*placed, ("other", elsewhere)] if found}
-    return [*(f"channel.{channel}" for channel in sorted(channels)), *(f"field.{field}" for field in sorted(fields))]
-
-
-def _holding(record: Record, content: Any) -> Record:
-    name, attributes, events, links, status, body, resource = content
-    events = [Event(*event) for event in events]
-    return replace(
-        record,
-        name=name,
-        attributes=attributes,
-        events=events,
-        links=links,
-        status=status,
-        body=body,
-        resource=resource,
-    )

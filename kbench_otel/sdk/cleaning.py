@@ -22,9 +22,8 @@ from opentelemetry.trace import SpanContext, StatusCode, get_current_span
 from kbench_otel.errors import InputError
 from kbench_otel.monitor import LeakMonitor
 from kbench_otel.record import Record
-from kbench_otel.redaction.identified import Identified, subjects_in
 from kbench_otel.redaction.metadata import AllowList
-from kbench_otel.redaction.removal import WITHHELD, Cleaned, Redaction, cleaned, emptied, marked
+from kbench_otel.redaction.removal import WITHHELD, Cleaned, Redaction, cleaned, emptied, identified, marked
 from kbench_otel.sdk.patches import Patch, processors_in
 from kbench_otel.sdk.processors import LeakSpanProcessor, _Processor
 from kbench_otel.sdk.spans import (
@@ -38,6 +37,7 @@ from kbench_otel.sdk.spans import (
     span_weight,
 )
 from kbench_otel.verdicts import Count
+from kbench_otel.verdicts.memory import Memory
 
 # --- Clean records one by one as they end, while the agent waits.
 
@@ -57,7 +57,7 @@ class Cleaner:
         self._monitor, self._open_spans, self._names = monitor, open_spans, settings.redact_names
         self._metadata = AllowList(settings.keep_attributes)
         self._allow_list = self._metadata if settings.strip_content else None
-        self._identified = Identified()
+        self._memory: Memory[str | int] = Memory(64 << 20)
 
     def clean(self, record: Record, size: int) -> Record:
         """Never raises: what cannot be cleaned is withheld, and counted."""
@@ -92,14 +92,13 @@ class Cleaner:
         deadline = thread_time() + TIME_LIMIT
         matcher, tuning = self._monitor.matcher, self._monitor.tuning
         matches = matcher.find(record.content)
-        subjects = subjects_in(record, matches, matcher, tuning)
-        self._identified.learn(record, subjects)
+        subjects = identified(record, matches, matcher, tuning, self._memory)
         # The question that names the subject is often on a parent, which ends after the tool that answers it.
         for span in self._open_spans(record):
             if thread_time() > deadline:
                 raise TimeoutError
-            self._identified.learn(span, subjects_in(span, matcher.find(span.content), matcher, tuning))
-        redaction = Redaction(matcher, frozenset(subjects | self._identified.recall(record)), self._names, deadline)
+            subjects |= identified(span, matcher.find(span.content), matcher, tuning, self._memory)
+        redaction = Redaction(matcher, subjects, self._names, deadline)
         if redaction.subjects:
             matches = matcher.find(record.content, redaction.subjects)
         return cleaned(record, matches, redaction, tuning, self._allow_list)

@@ -2,7 +2,7 @@
 
 import hmac
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime, timezone
 from itertools import islice
@@ -14,7 +14,9 @@ from kbench_otel.finding import Evidence, Finding
 from kbench_otel.forget_set import DEFAULT_TUNING, ForgetSet, Tuning
 from kbench_otel.matching import Matcher, Naming
 from kbench_otel.record import Record
-from kbench_otel.verdicts.memory import Conversations, Deadlines, Marks, Traces
+from kbench_otel.verdicts.evidence import Fact
+from kbench_otel.verdicts.hold import Deadlines, Marks, Traces
+from kbench_otel.verdicts.memory import Memory
 from kbench_otel.verdicts.rules import Sighting
 from kbench_otel.verdicts.sightings import Sighter
 from kbench_otel.verdicts.trace import Held, Trace, Verdict
@@ -183,7 +185,11 @@ class Engine:
         self._settle_after = settle_after
         self._drill_token = drill_token
         self._traces = Traces(max_bytes * 3 // 4, in_order=in_order or live)
-        self._conversations = Conversations(max_bytes // 4)
+        self._forgotten = forgotten = Marks(1 << 14)
+        """The conversations whose topic had to make room. Most have long ended: it is a loss only if one goes on."""
+        self._conversations: Memory[Fact] = Memory(
+            max_bytes // 4, lambda conversation, facts: forgotten.add(conversation) if _has_topic(facts) else None
+        )
         self._gone = Marks(1 if live else 1 << 16)
         """The traces that mattered and are forgotten, and the log records that mattered and have no trace."""
         self._unread = Marks(max(max_bytes >> 11, 1024))
@@ -261,7 +267,7 @@ class Engine:
         if self._drill_token and not trace.drill:
             trace.drill = is_drill(record, self._drill_token)
         joined = trace.join(conversations_of(record))
-        if any(conversation in self._conversations.forgotten for conversation in joined):
+        if any(conversation in self._forgotten for conversation in joined):
             self._tally.gap(service_name, "evicted")
         self._recall(trace)
         if given := subjects_of(record, self.tuning):
@@ -316,16 +322,14 @@ class Engine:
 
     def _remember(self, trace: Trace, time: int) -> None:
         for conversation in trace.conversations:
-            has_new_topic = self._conversations.note(conversation, trace.evidence.facts(), time)
-            if has_new_topic and self._unread.is_after(
-                conversation, trace.end
-            ):  # A later turn came first, and is gone.
+            new = self._conversations.note(conversation, trace.evidence.facts(), time)
+            if _has_topic(new) and self._unread.is_after(conversation, trace.end):  # A later turn has come and gone.
                 self._tally.gap(trace.service_name, "evicted")
 
     def _recall(self, trace: Trace) -> None:
         for conversation in trace.conversations:
             if conversation in self._conversations:
-                trace.evidence.learn(self._conversations.facts(conversation, trace.end))
+                trace.evidence.learn(self._conversations.recall(conversation, trace.end))
 
     def _advance(self, trace: Trace, record: Record, seen: Coverage, now: float) -> list[Finding]:
         is_span = record.signal == "span"
@@ -404,6 +408,10 @@ class Engine:
             (each.service_name, each.channel) for each in findings if each.counts and each.source != "user"
         )
         return findings
+
+
+def _has_topic(facts: Iterable[Fact]) -> bool:
+    return any(isinstance(fact, Naming) for fact in facts)
 
 
 def _fingerprint(record: Record) -> int:

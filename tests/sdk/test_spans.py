@@ -248,7 +248,7 @@ def broken(*args, **kwargs):
         (live, "TIME_LIMIT", -1, 0, "m"),
         (live, "LARGEST", 100, 0, "m"),
         (Matcher, "locate", broken, 1, "m"),
-        (live, "subjects_in", broken, 2, None),
+        (live, "identified", broken, 2, None),
         (live.Cleaner, "clean", broken, 1, None),
     ],
 )
