@@ -1,28 +1,27 @@
-"""Findings, grouped by the thing to fix."""
+"""From findings logs to a list of things to fix.
 
-import gzip
+A log is read back whether plain or gzipped, and whether this version wrote it or a later one. Its findings are then
+grouped by the document, tool, prompt or model that the secret came from.
+"""
+
 import io
 import json
 import re
-import sys
-import zlib
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import nullcontext
 from dataclasses import MISSING, dataclass, fields, replace
 from datetime import datetime, timezone
 from pathlib import Path
-from typing import IO, Any, NamedTuple, cast
+from typing import NamedTuple
 
 from kbench_otel.errors import InputError
+from kbench_otel.files import STDIN, opened
 from kbench_otel.finding import REMEDIES, Finding
 from kbench_otel.forget_set.subjects import pseudonym
 
-# --- Findings logs, read back: plain or gzipped, of this version or a later one.
+STANDINGS = ("leak", "exempt", "drill")
 
-
-STDIN = Path("-")
-
+_THINGS = {"retrieval": "document", "tool": "tool", "context": "prompt", "weights": "model", "user": "user input"}
 _LONGEST_LINE = 1 << 20
 _KINDS = {field.name: bool if isinstance(field.default, bool) else str for field in fields(Finding)}
 _REQUIRED = [field.name for field in fields(Finding) if field.default is MISSING]
@@ -33,23 +32,15 @@ def read_findings(path: Path, on_problem: Callable[[str], object]) -> Iterator[F
     """Each sound finding of one file. A problem names its line, and repeats none of it."""
     name = "standard input" if path == STDIN else str(path)
     try:
-        with nullcontext(sys.stdin.buffer) if path == STDIN else path.open("rb") as file:
-            for number, line in enumerate(_lines(unpacked(file)), 1):
+        with opened(path, lambda cause: on_problem(f"{name}: {cause}")) as file:
+            for number, line in enumerate(_lines(file.stream), 1):
                 try:
                     # A log that was truncated in place under its writer starts with zeros.
                     yield from [_finding(text)] if (text := line.strip(b"\0 \t\r\n")) else []
                 except InputError as error:
                     on_problem(f"{name}, line {number}: {error}")
-    except (EOFError, gzip.BadGzipFile, zlib.error):
-        on_problem(f"{name}: the gzip data is damaged or cut short, so its end cannot be read")
     except OSError as error:
         on_problem(f"{name}: {error.strerror}")
-
-
-def unpacked(file: IO[bytes]) -> io.BufferedReader:
-    """The file's bytes, through gzip if they start as gzip does."""
-    stream = io.BufferedReader(cast(Any, file))
-    return io.BufferedReader(gzip.GzipFile(fileobj=stream)) if stream.peek(2).startswith(b"\x1f\x8b") else stream
 
 
 def utc(text: str) -> str:
@@ -84,14 +75,6 @@ def _finding(line: bytes) -> Finding:
         return replace(Finding(**known), time=utc(known["time"]))
     except (ValueError, OverflowError):
         raise InputError("time must be written as 2026-12-25T10:00:00Z") from None
-
-
-# --- Findings, grouped by the thing to fix.
-
-
-STANDINGS = ("leak", "exempt", "drill")
-
-_THINGS = {"retrieval": "document", "tool": "tool", "context": "prompt", "weights": "model", "user": "user input"}
 
 
 @dataclass(frozen=True)

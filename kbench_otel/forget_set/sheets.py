@@ -4,7 +4,6 @@ import csv
 import io
 import re
 import warnings
-import zipfile
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, suppress
@@ -12,8 +11,6 @@ from dataclasses import dataclass, replace
 from datetime import datetime, time
 from itertools import chain, islice, zip_longest
 from typing import Any
-
-import openpyxl
 
 from kbench_otel.errors import InputError
 from kbench_otel.files import HALF_WRITTEN, TextFile
@@ -233,6 +230,10 @@ _EXCEL_DIGITS = 15
 
 
 def read_workbook(data: bytes, name: str, tuning: Tuning) -> Table:
+    import zipfile
+
+    import openpyxl  # It is slow to import, and most sets are text.
+
     try:
         if sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(data)).infolist()) > _MAX_UNPACKED:
             raise InputError(f"{name}: unpacks to more than 1 GiB. Save it as CSV.")

@@ -1,15 +1,19 @@
-"""Saved OTLP, whatever its form. The content tells the form, never the name."""
+"""Saved OTLP, whatever its form. The content tells the form, never the name.
+
+A text file holds JSON: one document, one to a line, or several run together. A binary file holds bare protobuf, or
+each message behind its length, as the Collector's file exporter writes. Either is read in flat memory, and what is
+broken is reported and costs as little of the rest as can be.
+"""
+
+from __future__ import annotations
 
 import codecs
-import gzip
 import io
 import json
 import os
 import re
-import sys
-import zlib
 from collections.abc import Callable, Iterator
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from io import BufferedIOBase
 from itertools import count
 from pathlib import Path
@@ -20,122 +24,18 @@ from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsSer
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 from kbench_otel.errors import InputError
+from kbench_otel.files import STDIN as STDIN
+from kbench_otel.files import OnProgress, OpenFile, encoding_of, opened
 from kbench_otel.otlp.walk import SPAN_ID_BYTES, TRACE_ID_BYTES, OnProblem, Problem, ProtobufRequest, Request, parse
 from kbench_otel.record import Record
 
-# --- A cursor over JSON text that is too long to hold.
-
-
-NOT_JSON = "not valid JSON, or cut short"
-
-_DECODER = json.JSONDecoder()
-_CONTENT = re.compile(r"[^ \t\r\n\ufeff]")  # Files that were joined with `cat` have byte-order marks inside.
-_CHUNK = 1 << 16
-_MARGIN = 64
-"""Longer than any number, literal or escape, so that one cut by the end of the buffer is not taken for an error."""
-
-
-class BrokenError(Exception):
-    """The text is not JSON, from `line` on."""
-
-    def __init__(self, line: int, cause: str) -> None:
-        self.line, self.cause = line, cause
-
-
-class TooLongError(BrokenError):
-    pass
-
-
-class JsonText:
-    def __init__(self, read: Callable[[int], str]) -> None:
-        self._source = read
-        self._buffer = ""
-        self._at = 0
-        self.line = 1
-
-    def peek(self) -> str:
-        """Move to the next character that is not white space, and give it. Empty at the end."""
-        while not (found := _CONTENT.search(self._buffer, self._at)):
-            self._move(len(self._buffer))
-            if not self._read():
-                return ""
-        self._move(found.start())
-        return found.group()
-
-    def value(self, limit: int) -> Any:
-        """The value at the cursor, of at most about `limit` characters. After an error the cursor has not moved."""
-        self.peek()
-        while True:
-            try:
-                value, end = _DECODER.raw_decode(self._buffer, self._at)
-            except json.JSONDecodeError as error:
-                cut = error.pos + _MARGIN > len(self._buffer) or error.msg.startswith("Unterminated")
-                if not (cut and self._grow(limit)):
-                    line = self.line + self._buffer.count("\n", self._at, error.pos)
-                    raise BrokenError(line, NOT_JSON) from None
-            except (RecursionError, ValueError):
-                raise BrokenError(self.line, "JSON that is nested too deeply, or has too long a number") from None
-            else:
-                if end + _MARGIN <= len(self._buffer) or not isinstance(value, int | float) or not self._read():
-                    self._move(end)
-                    return value
-
-    def members(self, opening: str, closing: str) -> Iterator[None]:
-        """Stop at each member of an array or an object, for the caller to read."""
-        self.expect(opening)
-        if self.peek() != closing:
-            yield
-            while self.peek() == ",":
-                self.expect(",")
-                yield
-        self.expect(closing)
-
-    def expect(self, character: str) -> None:
-        if self.peek() != character:
-            raise BrokenError(self.line, NOT_JSON)
-        self._move(self._at + 1)
-
-    def skip_to(self, pattern: re.Pattern[str], keep: int) -> str:
-        """Move on to the next match, and give the first `keep` characters of what was passed."""
-        passed = ""
-        start = self._at + 1
-        while True:
-            found = pattern.search(self._buffer, start)
-            end = found.start() if found else max(self._at, len(self._buffer) - _MARGIN)
-            passed += self._buffer[self._at : min(end, self._at + keep - len(passed))]
-            stuck = end == self._at
-            self._move(end)
-            if found:
-                return passed
-            if not self._read():
-                passed += self._buffer[self._at :]
-                self._move(len(self._buffer))
-                return passed[:keep]
-            start = int(stuck)
-
-    def _grow(self, limit: int) -> bool:
-        held = len(self._buffer) - self._at
-        if held > limit:
-            raise TooLongError(self.line, f"a single value of over {limit >> 20} MiB")
-        # Doubling keeps the time spent on parsing again in proportion to the value's length.
-        return self._read(held)
-
-    def _read(self, size: int = 0) -> bool:
-        if more := self._source(max(size, _CHUNK)):
-            self._buffer, self._at = self._buffer[self._at :] + more, 0
-        return bool(more)
-
-    def _move(self, to: int) -> None:
-        self.line += self._buffer.count("\n", self._at, to)
-        self._at = to
-
-
-# --- The requests in a text file: one document, one to a line, or several run together.
-
+_ZSTD = b"\x28\xb5\x2f\xfd"
+_LONGEST_MESSAGE = 256 << 20
+_FIRST_FIELD, _SECOND_FIELD = b"\x0a", b"\x12"
 
 WHOLE_DOCUMENT = 4 << 20
 """A longer document is given as many requests of one span each, so that memory stays flat."""
-LONGEST_VALUE = 256 << 20
+_LONGEST_VALUE = 256 << 20
 
 _OTHER_TEXT = "For other text, pass --text"
 _REQUEST_KEY = re.compile(r"resource_?(spans|logs|metrics|profiles)", re.IGNORECASE)
@@ -144,99 +44,72 @@ _HEADERS = {"resourcespans": "", "resourcelogs": "", "scopespans": "resource", "
 _HEADERS |= {"spans": "scope", "logrecords": "scope"}
 """The lists that lead to spans and log records, each with the key that its members cannot do without."""
 
+_NOT_JSON = "not valid JSON, or cut short"
+_DECODER = json.JSONDecoder()
+_CONTENT = re.compile(r"[^ \t\r\n\ufeff]")  # Files that were joined with `cat` have byte-order marks inside.
+_CHUNK = 1 << 16
+_MARGIN = 64
+"""Longer than any number, literal or escape, so that one cut by the end of the buffer is not taken for an error."""
 
-def json_requests(stream: io.BufferedIOBase, head: bytes, on_problem: OnProblem) -> Iterator[Request]:
-    for line, document in _documents(JsonText(_decoded(stream, head, on_problem)), on_problem):
-        for part in document if isinstance(document, list) and document else [document]:
-            if is_request(part):
-                yield Request(part, f"line {line}")
-            else:
-                cause = f"JSON, but not OTLP: it has no resourceSpans or resourceLogs. {_OTHER_TEXT}"
-                on_problem(Problem(f"line {line}", cause))
-
-
-def is_request(document: object) -> bool:
-    """An empty request is one, and so is a request of metrics: a Collector may write all signals to one file."""
-    return isinstance(document, dict) and (not document or any(map(_REQUEST_KEY.fullmatch, document)))
+_NextMessage = Callable[[BufferedIOBase], bytes | None]
 
 
-def _decoded(stream: io.BufferedIOBase, head: bytes, on_problem: OnProblem) -> Callable[[int], str]:
-    # PowerShell's `>` writes UTF-16.
-    encoding = "UTF-16" if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "UTF-8"
-    decoder = codecs.getincrementaldecoder(encoding)()
-
-    def read(size: int) -> str:
-        data = stream.read(size)
-        try:
-            return decoder.decode(data, final=not data)
-        except UnicodeDecodeError:
-            on_problem(Problem("", f"some characters are not {encoding}, so a value that holds them would be missed"))
-            decoder.errors = "replace"
-            return decoder.decode(data, final=not data)
-
-    return read
+def read_records(
+    path: Path | str, on_problem: OnProblem, on_progress: OnProgress = lambda size: None
+) -> Iterator[Record]:
+    for request in read_requests(Path(path), on_problem, on_progress):
+        yield from (record for _, record in request.entries(on_problem))
 
 
-def _documents(text: JsonText, on_problem: OnProblem) -> Iterator[tuple[int, Any]]:
-    while text.peek():
-        line = text.line
-        try:
-            yield from _document(text)
-        except BrokenError as error:
-            passed = text.skip_to(_NEXT_DOCUMENT, keep=2 * WHOLE_DOCUMENT)
-            # The parser may have run on into the next line before it noticed that this one was cut short.
-            last_line = text.line - passed.endswith("\n")
-            on_problem(Problem(f"line {min(error.line, last_line)}", error.cause))
-            with suppress(BrokenError):
-                yield from ((line, piece) for piece in _pieces(JsonText(io.StringIO(passed).read)) if is_request(piece))
-
-
-def _document(text: JsonText) -> Iterator[tuple[int, Any]]:
-    if text.peek() not in "{[":
-        raise BrokenError(text.line, f"not OTLP in JSON or protobuf. {_OTHER_TEXT}")
+def read_requests(path: Path, on_problem: OnProblem, on_progress: OnProgress = lambda size: None) -> Iterator[Request]:
+    """Every request of one file that can be read."""
     try:
-        yield text.line, text.value(WHOLE_DOCUMENT)
-    except TooLongError:
-        yield from ((text.line, piece) for piece in _pieces(text))
+        with opened(path, lambda cause: on_problem(Problem("", cause)), on_progress) as file:
+            if _ZSTD in (file.head[:4], file.head[4:8]):
+                cause = "compressed with zstd. Unpack it, or have the file exporter write without compression"
+                on_problem(Problem("", cause))
+            elif framing := framing_of(file.head):
+                yield from _binary_requests(file.stream, framing, on_problem)
+            else:
+                yield from _json_requests(file, on_problem)
+    except OSError as error:
+        on_problem(Problem("", error.strerror or "cannot be read"))
 
 
-def _pieces(text: JsonText) -> Iterator[Any]:
-    """The document at the cursor, as copies of itself that hold one span or log record each."""
-    if text.peek() == "[":
-        for _ in text.members("[", "]"):
-            yield from _object_pieces(text)
-    else:
-        yield from _object_pieces(text)
+def files_in(path: Path) -> list[Path]:
+    """The files under a folder, in order and without hidden ones. Any other path stands for itself.
 
-
-def _object_pieces(text: JsonText) -> Iterator[Any]:
-    head: dict[str, Any] = {}
-    split = False
-    for _ in text.members("{", "}"):
-        key = str(text.value(LONGEST_VALUE))
-        text.expect(":")
-        header = _HEADERS.get(key.replace("_", "").lower())
-        if header is None or (header and header not in head) or text.peek() != "[":
-            head[key] = text.value(LONGEST_VALUE)
+    So does a folder that cannot be listed: reading it then reports the cause.
+    """
+    found: list[Path] = []
+    unlisted: list[OSError] = []
+    visited = set()
+    if path == STDIN or not os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises where access is denied.
+        return [path]
+    for folder, folders, names in os.walk(path, onerror=unlisted.append, followlinks=True):
+        real = Path(folder).resolve()
+        if real in visited:
+            folders.clear()
             continue
-        split = True
-        for _ in text.members("[", "]"):
-            pieces = [text.value(LONGEST_VALUE)] if header == "scope" else _object_pieces(text)
-            yield from ({**head, key: [piece]} for piece in pieces)
-    if not split:
-        yield head
+        visited.add(real)
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        found += [Path(folder, name) for name in names if not name.startswith(".")]
+    return sorted(found + [Path(error.filename) for error in unlisted])
 
 
-# --- The requests in a binary file: bare protobuf, or each behind its length as the Collector's file exporter writes.
+def hidden_in(path: Path) -> int:
+    """How many files and folders `files_in` passes over."""
+    count = 0
+    for _, folders, files in os.walk(path):
+        count += sum(name.startswith(".") for name in (*folders, *files))
+        folders[:] = [name for name in folders if not name.startswith(".")]
+    return count
 
 
-LONGEST_MESSAGE = 256 << 20
-_FIRST_FIELD, _SECOND_FIELD = b"\x0a", b"\x12"
-
-NextMessage = Callable[[BufferedIOBase], bytes | None]
+# Protobuf
 
 
-def framing_of(head: bytes) -> NextMessage | None:
+def framing_of(head: bytes) -> _NextMessage | None:
     """How to read a file that starts so, if it is binary. The first field's tag is also a newline."""
     if head.startswith(_FIRST_FIELD) and _SECOND_FIELD in head:
         return _next_resource
@@ -245,7 +118,7 @@ def framing_of(head: bytes) -> NextMessage | None:
     return None
 
 
-def binary_requests(stream: BufferedIOBase, next_message: NextMessage, on_problem: OnProblem) -> Iterator[Request]:
+def _binary_requests(stream: BufferedIOBase, next_message: _NextMessage, on_problem: OnProblem) -> Iterator[Request]:
     for number in count(1):
         place = f"message {number}"
         try:
@@ -281,8 +154,8 @@ def _next_resource(stream: BufferedIOBase) -> bytes | None:
 
 
 def _exactly(stream: BufferedIOBase, size: int) -> bytes:
-    if size > LONGEST_MESSAGE:
-        raise InputError(f"its stated length is over {LONGEST_MESSAGE >> 20} MiB")
+    if size > _LONGEST_MESSAGE:
+        raise InputError(f"its stated length is over {_LONGEST_MESSAGE >> 20} MiB")
     if len(data := stream.read(size)) < size:
         raise InputError("it is cut short")
     return data
@@ -306,103 +179,184 @@ def _traces_or_logs(data: bytes) -> ProtobufRequest | None:
     return None
 
 
-# --- Saved OTLP, whatever its form. The content tells the form, never the name.
+# JSON
 
 
-STDIN = Path("-")
+def _json_requests(file: OpenFile, on_problem: OnProblem) -> Iterator[Request]:
+    for line, document in _documents(_JsonText(_decoded(file, on_problem)), on_problem):
+        for part in document if isinstance(document, list) and document else [document]:
+            if is_request(part):
+                yield Request(part, f"line {line}")
+            else:
+                cause = f"JSON, but not OTLP: it has no resourceSpans or resourceLogs. {_OTHER_TEXT}"
+                on_problem(Problem(f"line {line}", cause))
 
-_HEAD = 4096
-_GZIP, _ZSTD = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
+
+def is_request(document: object) -> bool:
+    """An empty request is one, and so is a request of metrics: a Collector may write all signals to one file."""
+    return isinstance(document, dict) and (not document or any(map(_REQUEST_KEY.fullmatch, document)))
 
 
-OnProgress = Callable[[int], object]
-"""Given the size of each read from the file."""
+def _decoded(file: OpenFile, on_problem: OnProblem) -> Callable[[int], str]:
+    encoding = encoding_of(file.head)
+    decoder = codecs.getincrementaldecoder(encoding)()
+
+    def read(size: int) -> str:
+        data = file.stream.read(size)
+        try:
+            return decoder.decode(data, final=not data)
+        except UnicodeDecodeError:
+            on_problem(Problem("", f"some characters are not {encoding}, so a value that holds them would be missed"))
+            decoder.errors = "replace"
+            return decoder.decode(data, final=not data)
+
+    return read
 
 
-def _ignore(size: int) -> None:
+def _documents(text: _JsonText, on_problem: OnProblem) -> Iterator[tuple[int, Any]]:
+    while text.peek():
+        line = text.line
+        try:
+            yield from _document(text)
+        except _BrokenError as error:
+            passed = text.skip_to(_NEXT_DOCUMENT, keep=2 * WHOLE_DOCUMENT)
+            # The parser may have run on into the next line before it noticed that this one was cut short.
+            last_line = text.line - passed.endswith("\n")
+            on_problem(Problem(f"line {min(error.line, last_line)}", error.cause))
+            with suppress(_BrokenError):
+                yield from (
+                    (line, piece) for piece in _pieces(_JsonText(io.StringIO(passed).read)) if is_request(piece)
+                )
+
+
+def _document(text: _JsonText) -> Iterator[tuple[int, Any]]:
+    if text.peek() not in "{[":
+        raise _BrokenError(text.line, f"not OTLP in JSON or protobuf. {_OTHER_TEXT}")
+    try:
+        yield text.line, text.value(WHOLE_DOCUMENT)
+    except _TooLongError:
+        yield from ((text.line, piece) for piece in _pieces(text))
+
+
+def _pieces(text: _JsonText) -> Iterator[Any]:
+    """The document at the cursor, as copies of itself that hold one span or log record each."""
+    if text.peek() == "[":
+        for _ in text.members("[", "]"):
+            yield from _object_pieces(text)
+    else:
+        yield from _object_pieces(text)
+
+
+def _object_pieces(text: _JsonText) -> Iterator[Any]:
+    head: dict[str, Any] = {}
+    split = False
+    for _ in text.members("{", "}"):
+        key = str(text.value(_LONGEST_VALUE))
+        text.expect(":")
+        header = _HEADERS.get(key.replace("_", "").lower())
+        if header is None or (header and header not in head) or text.peek() != "[":
+            head[key] = text.value(_LONGEST_VALUE)
+            continue
+        split = True
+        for _ in text.members("[", "]"):
+            pieces = [text.value(_LONGEST_VALUE)] if header == "scope" else _object_pieces(text)
+            yield from ({**head, key: [piece]} for piece in pieces)
+    if not split:
+        yield head
+
+
+class _BrokenError(Exception):
+    """The text is not JSON, from `line` on."""
+
+    def __init__(self, line: int, cause: str) -> None:
+        self.line, self.cause = line, cause
+
+
+class _TooLongError(_BrokenError):
     pass
 
 
-def files_in(path: Path) -> list[Path]:
-    """The files under a folder, in order and without hidden ones. Any other path stands for itself.
+class _JsonText:
+    """A cursor over JSON text that is too long to hold."""
 
-    So does a folder that cannot be listed: reading it then reports the cause.
-    """
-    found: list[Path] = []
-    unlisted: list[OSError] = []
-    visited = set()
-    if path == STDIN or not os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises where access is denied.
-        return [path]
-    for folder, folders, names in os.walk(path, onerror=unlisted.append, followlinks=True):
-        real = Path(folder).resolve()
-        if real in visited:
-            folders.clear()
-            continue
-        visited.add(real)
-        folders[:] = [name for name in folders if not name.startswith(".")]
-        found += [Path(folder, name) for name in names if not name.startswith(".")]
-    return sorted(found + [Path(error.filename) for error in unlisted])
+    def __init__(self, read: Callable[[int], str]) -> None:
+        self._source = read
+        self._buffer = ""
+        self._at = 0
+        self.line = 1
 
+    def peek(self) -> str:
+        """Move to the next character that is not white space, and give it. Empty at the end."""
+        while not (found := _CONTENT.search(self._buffer, self._at)):
+            self._move(len(self._buffer))
+            if not self._read():
+                return ""
+        self._move(found.start())
+        return found.group()
 
-def hidden_in(path: Path) -> int:
-    """How many files and folders `files_in` passes over."""
-    count = 0
-    for _, folders, files in os.walk(path):
-        count += sum(name.startswith(".") for name in (*folders, *files))
-        folders[:] = [name for name in folders if not name.startswith(".")]
-    return count
+    def value(self, limit: int) -> Any:
+        """The value at the cursor, of at most about `limit` characters. After an error the cursor has not moved."""
+        self.peek()
+        while True:
+            try:
+                value, end = _DECODER.raw_decode(self._buffer, self._at)
+            except json.JSONDecodeError as error:
+                cut = error.pos + _MARGIN > len(self._buffer) or error.msg.startswith("Unterminated")
+                if not (cut and self._grow(limit)):
+                    line = self.line + self._buffer.count("\n", self._at, error.pos)
+                    raise _BrokenError(line, _NOT_JSON) from None
+            except (RecursionError, ValueError):
+                raise _BrokenError(self.line, "JSON that is nested too deeply, or has too long a number") from None
+            else:
+                if end + _MARGIN <= len(self._buffer) or not isinstance(value, int | float) or not self._read():
+                    self._move(end)
+                    return value
 
+    def members(self, opening: str, closing: str) -> Iterator[None]:
+        """Stop at each member of an array or an object, for the caller to read."""
+        self.expect(opening)
+        if self.peek() != closing:
+            yield
+            while self.peek() == ",":
+                self.expect(",")
+                yield
+        self.expect(closing)
 
-def read_records(path: Path | str, on_problem: OnProblem, on_progress: OnProgress = _ignore) -> Iterator[Record]:
-    for request in read_requests(Path(path), on_problem, on_progress):
-        yield from (record for _, record in request.entries(on_problem))
+    def expect(self, character: str) -> None:
+        if self.peek() != character:
+            raise _BrokenError(self.line, _NOT_JSON)
+        self._move(self._at + 1)
 
+    def skip_to(self, pattern: re.Pattern[str], keep: int) -> str:
+        """Move on to the next match, and give the first `keep` characters of what was passed."""
+        passed = ""
+        start = self._at + 1
+        while True:
+            found = pattern.search(self._buffer, start)
+            end = found.start() if found else max(self._at, len(self._buffer) - _MARGIN)
+            passed += self._buffer[self._at : min(end, self._at + keep - len(passed))]
+            stuck = end == self._at
+            self._move(end)
+            if found:
+                return passed
+            if not self._read():
+                passed += self._buffer[self._at :]
+                self._move(len(self._buffer))
+                return passed[:keep]
+            start = int(stuck)
 
-def read_requests(path: Path, on_problem: OnProblem, on_progress: OnProgress = _ignore) -> Iterator[Request]:
-    """Every request of one file that can be read."""
-    try:
-        with nullcontext(sys.stdin.buffer) if path == STDIN else path.open("rb") as file:
-            yield from _requests(_Source(file.read, on_problem, on_progress), on_problem)
-    except OSError as error:
-        on_problem(Problem("", error.strerror or "cannot be read"))
+    def _grow(self, limit: int) -> bool:
+        held = len(self._buffer) - self._at
+        if held > limit:
+            raise _TooLongError(self.line, f"a single value of over {limit >> 20} MiB")
+        # Doubling keeps the time spent on parsing again in proportion to the value's length.
+        return self._read(held)
 
+    def _read(self, size: int = 0) -> bool:
+        if more := self._source(max(size, _CHUNK)):
+            self._buffer, self._at = self._buffer[self._at :] + more, 0
+        return bool(more)
 
-class _Source(io.RawIOBase):
-    """Bytes whose start can be looked at, even from a pipe, and that end with a problem rather than an exception."""
-
-    def __init__(self, read: Callable[[int], bytes], on_problem: OnProblem, on_progress: OnProgress = _ignore) -> None:
-        self._read, self._on_problem, self._on_progress = read, on_problem, on_progress
-        self.head = b""
-        while len(self.head) < _HEAD and (more := self._next(_HEAD)):
-            self.head += more
-        self._unread = self.head
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        data = self._unread[: len(buffer)] or self._next(len(buffer))
-        self._unread = self._unread[len(buffer) :]
-        buffer[: len(data)] = data
-        return len(data)
-
-    def _next(self, size: int) -> bytes:
-        try:
-            data = self._read(size)
-        except (EOFError, gzip.BadGzipFile, zlib.error):
-            self._on_problem(Problem("", "the gzip data is damaged or cut short, so its end cannot be read"))
-            self._read, data = lambda size: b"", b""
-        self._on_progress(len(data))
-        return data
-
-
-def _requests(source: _Source, on_problem: OnProblem) -> Iterator[Request]:
-    if source.head.startswith(_GZIP):
-        source = _Source(gzip.GzipFile(fileobj=io.BufferedReader(source)).read1, on_problem)
-    stream = io.BufferedReader(source, 1 << 16)
-    if _ZSTD in (source.head[:4], source.head[4:8]):
-        on_problem(Problem("", "compressed with zstd. Unpack it, or have the file exporter write without compression"))
-    elif framing := framing_of(source.head):
-        yield from binary_requests(stream, framing, on_problem)
-    else:
-        yield from json_requests(stream, source.head, on_problem)
+    def _move(self, to: int) -> None:
+        self.line += self._buffer.count("\n", self._at, to)
+        self._at = to

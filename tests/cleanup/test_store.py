@@ -5,7 +5,7 @@ import tracemalloc
 
 import pytest
 
-from kbench_otel.cleanup import store as lines
+from kbench_otel.cleanup import store
 from kbench_otel.cleanup.store import StoreScan
 from kbench_otel.cli import main
 from kbench_otel.matching import Matcher
@@ -19,9 +19,9 @@ MATCHER = Matcher(FORGET_SET)
 def hits(tmp_path):
     def scan(content, name="dump.txt"):
         (path := tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        store = StoreScan(MATCHER)
-        found = [(hit.line, hit.secret) for hit in store.of([path])]
-        assert not store.problems
+        scanned = StoreScan(MATCHER)
+        found = [(hit.line, hit.secret) for hit in scanned.of([path])]
+        assert not scanned.problems
         return found
 
     return scan
@@ -69,14 +69,14 @@ def test_another_older_encoding_inside_gzip(hits):
 
 @pytest.mark.parametrize("shift", range(0, 24, 4))
 def test_a_value_across_the_cut_in_a_long_line_is_found_once(hits, monkeypatch, shift):
-    monkeypatch.setattr(lines, "LONGEST_PIECE", 10_000)
+    monkeypatch.setattr(store, "_LONGEST_PIECE", 10_000)
     text = f"{BORN} ".ljust(10_000 - shift, ".") + f" {EMAIL} " + "so " * 9000 + "\n" + EMAIL
     assert hits(text) == [(1, "g-1/date_of_birth"), (1, "g-1/email"), (2, "g-1/email")]
 
 
 @pytest.mark.parametrize("ending", ["\n", " "])
 def test_memory_does_not_grow_with_the_file(tmp_path, monkeypatch, ending):
-    monkeypatch.setattr(lines, "LONGEST_PIECE", 20_000)
+    monkeypatch.setattr(store, "_LONGEST_PIECE", 20_000)
 
     def peak(count):
         (path := tmp_path / "dump.txt").write_text((f"{EMAIL} {'plain words ' * 200}{ending}") * count)
@@ -134,3 +134,10 @@ def test_what_is_hidden_in_a_folder_is_not_skipped_in_silence(tmp_path, capsys, 
 def test_masking_names_with_no_copies_to_write_is_refused(tmp_path, capsys):
     assert main(["scan", "--forget-set", str(saved(tmp_path)), "--redact-names", str(tmp_path)]) == 2
     assert "Add --redact-to" in capsys.readouterr().err
+
+
+def test_text_parted_by_zero_bytes_is_not_called_clean_as_utf16(tmp_path):
+    (path := tmp_path / "dump").write_text("\0".join([NAME, EMAIL, "plain", "words", "here", ""]))
+    scanned = StoreScan(MATCHER)
+    assert not list(scanned.of([path]))
+    assert "it is not text" in scanned.problems[0]
