@@ -44,7 +44,7 @@ def test_the_sdk_is_as_it_was_once_a_redacting_provider_is_gone_and_the_next_red
 import gc, sys
 from opentelemetry.sdk.trace import ReadableSpan, Span, Tracer, TracerProvider
 from kbench_otel import LeakSpanProcessor
-from kbench_otel.attach.cleaning.proof import Logger
+from kbench_otel.sdk.cleaning import Logger
 
 def methods():
     return [dict(vars(owner)) for owner in (ReadableSpan, Span, Tracer, Logger)]
