@@ -16,6 +16,7 @@ from benchmarks.speed import (
     prose,
     receiver,
     release,
+    reloads,
     soak,
 )
 from benchmarks.table import HEADER, Row
@@ -42,7 +43,9 @@ TABLES = {
             "growth": growth.tenfold,
             "scan": growth.tenfold_file,
             "span-pause": pauses.during_large_span,
-            "reload-pause": pauses.during_reload,
+            "reload-pause": reloads.pause,
+            "reload-latency": reloads.latency,
+            "reload-memory": reloads.workers,
             "import": pauses.importing,
             "receiver": receiver.cpu_per_span,
             "overload": receiver.overload,

@@ -47,7 +47,8 @@ def test_the_accuracy_tables_have_a_row_for_each_kind():
 
 
 @pytest.mark.parametrize(
-    ("name", "count"), [("unrelated", 4), ("many-names", 3), ("date-rows", 1), ("redaction-pause", 3)]
+    ("name", "count"),
+    [("unrelated", 4), ("many-names", 3), ("date-rows", 1), ("redaction-pause", 3), ("reload-latency", 1)],
 )
 def test_a_measure_does_its_work_and_ends_in_a_verdict(name, count):
     _, *rows = rows_of(name)

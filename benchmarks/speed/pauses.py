@@ -7,17 +7,15 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from pathlib import Path
 from random import Random
 from statistics import median
 
-from benchmarks.data.people import FIELDS, forget_set, subjects, write_forget_set
+from benchmarks.data.people import forget_set, subjects
 from benchmarks.data.spans import ended
-from benchmarks.driving import PATIENCE, finish, processor_for, require, watch
-from benchmarks.measuring import MB, in_own_process, scaled, scratch
+from benchmarks.driving import finish, processor_for, watch
+from benchmarks.measuring import MB, scaled, scratch
 from benchmarks.speed.growth import large_span
 from benchmarks.table import Row, at_most
-from kbench_otel import LeakMonitor
 
 _IMPORT = """
 import time, opentelemetry.sdk.logs, opentelemetry.sdk.trace.export, prometheus_client
@@ -49,29 +47,6 @@ def during_large_span(scale: float) -> Iterator[Row]:
     pause = median(longest_pause(partial(watch, processor, spans)) for spans in traces)
     finish(processor)
     yield at_most(f"Longest pause of the agent during a {size / MB:g} MB span", pause, 100, " ms")
-
-
-def during_reload(scale: float) -> Iterator[Row]:
-    count = scaled(25_000, scale)
-    listed = subjects(count + (reloads := scaled(3, scale)))
-    with scratch() as folder:
-        versions = [write_forget_set(folder / f"{at}.csv", listed[at : at + count]) for at in range(reloads + 1)]
-        pause = in_own_process(_reload_each, *versions)
-    yield at_most(f"Longest pause during a reload of {count * len(FIELDS):,} secrets", pause, 100, " ms")
-
-
-def _reload_each(path: Path, *versions: Path) -> float:
-    monitor = processor_for(path).monitor
-    return median(longest_pause(partial(_reload, monitor, path, version)) for version in versions)
-
-
-def _reload(monitor: LeakMonitor, path: Path, version: Path) -> None:
-    old, deadline = monitor.matcher.forget_set.fingerprint, time.monotonic() + PATIENCE
-    version.replace(path)
-    while monitor.matcher.forget_set.fingerprint == old:
-        require(time.monotonic() < deadline, "the forget set was reloaded")
-        time.sleep(0.1)
-    time.sleep(1)  # The old set is freed once the worker lets go of it.
 
 
 def importing(scale: float) -> Iterator[Row]:

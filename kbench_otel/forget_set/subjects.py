@@ -106,6 +106,21 @@ class Subjects(Mapping[str, Subject]):
     def values(self) -> ValuesView[Subject]:
         return _InOrder(self)
 
+    def not_in(self, other: Subjects) -> Subjects:
+        """Those whom the other lacks, or has with anything different."""
+        theirs = other._packed.get
+        return Subjects(
+            {subject_id: packed for subject_id, packed in self._packed.items() if theirs(subject_id) != packed}
+        )
+
+    def share_with(self, earlier: Subjects) -> None:
+        """Use the earlier copy of each subject who has not changed, so that ours can be freed."""
+        ours = self._packed.get
+        same = {subject_id: packed for subject_id, packed in earlier._packed.items() if ours(subject_id) == packed}
+        if same:
+            same.update(self.not_in(earlier)._packed)
+            self._packed = same
+
     def count_secrets(self) -> int:
         return sum(packed.count(_PAIR) for packed in self._packed.values())
 
@@ -122,7 +137,7 @@ class Subjects(Mapping[str, Subject]):
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
 class ForgetSet:
-    subjects: Mapping[str, Subject] = field(repr=False)
+    subjects: Subjects = field(repr=False)
     kinds: Mapping[str, Kind]
     """By field."""
     secret_count: int

@@ -10,12 +10,14 @@ from kbench_otel.record import Value
 class Matcher:
     """A compiled forget set. It keeps no text that it has read, and is safe from any thread."""
 
-    def __init__(self, forget_set: ForgetSet, tuning: Tuning = DEFAULT_TUNING) -> None:
+    def __init__(
+        self, forget_set: ForgetSet, tuning: Tuning = DEFAULT_TUNING, earlier: "Matcher | None" = None
+    ) -> None:
         # It has word lists and over 100 regular expressions, which only a program that loads a set should wait for.
         from kbench_otel.matching.reader import Reader
 
         self.forget_set = forget_set
-        self._reader = Reader(forget_set, tuning)
+        self._reader: Reader = Reader(forget_set, tuning, earlier._reader if earlier else None)
 
     def who(self, value: Value, known: frozenset[str] = NOBODY) -> frozenset[str]:
         """The other subjects whom a value of any shape identifies or hints at. Mostly it costs only the screen."""

@@ -22,8 +22,8 @@ class _Piece(NamedTuple):
 
 
 class Reader:
-    def __init__(self, forget_set: ForgetSet, tuning: Tuning) -> None:
-        self._vocabulary = Vocabulary(forget_set, tuning)
+    def __init__(self, forget_set: ForgetSet, tuning: Tuning, earlier: "Reader | None") -> None:
+        self._vocabulary: Vocabulary = Vocabulary(forget_set, tuning, earlier._vocabulary if earlier else None)
         self._screen = self._vocabulary.screen
         self._identified: Memo[frozenset[str]] = Memo()
         self._found: Memo[_Piece] = Memo()

@@ -45,13 +45,17 @@ def beside(page: Page, start: int, end: int, _: Container[str]) -> list[str]:
 
 
 class Screen:
-    """It is filled, finished, and from then on safe from any thread."""
+    """It is filled, finished, and from then on safe from any thread.
 
-    def __init__(self) -> None:
-        self._alone: _Owners = {}
-        self._pairs: dict[Look, dict[str, _Owners]] = {}
-        self._swept: dict[Tokens, _Owners] = {}
-        self._words: dict[str, None] = {}
+    It can take over the clues of an `earlier` screen, which stays in use meanwhile and so may pass more than it did.
+    """
+
+    def __init__(self, listed: Container[str], earlier: "Screen | None" = None) -> None:
+        self._listed = listed
+        self._alone: _Owners = earlier._alone if earlier else {}
+        self._pairs: dict[Look, dict[str, _Owners]] = dict(earlier._pairs) if earlier else {}
+        self._swept: dict[Tokens, _Owners] = dict(earlier._swept) if earlier else {}
+        self._words: dict[str, None] = earlier._words if earlier else {}
         """No set, which the collector would walk at each full collection, while the agent stands still."""
         self._automaton: ahocorasick.Automaton | None = None
         self._memo: Memo[frozenset[str]] = Memo()
@@ -68,8 +72,8 @@ class Screen:
         try:
             partners = self._pairs[look][word]
         except KeyError:
-            partners = self._pairs.setdefault(look, {})[word] = {}
             self._words[word] = None
+            partners = self._pairs.setdefault(look, {})[word] = {}
         if sign is None:
             self._words[partner] = None
         elif sign not in partners:
@@ -131,7 +135,7 @@ class Screen:
         for part in slices(text):
             for reading in readings(View(text[part.start : part.end])):
                 found += self._owners_on(Page(reading.text, lenient=lenient))
-        return frozenset("\n".join(found).split("\n")) if found else NOBODY
+        return frozenset(filter(self._listed.__contains__, "\n".join(found).split("\n"))) if found else NOBODY
 
     def _remember(self, pieces: list[str], subjects: frozenset[str]) -> bool:
         """A chunk of a stream means nothing alone, so it is never remembered. Returns whether there was one."""

@@ -1,10 +1,11 @@
 """A forget set as matching needs it: clues for the screen from everyone, and keys for those who turn up."""
 
-from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from kbench_otel.forget_set import ForgetSet, Subject, Tuning
+from kbench_otel.forget_set.subjects import Subjects
 from kbench_otel.matching.keys import Index, Keys
 from kbench_otel.matching.kinds import Kind, names, near, other_names
 from kbench_otel.matching.kinds.addresses import Addresses
@@ -30,18 +31,24 @@ _HOUSEHOLD = 8
 """A value that more subjects than this share, such as an office's phone number, points to none of them."""
 _MOST_COMPILED = 1500
 """How many subjects' keys are kept for when they are next needed."""
+_MOST_GONE = 0.1
+"""Once this share of the subjects has been removed or changed, a reload builds anew, and so drops their clues."""
 
+_Sharers = dict[int, int]
+"""How many subjects have each value, by its hash."""
 _Compiled = list[tuple[Keys, str, bool, bool]]
 
 
 class Vocabulary:
-    def __init__(self, forget_set: ForgetSet, tuning: Tuning) -> None:
+    """After a reload it builds on the `earlier` one, if few subjects have gone. That is quicker and, above all, leaves
+    the clues in the pages that forked workers share."""
+
+    def __init__(self, forget_set: ForgetSet, tuning: Tuning, earlier: "Vocabulary | None" = None) -> None:
         self._forget_set, self.near_matches = forget_set, tuning.near_matches
-        kinds = {kind: kind(forget_set) for kind in dict.fromkeys(sum(_KINDS.values(), ()))}
-        self._kinds = {field: [kinds[kind] for kind in _KINDS[name]] for field, name in forget_set.kinds.items()}
         self._never_alone = tuning.fields_needing_subject(forget_set.kinds)
-        self.screen, self.labels = Screen(), Labels()
-        self._crowded = self._leave_clues()
+        self._terms = forget_set.kinds, forget_set.digest_key, forget_set.phone_region, self.near_matches
+        if not (earlier and self._build_on(earlier)):
+            self._build_anew()
         self.screen.finish()
         self._compiled: dict[tuple[str, bool], _Compiled] = {}
         self._indexes: dict[tuple[frozenset[str], bool], Index] = {}
@@ -66,11 +73,45 @@ class Vocabulary:
     def fields_of(self, subject_id: str) -> list[tuple[str, str]]:
         return [(field, self._forget_set.kinds[field]) for field, _ in self._forget_set.subjects[subject_id].values]
 
-    def _leave_clues(self) -> set[int]:
-        """This is all that loading costs. Returns the hashes of the values that a crowd shares."""
-        sharers: Counter[int] = Counter()
+    def _build_anew(self) -> None:
+        terms = replace(self._forget_set, subjects=Subjects({}))  # The kinds outlast this set, and must not keep it.
+        kinds = {kind: kind(terms) for kind in dict.fromkeys(sum(_KINDS.values(), ()))}
+        self._kinds = {field: [kinds[kind] for kind in _KINDS[name]] for field, name in terms.kinds.items()}
+        self.screen, self.labels = Screen(self._forget_set.subjects), Labels()
+        self._gone = 0
+        self._first_sharers: _Sharers = {}
+        self._sharers: _Sharers = {}
+        """What has changed since the first count. It is apart, since a fork may cut a reload short and try it again."""
+        self._leave_clues(self._forget_set.subjects, self._first_sharers)
+
+    def _build_on(self, earlier: "Vocabulary") -> bool:
+        """False if it cannot be done. The clues of those who have gone stay, as the screen may pass too much."""
+        before, now = earlier._forget_set.subjects, self._forget_set.subjects
+        if earlier._terms != self._terms:
+            return False
+        gone = before.not_in(now)
+        self._gone = earlier._gone + len(gone)
+        if self._gone > _MOST_GONE * len(now):
+            return False
+        self._kinds, self._first_sharers, self._sharers = earlier._kinds, earlier._first_sharers, dict(earlier._sharers)
+        for field, value in (each for subject in gone.values() for each in subject.values):
+            kind, parsed = self._kind_of(field, value)
+            if kind and kind.can_count_alone:
+                if self._count(parsed) == _HOUSEHOLD + 1:  # It counts alone again, and not all its sharers left clues.
+                    return False
+                self._sharers[hash(parsed)] = self._sharers.get(hash(parsed), 0) - 1
+        self.screen, self.labels = Screen(now, earlier.screen), earlier.labels
+        self._leave_clues(now.not_in(before), self._sharers)
+        return True
+
+    def _count(self, parsed: object) -> int:
+        """How many subjects share a value that can count alone."""
+        return self._first_sharers.get(key := hash(parsed), 0) + self._sharers.get(key, 0)
+
+    def _leave_clues(self, subjects: Subjects, sharers: _Sharers) -> None:
+        """This is all that loading costs."""
         common: dict[str, dict[str, bool]] = {field: {} for field in self._kinds}
-        for subject in self._forget_set.subjects.values():
+        for subject in subjects.values():
             dates = []
             for field, value in subject.values:
                 if (is_date := common[field].get(value)) is None:
@@ -80,14 +121,13 @@ class Vocabulary:
             leave_id_clues(self.screen, subject.id)
             for name in subject.names:
                 self.labels.add_names(names.leave_clues(self.screen, subject.id, name, dates))
-        return {value for value, count in sharers.items() if count > _HOUSEHOLD}
 
-    def _note(self, subject_id: str, field: str, value: str, sharers: Counter[int], common: dict[str, bool]) -> bool:
+    def _note(self, subject_id: str, field: str, value: str, sharers: _Sharers, common: dict[str, bool]) -> bool:
         """Returns whether it is a date. A common value leaves no clue, so it need not be noted again."""
         kind, parsed = self._kind_of(field, value)
         if kind and kind.can_count_alone:
-            count = sharers[hash(parsed)] = sharers.get(hash(parsed), 0) + 1
-            if count <= _HOUSEHOLD:
+            sharers[hash(parsed)] = sharers.get(hash(parsed), 0) + 1
+            if self._count(parsed) <= _HOUSEHOLD:
                 kind.leave_clues(self.screen, subject_id, value, parsed)
             self.labels.add_short(parsed)
             return False
@@ -120,7 +160,7 @@ class Vocabulary:
         for field, value in subject.values:
             kind, parsed = self._kind_of(field, value)
             if kind and not isinstance(kind, Text | Words):
-                alone = kind.can_count_alone and hash(parsed) not in self._crowded and field not in self._never_alone
+                alone = kind.can_count_alone and self._count(parsed) <= _HOUSEHOLD and field not in self._never_alone
                 yield kind.keys(field, value, parsed), field, alone, kind.shareable
 
     def _other_keys(self, subject: Subject) -> Iterator[tuple[Keys, str, bool, bool]]:

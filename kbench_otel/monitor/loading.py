@@ -1,4 +1,7 @@
-"""The forget set and the tuning now in use, and their reloading."""
+"""The forget set and the tuning now in use, and their reloading.
+
+The set comes from a file, or from a command so that it lies on no disk. A reload that fails leaves the old set in use.
+"""
 
 import hashlib
 import os
@@ -15,99 +18,22 @@ from typing import IO, NamedTuple, cast
 
 from kbench_otel.errors import InputError
 from kbench_otel.forget_set import DEFAULT_TUNING, ForgetSet, Tuning, parse_forget_set, read_forget_set, read_tuning
+from kbench_otel.forget_set.subjects import Subjects
 from kbench_otel.matching import Matcher
 from kbench_otel.monitor.settings import FORMS, Settings, variable
-
-# --- The forget set from a command, so that it lies on no disk.
-
-
-NAME = "the forget set's command"
-"""What messages call it. Its words may hold a password, and what it prints may hold anything."""
-FOLDER = "KBENCH_RUN_FOLDER"
-"""Holds the launcher's folder. The command runs there while it exists, since the program may move to another."""
-MOST_OUTPUT = 512 << 20
-
-
-def output_of(command: str, timeout: float) -> bytes:
-    process = _start(command)
-    output: Future[bytes] = Future()
-    timer = threading.Timer(timeout, _give_up, (process, output, f"took more than {timeout:g} s"))
-    for thread in (timer, threading.Thread(target=_read, args=(process, output))):
-        thread.daemon = True
-        thread.start()
-    try:
-        status = _wait(process)
-        printed = output.result()
-    except KeyboardInterrupt:
-        _give_up(process, output, "was interrupted")
-        raise
-    finally:
-        timer.cancel()
-    if status is None:
-        raise InputError(f"{NAME}: ended with an unknown status, as the application reaped it. It will be run again.")
-    if status != 0:
-        raise InputError(
-            f"{NAME}: ended with status {status}. What it prints is never logged, so run it by hand to see why."
-        )
-    return printed
-
-
-def _start(command: str) -> subprocess.Popen[bytes]:
-    ours = {variable(name) for name in FORMS}
-    folder = os.environ.get(FOLDER)
-    try:
-        return subprocess.Popen(
-            shlex.split(command),
-            cwd=folder if folder and Path(folder).is_dir() else None,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            env={name: value for name, value in os.environ.items() if name not in ours},
-            start_new_session=True,
-        )
-    except OSError as error:
-        cause = error.strerror
-    raise InputError(f"{NAME}: cannot be started: {cause}. It runs with no shell; for one, write sh -c '...'.")
-
-
-def _wait(process: subprocess.Popen[bytes]) -> int | None:
-    """`None` if the application reaped it first, as gunicorn's master may. `Popen.wait` would call that success."""
-    try:
-        process.returncode = os.waitstatus_to_exitcode(os.waitpid(process.pid, 0)[1])
-    except ChildProcessError:
-        process.wait()
-        return None
-    return process.returncode
-
-
-def _read(process: subprocess.Popen[bytes], output: Future[bytes]) -> None:
-    chunks, size = [], 0
-    with cast(IO[bytes], process.stdout) as pipe:
-        while size <= MOST_OUTPUT and (chunk := os.read(pipe.fileno(), 1 << 16)):
-            chunks.append(chunk)
-            size += len(chunk)
-        if size > MOST_OUTPUT:
-            _give_up(process, output, f"printed more than {MOST_OUTPUT >> 20} MiB")
-    with suppress(InvalidStateError):
-        output.set_result(b"".join(chunks))
-
-
-def _give_up(process: subprocess.Popen[bytes], output: Future[bytes], cause: str) -> None:
-    with suppress(InvalidStateError):
-        output.set_exception(InputError(f"{NAME}: {cause}, and was stopped. Run it by hand to see why."))
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(process.pid, signal.SIGKILL)
-
-
-# --- The forget set and the tuning now in use, and their reloading.
-
+from kbench_otel.monitor.turns import short_turns
 
 POLL = 1.0
 """Seconds between two looks at the files. A change is taken up once two looks in a row agree."""
 _RETRY = 60.0
 """Seconds after which a file that failed is read again though it has not changed, in case the fault was ours."""
 _RETRY_WHILE_WAITING = 5.0
-_NOBODY = ForgetSet(subjects={}, kinds={}, secret_count=0, fingerprint="", modified=0)
+_COMMAND = "the forget set's command"
+"""What messages call it. Its words may hold a password, and what it prints may hold anything."""
+FOLDER = "KBENCH_RUN_FOLDER"
+"""Holds the launcher's folder. The command runs there while it exists, since the program may move to another."""
+MOST_OUTPUT = 512 << 20
+_NOBODY = ForgetSet(subjects=Subjects({}), kinds={}, secret_count=0, fingerprint="", modified=0)
 
 
 class Loaded(NamedTuple):
@@ -128,7 +54,7 @@ class Version(NamedTuple):
 _UNREAD = Version(inode=-1)
 
 
-class _Reading(NamedTuple):
+class _Fetched(NamedTuple):
     forget_set: ForgetSet | None
     """`None` if the command printed what it did before."""
     tuning: Tuning
@@ -157,7 +83,7 @@ class Loader:
         self._seen = self._tried = self._good = self._versions()
         self._printed = b""
         try:
-            self._take_up(self._read(self._read_tuning()))
+            self._take_up(self._read(self._read_tuning()), None)
         except InputError:
             if not patient:
                 raise
@@ -181,9 +107,10 @@ class Loader:
         # If a file is written to while we read it, neither success nor failure means anything.
         try:
             _check_whole(self._set_path, self._good[0], self._seen[0])
-            reading = self._read(self.loaded.tuning if self._seen == self._good else self._read_tuning())
-            if self._versions() == self._seen:
-                self._take_up(reading)
+            with short_turns():
+                reading = self._read(self.loaded.tuning if self._seen == self._good else self._read_tuning())
+                if self._versions() == self._seen:
+                    self._take_up(reading, self.loaded.matcher)
         except Exception:
             if self._versions() == self._seen:
                 self._tried, self.ok = self._seen, False
@@ -198,19 +125,21 @@ class Loader:
     def _read_tuning(self) -> Tuning:
         return read_tuning(self._tuning_path, date_order=self._settings.date_order)
 
-    def _read(self, tuning: Tuning) -> _Reading:
+    def _read(self, tuning: Tuning) -> _Fetched:
         if not self._command:
             forget_set = self._given or read_forget_set(str(self._set_path), tuning)
-            return _Reading(forget_set, tuning, forget_set.modified)
+            return _Fetched(forget_set, tuning, forget_set.modified)
         output = output_of(self._command, self._settings.forget_set_timeout)
         printed, now = hashlib.sha256(output).digest(), time.time()
         if printed == self._printed and tuning is self.loaded.tuning:
-            return _Reading(None, tuning, now, printed)
-        return _Reading(parse_forget_set(output, NAME, tuning, modified=now), tuning, now, printed)
+            return _Fetched(None, tuning, now, printed)
+        return _Fetched(parse_forget_set(output, _COMMAND, tuning, modified=now), tuning, now, printed)
 
-    def _take_up(self, reading: _Reading) -> None:
+    def _take_up(self, reading: _Fetched, earlier: Matcher | None) -> None:
         if reading.forget_set is not None:
-            self.loaded = Loaded(Matcher(reading.forget_set, reading.tuning), reading.tuning)
+            if earlier:
+                reading.forget_set.subjects.share_with(earlier.forget_set.subjects)
+            self.loaded = Loaded(Matcher(reading.forget_set, reading.tuning, earlier), reading.tuning)
         self.modified, self._printed = reading.modified, reading.printed
         self._good = self._tried = self._seen
         self.ok = True
@@ -238,3 +167,76 @@ def _check_whole(path: Path | None, good: Version, new: Version) -> None:
     """A CSV file that is cut inside its last value still parses. But it has shrunk, and lost its last line break."""
     if good.last_byte == b"\n" and new.last_byte not in b"\r\n}]" and new.size < good.size:
         raise InputError(f"{path}: stops in the middle of a line, as if half written. End it with a line break.")
+
+
+def output_of(command: str, timeout: float) -> bytes:
+    process = _start(command)
+    output: Future[bytes] = Future()
+    timer = threading.Timer(timeout, _give_up, (process, output, f"took more than {timeout:g} s"))
+    for thread in (timer, threading.Thread(target=_read, args=(process, output))):
+        thread.daemon = True
+        thread.start()
+    try:
+        status = _wait(process)
+        printed = output.result()
+    except KeyboardInterrupt:
+        _give_up(process, output, "was interrupted")
+        raise
+    finally:
+        timer.cancel()
+    if status is None:
+        raise InputError(
+            f"{_COMMAND}: ended with an unknown status, as the application reaped it. It will be run again."
+        )
+    if status != 0:
+        raise InputError(
+            f"{_COMMAND}: ended with status {status}. What it prints is never logged, so run it by hand to see why."
+        )
+    return printed
+
+
+def _start(command: str) -> subprocess.Popen[bytes]:
+    ours = {variable(name) for name in FORMS}
+    folder = os.environ.get(FOLDER)
+    try:
+        return subprocess.Popen(
+            shlex.split(command),
+            cwd=folder if folder and Path(folder).is_dir() else None,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env={name: value for name, value in os.environ.items() if name not in ours},
+            start_new_session=True,
+        )
+    except OSError as error:
+        cause = error.strerror
+    raise InputError(f"{_COMMAND}: cannot be started: {cause}. It runs with no shell; for one, write sh -c '...'.")
+
+
+def _wait(process: subprocess.Popen[bytes]) -> int | None:
+    """`None` if the application reaped it first, as gunicorn's master may. `Popen.wait` would call that success."""
+    try:
+        process.returncode = os.waitstatus_to_exitcode(os.waitpid(process.pid, 0)[1])
+    except ChildProcessError:
+        process.wait()
+        return None
+    return process.returncode
+
+
+def _read(process: subprocess.Popen[bytes], output: Future[bytes]) -> None:
+    chunks, size = [], 0
+    with cast(IO[bytes], process.stdout) as pipe:
+        while size <= MOST_OUTPUT and (chunk := os.read(pipe.fileno(), 1 << 16)):
+            chunks.append(chunk)
+            size += len(chunk)
+        if size > MOST_OUTPUT:
+            _give_up(process, output, f"printed more than {MOST_OUTPUT >> 20} MiB")
+    with suppress(InvalidStateError):
+        output.set_result(b"".join(chunks))
+
+
+def _give_up(process: subprocess.Popen[bytes], output: Future[bytes], cause: str) -> None:
+    with suppress(InvalidStateError):
+        output.set_exception(InputError(f"{_COMMAND}: {cause}, and was stopped. Run it by hand to see why."))
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.pid, signal.SIGKILL)

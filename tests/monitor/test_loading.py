@@ -1,4 +1,5 @@
 import os
+import sys
 import threading
 from itertools import count
 
@@ -35,6 +36,27 @@ def test_a_file_is_read_only_once_it_has_stopped_changing(forget_set):
     loaded = loads.loaded
     settle(loads)
     assert loads.loaded is loaded
+
+
+def test_a_reload_keeps_the_subjects_that_it_had_so_that_forked_workers_go_on_sharing_them(forget_set):
+    loads = loader()
+    before = loads.loaded.matcher
+    forget_set.write_text(LONGER_SET)
+    settle(loads)
+    after = loads.loaded.matcher
+    assert after.forget_set.subjects._packed["s-1"] is before.forget_set.subjects._packed["s-1"]
+    assert after._reader._vocabulary.screen._words is before._reader._vocabulary.screen._words
+    assert after.who(LATER_EMAIL) == {"s-2"}
+
+
+def test_a_reload_takes_short_turns_with_the_agent(forget_set, monkeypatch):
+    loads, usual, turns, read = loader(), sys.getswitchinterval(), [], loading.read_forget_set
+    monkeypatch.setattr(
+        loading, "read_forget_set", lambda *given: turns.append(sys.getswitchinterval()) or read(*given)
+    )
+    forget_set.write_text(LONGER_SET)
+    settle(loads)
+    assert turns[0] < usual == sys.getswitchinterval()
 
 
 def test_a_file_that_changes_while_it_is_read_is_left_for_later(forget_set, monkeypatch):
