@@ -132,5 +132,5 @@ def test_a_mistake_is_refused_with_its_place_and_mend(tuned, text, message):
 
 
 def test_the_example_in_the_docs_is_valid(tuned):
-    example = (ROOT / "docs" / "tuning.md").read_text(encoding="utf-8").split("```toml")[1].split("```")[0]
+    example = (ROOT / "docs" / "forget-set.md").read_text(encoding="utf-8").split("```toml")[1].split("```")[0]
     assert tuned(example).exemption(FINDING, NOW).startswith("Invoices are kept")

@@ -70,5 +70,5 @@ def test_no_repr_shows_a_token_or_a_password():
 
 
 def test_the_manual_lists_every_setting():
-    manual = (ROOT / "docs" / "settings.md").read_text()
+    manual = (ROOT / "docs" / "reference.md").read_text()
     assert [each.name for each in fields(Settings) if f"`{flag(each.name)}" not in manual] == []

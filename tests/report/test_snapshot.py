@@ -62,5 +62,5 @@ def test_endless_label_values_make_a_bounded_number_of_series_and_lose_no_count(
 
 
 def test_the_manual_lists_every_metric():
-    manual = (ROOT / "docs" / "metrics.md").read_text()
+    manual = (ROOT / "docs" / "reference.md").read_text()
     assert [name for name in FAMILIES if f"`{PREFIX}{name}`" not in manual] == []

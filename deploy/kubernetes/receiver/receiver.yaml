@@ -6,7 +6,7 @@ metadata:
     app.kubernetes.io/name: kbench-receiver
     kbench-otel/monitored: "true"
 spec:
-  # docs/receiver.md shows how to size this. There is no autoscaler, since each change splits the traces under way.
+  # docs/deploy.md#a-fleet shows how to size this. There is no autoscaler, since each change splits the traces under way.
   replicas: 3
   strategy:
     rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
