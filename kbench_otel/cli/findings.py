@@ -1,4 +1,7 @@
-"""`kbench-otel findings`"""
+"""`kbench-otel findings`: what a findings log says is to be fixed, as a table, JSON or CSV.
+
+Each format is given the list of fixes, and whether it is about one subject, whose traces are then to be purged.
+"""
 
 import argparse
 import csv
@@ -15,9 +18,6 @@ from kbench_otel.errors import InputError
 from kbench_otel.finding import CHANNELS
 from kbench_otel.wording import some
 
-# --- What `findings` prints. Each format is given the plan, and whether it is about one subject.
-
-
 _SAMPLES = 3
 _TITLES = {"leak": "To fix", "exempt": "Exempt, and so not counted as leaks", "drill": "Drills"}
 _COLUMNS = (
@@ -26,7 +26,41 @@ _COLUMNS = (
 )
 
 
-def print_table(plan: FixList, one_subject: bool) -> None:
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("logs", nargs="+", type=Path, metavar="LOG", help="A findings log, gzipped or not, or - for standard input.")
+    add("--subject", metavar="ID", help="Only this subject's findings, with every trace to purge.")
+    add("--since", metavar="TIME", help="From this date or ISO 8601 time on. UTC unless it says otherwise.")
+    add("--until", metavar="TIME", help="Up to and including this date or time.")
+    add("--service", action="append", default=[], metavar="NAME", help="Only this service. May be repeated.")
+    add("--channel", action="append", default=[], choices=CHANNELS, metavar="CHANNEL", help="Only this channel.")
+    add("--format", choices=_FORMATS, default="table")
+    parser.epilog = "Exit status: 0, or 2 if some input could not be read."
+
+
+def main(args: argparse.Namespace) -> int:
+    since, until = _time("--since", args.since, "00:00:00"), _time("--until", args.until, "23:59:59")
+    if since and until and since > until:
+        raise InputError("--since is later than --until. Swap them.")
+    problems: list[str] = []
+    findings = (finding for path in args.logs for finding in read_findings(path, problems.append))
+    found = plan(findings, Selection(args.subject, since, until, args.service, args.channel))
+    if found.period or not problems:
+        _FORMATS[args.format](found, args.subject is not None)
+    say(*not_read([f"{problem}." for problem in problems]))
+    return 2 if problems else 0
+
+
+def _time(flag: str, text: str | None, time_of_day: str) -> str | None:
+    if text is None:
+        return None
+    try:
+        return utc(f"{text}T{time_of_day}" if re.fullmatch(r"\d{4}-\d\d-\d\d", text) else text)
+    except (ValueError, OverflowError):
+        raise InputError(f"{flag}: not a date or a time. Write 2026-12-25 or 2026-12-25T10:00:00Z.") from None
+
+
+def _print_table(plan: FixList, one_subject: bool) -> None:
     print(_period(plan), end="\n\n")
     for standing in STANDINGS:
         if rows := [_row(fix) for fix in plan.fixes if fix.target.standing == standing]:
@@ -42,13 +76,13 @@ def print_table(plan: FixList, one_subject: bool) -> None:
         print("No finding passes the filters." + " --subject takes a subject's id, not a name." * one_subject)
 
 
-def print_json(plan: FixList, one_subject: bool) -> None:
+def _print_json(plan: FixList, one_subject: bool) -> None:
     period = dict(zip(("first", "last"), plan.period, strict=True)) if plan.period else None
     purge = {"traces_to_purge": _traces(plan)} if one_subject else {}
     print(json.dumps({"period": period, "fixes": list(map(_row, plan.fixes)), **purge}, indent=2))
 
 
-def print_csv(plan: FixList, one_subject: bool) -> None:
+def _print_csv(plan: FixList, one_subject: bool) -> None:
     """For one subject there is a row for each trace, so that the sheet is the list to purge."""
     print(_period(plan), file=sys.stderr)
     writer = csv.writer(sys.stdout, quoting=csv.QUOTE_ALL, lineterminator="\n")
@@ -57,7 +91,7 @@ def print_csv(plan: FixList, one_subject: bool) -> None:
         writer.writerows(map(_cell, _row(part).values()) for part in (fix.by_trace() if one_subject else [fix]))
 
 
-FORMATS = {"table": print_table, "json": print_json, "csv": print_csv}
+_FORMATS = {"table": _print_table, "json": _print_json, "csv": _print_csv}
 
 
 def _period(plan: FixList) -> str:
@@ -107,40 +141,3 @@ def _cell(value: object) -> str:
     """A spreadsheet runs a cell that starts with one of these signs, unless an apostrophe comes first."""
     text = printable(" ".join(value) if isinstance(value, list) else str(value))
     return f"'{text}" if text.lstrip().startswith(tuple("=+-@＝＋－＠")) else text
-
-
-# --- `kbench-otel findings`
-
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("logs", nargs="+", type=Path, metavar="LOG", help="A findings log, gzipped or not, or - for standard input.")
-    add("--subject", metavar="ID", help="Only this subject's findings, with every trace to purge.")
-    add("--since", metavar="TIME", help="From this date or ISO 8601 time on. UTC unless it says otherwise.")
-    add("--until", metavar="TIME", help="Up to and including this date or time.")
-    add("--service", action="append", default=[], metavar="NAME", help="Only this service. May be repeated.")
-    add("--channel", action="append", default=[], choices=CHANNELS, metavar="CHANNEL", help="Only this channel.")
-    add("--format", choices=FORMATS, default="table")
-    parser.epilog = "Exit status: 0, or 2 if some input could not be read."
-
-
-def main(args: argparse.Namespace) -> int:
-    since, until = _time("--since", args.since, "00:00:00"), _time("--until", args.until, "23:59:59")
-    if since and until and since > until:
-        raise InputError("--since is later than --until. Swap them.")
-    problems: list[str] = []
-    findings = (finding for path in args.logs for finding in read_findings(path, problems.append))
-    found = plan(findings, Selection(args.subject, since, until, args.service, args.channel))
-    if found.period or not problems:
-        FORMATS[args.format](found, args.subject is not None)
-    say(*not_read([f"{problem}." for problem in problems]))
-    return 2 if problems else 0
-
-
-def _time(flag: str, text: str | None, time_of_day: str) -> str | None:
-    if text is None:
-        return None
-    try:
-        return utc(f"{text}T{time_of_day}" if re.fullmatch(r"\d{4}-\d\d-\d\d", text) else text)
-    except (ValueError, OverflowError):
-        raise InputError(f"{flag}: not a date or a time. Write 2026-12-25 or 2026-12-25T10:00:00Z.") from None

@@ -1,4 +1,7 @@
-"""What each column of a table is for."""
+"""What each column of a table is for: a role, such as the id or the name, or a field of some kind.
+
+A table may also keep all its fields in one column, or spread an address or a date over several.
+"""
 
 import re
 from collections import defaultdict
@@ -13,15 +16,32 @@ from kbench_otel.forget_set.table import Column, Table, is_placeholder
 from kbench_otel.forget_set.tuning import KINDS, Kind, Tuning
 from kbench_otel.forget_set.values import NAME_ROLES, USUAL_KINDS, items, kind_of, number, share, split
 
-# --- Tables that spread a value over several columns, or keep all fields in one.
+ROLES = ("id", *NAME_ROLES, "effective_from", "ignore")
+"""What a column can be, other than a field."""
 
-
+_SAMPLE = 200
+_NO_NAME = re.compile(r"\S*[\d@]")
+_A_PERSONS_NAME = re.compile(r"(?<!account)(?<!billing)_name")
+_OTHER_DIGESTS = re.compile(r"[0-9a-f]{32}|[0-9a-f]{40}|[0-9a-f]{128}", re.IGNORECASE)
 _DATE_PARTS = frozenset({"year", "month", "day"})
 _ADDRESS_WORDS = frozenset({"address", "addresses", "addr", "home"})
 _WHOLE_ADDRESS = re.compile(r"\d+\w? [^,]+,|[^,\d]{7,} \d+\w?, \d{4}")
 _UNIT = re.compile(r"(?:apt|apartment|flat|suite|ste|unit)\b|[#\d]", re.IGNORECASE)
 
-Parts = Mapping[str, str]
+_Parts = Mapping[str, str]
+
+
+@dataclass(frozen=True, slots=True)
+class Field:
+    name: str
+    kind: Kind
+    columns: Sequence[Column]
+
+
+@dataclass(frozen=True, slots=True)
+class Layout:
+    roles: dict[str, list[Column]]
+    fields: list[Field]
 
 
 def widened(table: Table) -> Table:
@@ -38,105 +58,6 @@ def widened(table: Table) -> Table:
 
     rows = ((number, row(index)) for index, number in enumerate(table.numbers))
     return read_objects(rows, table.name, f"{table.form}, a field in each row", table.unit)
-
-
-def joined(table: Table, columns: list[Column]) -> Iterator[tuple[str, Column, list[Column]]]:
-    """Each address or date that is spread over some of these columns: its field, its whole column, and its parts."""
-    groups: dict[tuple[str, bool], dict[str, Column]] = defaultdict(dict)
-    for column in columns:
-        if found := _part(column.label):
-            prefix, part = found
-            groups[prefix, part in _DATE_PARTS].setdefault(part, column)
-    for (prefix, _), parts in groups.items():
-        prefix = re.sub(r"_?\d+$", "", prefix)
-        if parts.keys() == _DATE_PARTS:
-            field = "date_of_birth" if prefix == "birth" else meaning(prefix) or prefix or "date"
-            yield field, _join(table, parts, _date), list(parts.values())
-        elif "street" in parts and (parts.keys() & {"house", "city", "postcode"} or _is_line_2(parts.get("unit"))):
-            yield f"{prefix}_address".lstrip("_"), _join(table, parts, _address), list(parts.values())
-
-
-def _is_line_2(column: Column | None) -> bool:
-    """`Address 2` is the rest of the first address, unless it holds whole addresses of its own."""
-    return column is not None and "2" in column.label and not any(_WHOLE_ADDRESS.match(cell) for cell in column.cells)
-
-
-def _part(label: str) -> tuple[str, str] | None:
-    """`Billing Post Code` is the postcode of the group `billing`."""
-    if meaning(label) == "email":
-        return None
-    words = field_name(label).split("_")
-    if len(words) > 2 and words[1:] == ["of", "birth"]:
-        words = ["birth", words[0]]
-    for start in range(len(words)):
-        if part := PARTS.get(label_key("".join(words[start:]))):
-            return "_".join(word for word in words[:start] if word not in _ADDRESS_WORDS), part
-    return None
-
-
-def _join(table: Table, parts: Mapping[str, Column], join: Callable[[Parts], str]) -> Column:
-    is_american = "state" in parts and "postcode" in parts and "zip" in parts["postcode"].label.lower()
-    readers = {"postcode": _zip_code} if is_american else {}
-    rows = zip(*(table.read(column, readers.get(part, number)) for part, column in parts.items()), strict=True)
-    cells = [
-        join({part: cell for part, cell in zip(parts, row, strict=True) if not is_placeholder(cell)}) for row in rows
-    ]
-    first = next(iter(parts.values()))
-    return replace(first, label=" + ".join(column.label for column in parts.values()), cells=cells)
-
-
-def _zip_code(cell: str) -> str:
-    """A spreadsheet drops the leading zero, and the address would be another one without it."""
-    code = number(cell)
-    return code.zfill(5) if code.isdigit() else code
-
-
-def _date(parts: Parts) -> str:
-    return "{year} {month} {day}".format_map(parts) if len(parts) == 3 else parts.get("year", "")
-
-
-def _address(parts: Parts) -> str:
-    """The order of the columns tells "12 Larch Row" from "Mühlenweg 7b", and where the postcode stands."""
-    street = parts.get("street", "")
-    if any(f" {parts[part]}" in street.partition(",")[2] for part in ("city", "postcode") if part in parts):
-        return street  # It is whole already.
-
-    def line(*wanted: str) -> str:
-        return " ".join(cell for part, cell in parts.items() if part in wanted)
-
-    if "state" in parts:
-        town = [line("city"), f"{parts['state']} {line('postcode')}".strip()]
-    else:
-        town = [line("city", "postcode")]
-    lines = [line("street", "house"), line("unit")]
-    if _UNIT.match(line("unit")):
-        lines = [" ".join(lines).strip()]
-    return ", ".join(filter(None, [*lines, *town]))
-
-
-# --- What each column of a table is for.
-
-
-ROLES = ("id", *NAME_ROLES, "effective_from", "ignore")
-"""What a column can be, other than a field."""
-
-_SAMPLE = 200
-_NO_NAME = re.compile(r"\S*[\d@]")
-_A_PERSONS_NAME = re.compile(r"(?<!account)(?<!billing)_name")
-_OTHER_DIGESTS = re.compile(r"[0-9a-f]{32}|[0-9a-f]{40}|[0-9a-f]{128}", re.IGNORECASE)
-
-
-@dataclass(frozen=True, slots=True)
-class Field:
-    name: str
-    kind: Kind
-    columns: Sequence[Column]
-
-
-@dataclass(frozen=True, slots=True)
-class Layout:
-    roles: dict[str, list[Column]]
-    fields: list[Field]
 
 
 def lay_out(table: Table, tuning: Tuning) -> Layout:
@@ -213,7 +134,7 @@ def _is_full_name(value: str) -> bool:
 
 
 def _by_field(table: Table, columns: list[Column]) -> dict[str, list[Column]]:
-    wholes = {part: (field, whole) for field, whole, parts in joined(table, columns) for part in parts}
+    wholes = {part: (field, whole) for field, whole, parts in _joined(table, columns) for part in parts}
     fields: dict[str, list[Column]] = defaultdict(list)
     for column in columns:
         usual = meaning(column.label)
@@ -240,3 +161,80 @@ def _spread(column: Column) -> Iterator[str]:
     filled = [cell for cell in column.cells if cell]  # Not `filter`, which would hold up other threads.
     for cell in filled[:: max(1, len(filled) // _SAMPLE)]:
         yield from split(cell[:1000], "text")
+
+
+# An address or a date that is spread over several columns
+
+
+def _joined(table: Table, columns: list[Column]) -> Iterator[tuple[str, Column, list[Column]]]:
+    """Each address or date that is spread over some of these columns: its field, its whole column, and its parts."""
+    groups: dict[tuple[str, bool], dict[str, Column]] = defaultdict(dict)
+    for column in columns:
+        if found := _part(column.label):
+            prefix, part = found
+            groups[prefix, part in _DATE_PARTS].setdefault(part, column)
+    for (prefix, _), parts in groups.items():
+        prefix = re.sub(r"_?\d+$", "", prefix)
+        if parts.keys() == _DATE_PARTS:
+            field = "date_of_birth" if prefix == "birth" else meaning(prefix) or prefix or "date"
+            yield field, _join(table, parts, _date), list(parts.values())
+        elif "street" in parts and (parts.keys() & {"house", "city", "postcode"} or _is_line_2(parts.get("unit"))):
+            yield f"{prefix}_address".lstrip("_"), _join(table, parts, _address), list(parts.values())
+
+
+def _is_line_2(column: Column | None) -> bool:
+    """`Address 2` is the rest of the first address, unless it holds whole addresses of its own."""
+    return column is not None and "2" in column.label and not any(_WHOLE_ADDRESS.match(cell) for cell in column.cells)
+
+
+def _part(label: str) -> tuple[str, str] | None:
+    """`Billing Post Code` is the postcode of the group `billing`."""
+    if meaning(label) == "email":
+        return None
+    words = field_name(label).split("_")
+    if len(words) > 2 and words[1:] == ["of", "birth"]:
+        words = ["birth", words[0]]
+    for start in range(len(words)):
+        if part := PARTS.get(label_key("".join(words[start:]))):
+            return "_".join(word for word in words[:start] if word not in _ADDRESS_WORDS), part
+    return None
+
+
+def _join(table: Table, parts: Mapping[str, Column], join: Callable[[_Parts], str]) -> Column:
+    is_american = "state" in parts and "postcode" in parts and "zip" in parts["postcode"].label.lower()
+    readers = {"postcode": _zip_code} if is_american else {}
+    rows = zip(*(table.read(column, readers.get(part, number)) for part, column in parts.items()), strict=True)
+    cells = [
+        join({part: cell for part, cell in zip(parts, row, strict=True) if not is_placeholder(cell)}) for row in rows
+    ]
+    first = next(iter(parts.values()))
+    return replace(first, label=" + ".join(column.label for column in parts.values()), cells=cells)
+
+
+def _zip_code(cell: str) -> str:
+    """A spreadsheet drops the leading zero, and the address would be another one without it."""
+    code = number(cell)
+    return code.zfill(5) if code.isdigit() else code
+
+
+def _date(parts: _Parts) -> str:
+    return "{year} {month} {day}".format_map(parts) if len(parts) == 3 else parts.get("year", "")
+
+
+def _address(parts: _Parts) -> str:
+    """The order of the columns tells "12 Larch Row" from "Mühlenweg 7b", and where the postcode stands."""
+    street = parts.get("street", "")
+    if any(f" {parts[part]}" in street.partition(",")[2] for part in ("city", "postcode") if part in parts):
+        return street  # It is whole already.
+
+    def line(*wanted: str) -> str:
+        return " ".join(cell for part, cell in parts.items() if part in wanted)
+
+    if "state" in parts:
+        town = [line("city"), f"{parts['state']} {line('postcode')}".strip()]
+    else:
+        town = [line("city", "postcode")]
+    lines = [line("street", "house"), line("unit")]
+    if _UNIT.match(line("unit")):
+        lines = [" ".join(lines).strip()]
+    return ", ".join(filter(None, [*lines, *town]))

@@ -1,4 +1,8 @@
-"""JSON and JSON Lines, parsed a subject at a time so that no single call holds up other threads."""
+"""From objects to a table: JSON, JSON Lines, or the rows that a caller gives.
+
+JSON is parsed a subject at a time, so that no single call holds up other threads. The subjects may stand alone, in an
+array, under a wrapping key, or in a data frame.
+"""
 
 import json
 import re
@@ -11,21 +15,32 @@ from kbench_otel.files import HALF_WRITTEN, TextFile
 from kbench_otel.forget_set.headings import label_key, looks_like_data, meaning
 from kbench_otel.forget_set.table import LIST, MAX_COLUMNS, Column, Table, clean
 
-# --- From objects, as JSON or a caller gives them, to a table.
-
-
 _MAX_DEPTH = 8
 _LISTS = (list, tuple, set, frozenset)
 # These keys only gather fields, and are no part of their names.
 _GROUPS = frozenset({"fields", "secrets", "values", "attributes", "properties"})
 _TYPE_MARKS = frozenset({"$oid", "$date", "$numberLong"})
 """As in MongoDB's exports: `{"dob": {"$date": …}}`."""
+_GAP = re.compile(r"[\s,]*")
+_WRAPPERS = frozenset(
+    "subjects people persons records rows data items results entries users customers forget forgetset".split()  # noqa: SIM905
+)
 
 
 class Pairs(tuple[tuple[str, object], ...]):
     """A JSON object. A dict would silently drop the first value of a key that comes twice."""
 
     __slots__ = ()
+
+
+def read_json(text: TextFile) -> Table:
+    document = "".join("\n" if line.lstrip().startswith(("//", "#")) else line for line in text.lines())
+    objects, unit = _objects(_values(document, text.name))
+    table = read_objects(objects, text.name, f"JSON, {text.encoding}", unit)
+    labels = [column.label for column in table.columns]
+    if not any(map(meaning, labels)) and any(" " in label and label.istitle() for label in labels):
+        raise InputError(f'{text.name}: has no key such as "id" or "name", and its keys may be names. Add "id" keys.')
+    return table
 
 
 def read_objects(objects: Iterable[tuple[int, object]], name: str, form: str, unit: str) -> Table:
@@ -84,62 +99,7 @@ def _pad(cells: list[str], length: int) -> list[str]:
     return cells
 
 
-# --- The ways in which a data frame writes itself as one JSON object.
-
-
-def frame_rows(frame: Pairs) -> list[object] | None:
-    """An object for each row. None if this is no frame."""
-    return _from_split(dict(frame)) or _from_numbered_columns(frame) or _from_listed_columns(frame)
-
-
-def _from_split(frame: dict[str, object]) -> list[object] | None:
-    """`{"columns": ["id", …], "data": [["c-1", …], …]}`"""
-    labels, rows = frame.get("columns"), frame.get("data") or frame.get("rows")
-    if not isinstance(labels, list) or not isinstance(rows, list):
-        return None
-    # A row of another shape is passed on as it is, to be refused with its number.
-    return [
-        Pairs(zip(labels, row, strict=True)) if isinstance(row, list) and len(row) == len(labels) else row
-        for row in rows
-    ]
-
-
-def _from_numbered_columns(frame: Pairs) -> list[object] | None:
-    """`{"id": {"0": "c-1", …}, …}`"""
-    rows: dict[str, list[tuple[str, object]]] = {}
-    for label, cells in frame:
-        if not isinstance(cells, Pairs) or not all(number.isdecimal() for number, _ in cells):
-            return None
-        for number, cell in cells:
-            rows.setdefault(number, []).append((label, cell))
-    return [Pairs(row) for row in rows.values()] if any(meaning(label) for label, _ in frame) else None
-
-
-def _from_listed_columns(frame: Pairs) -> list[object] | None:
-    """`{"id": ["c-1", …], …}`. Without ids, it could be one subject with several names and values."""
-    labels, columns = [label for label, _ in frame], [cells for _, cells in frame if isinstance(cells, list)]
-    if len(columns) < len(labels) or len(set(map(len, columns))) != 1 or "id" not in map(meaning, labels):
-        return None
-    return [Pairs(zip(labels, row, strict=True)) for row in zip(*columns, strict=True)]
-
-
-# --- JSON and JSON Lines, parsed a subject at a time so that no single call holds up other threads.
-
-
-_GAP = re.compile(r"[\s,]*")
-_WRAPPERS = frozenset(
-    "subjects people persons records rows data items results entries users customers forget forgetset".split()  # noqa: SIM905
-)
-
-
-def read_json(text: TextFile) -> Table:
-    document = "".join("\n" if line.lstrip().startswith(("//", "#")) else line for line in text.lines())
-    objects, unit = _objects(_values(document, text.name))
-    table = read_objects(objects, text.name, f"JSON, {text.encoding}", unit)
-    labels = [column.label for column in table.columns]
-    if not any(map(meaning, labels)) and any(" " in label and label.istitle() for label in labels):
-        raise InputError(f'{text.name}: has no key such as "id" or "name", and its keys may be names. Add "id" keys.')
-    return table
+# Finding the subjects in a JSON document
 
 
 def _objects(values: Iterator[tuple[int, object]]) -> tuple[Iterator[tuple[int, object]], str]:
@@ -190,7 +150,7 @@ def _unwrapped(value: object) -> list[object] | None:
     """The subjects in a data frame, `{"subjects": [...]}` or `{"<id>": {...}}`. None if the value is a subject."""
     if not isinstance(value, Pairs):
         return None
-    if rows := frame_rows(value):
+    if rows := _frame_rows(value):
         return rows
     is_subject = any(meaning(key) for key, _ in value[:100])
     for key, inner in value[:100]:
@@ -204,3 +164,39 @@ def _unwrapped(value: object) -> list[object] | None:
     if is_subject or not by_id or len(by_id) < len(value):
         return None
     return [inner if "id" in dict(inner) else Pairs((("id", key), *inner)) for key, inner in by_id]
+
+
+def _frame_rows(frame: Pairs) -> list[object] | None:
+    """An object for each row of a data frame that wrote itself as one JSON object. None if this is no frame."""
+    return _from_split(dict(frame)) or _from_numbered_columns(frame) or _from_listed_columns(frame)
+
+
+def _from_split(frame: dict[str, object]) -> list[object] | None:
+    """`{"columns": ["id", …], "data": [["c-1", …], …]}`"""
+    labels, rows = frame.get("columns"), frame.get("data") or frame.get("rows")
+    if not isinstance(labels, list) or not isinstance(rows, list):
+        return None
+    # A row of another shape is passed on as it is, to be refused with its number.
+    return [
+        Pairs(zip(labels, row, strict=True)) if isinstance(row, list) and len(row) == len(labels) else row
+        for row in rows
+    ]
+
+
+def _from_numbered_columns(frame: Pairs) -> list[object] | None:
+    """`{"id": {"0": "c-1", …}, …}`"""
+    rows: dict[str, list[tuple[str, object]]] = {}
+    for label, cells in frame:
+        if not isinstance(cells, Pairs) or not all(number.isdecimal() for number, _ in cells):
+            return None
+        for number, cell in cells:
+            rows.setdefault(number, []).append((label, cell))
+    return [Pairs(row) for row in rows.values()] if any(meaning(label) for label, _ in frame) else None
+
+
+def _from_listed_columns(frame: Pairs) -> list[object] | None:
+    """`{"id": ["c-1", …], …}`. Without ids, it could be one subject with several names and values."""
+    labels, columns = [label for label, _ in frame], [cells for _, cells in frame if isinstance(cells, list)]
+    if len(columns) < len(labels) or len(set(map(len, columns))) != 1 or "id" not in map(meaning, labels):
+        return None
+    return [Pairs(zip(labels, row, strict=True)) for row in zip(*columns, strict=True)]

@@ -1,4 +1,7 @@
-"""From a file to a forget set: bytes, then a table, its layout, its rows, and the subjects."""
+"""From a file to a forget set: bytes, then a table, its layout, its rows, and the subjects.
+
+The contents tell the format, since a command's output has no extension.
+"""
 
 import os
 import re
@@ -16,14 +19,12 @@ from kbench_otel.forget_set.headings import field_name, meaning
 from kbench_otel.forget_set.layout import Layout, lay_out, widened
 from kbench_otel.forget_set.objects import read_json, read_objects
 from kbench_otel.forget_set.rows import Batch, personal_ids, read_rows, squeezed
-from kbench_otel.forget_set.sheets import read_delimited
+from kbench_otel.forget_set.sheets import read_delimited, read_workbook
 from kbench_otel.forget_set.subjects import ForgetSet, Subjects, merge, pack, pack_each, pseudonym, unpack
 from kbench_otel.forget_set.table import Table, listed
 from kbench_otel.forget_set.tuning import Tuning
 
-# --- From bytes to a table. The contents tell the format, since a command's output has no extension.
-
-
+MAX_BYTES = 512 << 20
 _OTHER_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an old or password-protected Excel file",
     b"\x1f\x8b": "compressed",
@@ -33,25 +34,6 @@ _OTHER_FORMATS = {
     b"<?xml": "XML",
 }
 _JSON_START = re.compile(r'\s*(?:\{|\[\s*(?:[\[\]{"]|$))')
-
-
-def read_table(data: bytes, name: str, tuning: Tuning) -> Table:
-    if data.startswith(b"PK\x03\x04"):
-        from kbench_otel.forget_set.sheets import read_workbook  # openpyxl is slow to import.
-
-        return read_workbook(data, name, tuning)
-    for start, what in _OTHER_FORMATS.items():
-        if data.startswith(start):
-            raise InputError(f"{name}: is {what}. Save it as CSV, JSON Lines or xlsx.")
-    text = TextFile(data, name)
-    first = next((line for line in text.lines() if line.strip() and not line.startswith(("//", "#"))), "")
-    return read_json(text) if _JSON_START.match(first) else read_delimited(text, tuning)
-
-
-# --- From a file to a forget set: bytes, then a table, its layout, its rows, and the subjects.
-
-
-MAX_BYTES = 512 << 20
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -75,11 +57,6 @@ class Reading:
                 yield index, subject_id
 
 
-def read_in_memory(rows: Iterable[Mapping[str, object]], tuning: Tuning) -> ForgetSet:
-    table = read_objects(enumerate(rows, 1), "the forget set", "rows", "row")
-    return _read(table, tuning, time.time()).without_table()
-
-
 def read_file(path: str | os.PathLike[str], tuning: Tuning) -> Reading:
     try:
         with Path(path).open("rb") as file:
@@ -93,16 +70,33 @@ def read_file(path: str | os.PathLike[str], tuning: Tuning) -> Reading:
         raise InputError(f"{path}: changed while it was read. {HALF_WRITTEN}")
     table = _table(data, str(path), tuning)
     del data  # Memory peaks later, when the subjects stand beside the table.
-    return _with_secrets(_read(table, tuning, after.st_mtime))
+    return _with_secrets(_subjects_of(table, tuning, after.st_mtime))
 
 
 def read_bytes(data: bytes, name: str, tuning: Tuning, modified: float) -> Reading:
-    return _with_secrets(_read(_table(data, name, tuning), tuning, modified))
+    return _with_secrets(_subjects_of(_table(data, name, tuning), tuning, modified))
+
+
+def read_in_memory(rows: Iterable[Mapping[str, object]], tuning: Tuning) -> ForgetSet:
+    table = read_objects(enumerate(rows, 1), "the forget set", "rows", "row")
+    return _subjects_of(table, tuning, time.time()).without_table()
+
+
+def _check_size(size: int, name: str) -> None:
+    if size > MAX_BYTES:
+        raise InputError(f"{name}: is larger than {MAX_BYTES >> 20} MiB. Keep only what is to be forgotten.")
 
 
 def _table(data: bytes, name: str, tuning: Tuning) -> Table:
     _check_size(len(data), name)
-    return read_table(data, name, tuning)
+    if data.startswith(b"PK\x03\x04"):
+        return read_workbook(data, name, tuning)
+    for start, what in _OTHER_FORMATS.items():
+        if data.startswith(start):
+            raise InputError(f"{name}: is {what}. Save it as CSV, JSON Lines or xlsx.")
+    text = TextFile(data, name)
+    first = next((line for line in text.lines() if line.strip() and not line.startswith(("//", "#"))), "")
+    return read_json(text) if _JSON_START.match(first) else read_delimited(text, tuning)
 
 
 def _with_secrets(reading: Reading) -> Reading:
@@ -112,12 +106,7 @@ def _with_secrets(reading: Reading) -> Reading:
     return reading
 
 
-def _check_size(size: int, name: str) -> None:
-    if size > MAX_BYTES:
-        raise InputError(f"{name}: is larger than {MAX_BYTES >> 20} MiB. Keep only what is to be forgotten.")
-
-
-def _read(table: Table, tuning: Tuning, modified: float) -> Reading:
+def _subjects_of(table: Table, tuning: Tuning, modified: float) -> Reading:
     table = widened(table)
     layout = lay_out(table, tuning)
     row_ids: list[str] = []

@@ -1,4 +1,7 @@
-"""From a table and its layout to each row's id, names, values and `effective_from`, a batch of rows at a time."""
+"""From a table and its layout to each row's id, names, values and `effective_from`, a batch of rows at a time.
+
+Nearly every cell is already as it should be, and one pattern for its column shows that. Only the others are converted.
+"""
 
 import re
 import string
@@ -40,66 +43,6 @@ from kbench_otel.forget_set.values import (
 )
 from kbench_otel.forget_set.written_dates import ISO, DateReader
 
-# --- Ids go into findings, so they must say nothing about the person.
-
-
-_PERSONAL = re.compile(r".*\w@\w|\+\d[\d ().-]{7,}$|\d{3}-\d\d-\d{4}$|\(?\d{3}\)?[ .-]\d{3}[ .-]\d{4}$")
-_PUNCTUATION = (string.punctuation + " ").encode()
-_SHORTEST = 6
-"""A shorter value could be in an id by chance."""
-
-
-def personal_ids(ids: Sequence[str], names: Sequence[str], values: Collection[Sequence[str]]) -> list[str]:
-    """Those of a batch's ids that are personal. A look down each column clears nearly all of the others."""
-    keys = _squeezed_each(ids)
-    rows = range(len(ids))
-    suspects = set(compress(rows, map(_PERSONAL.match, ids)))
-    for cells in (names, list(map(_surname_first, names)), *values):
-        texts = _squeezed_each(cells)
-        inside = compress(rows, map(contains, keys, texts))
-        suspects.update(row for row in inside if len(texts[row]) >= _SHORTEST or texts[row] == keys[row])
-        if LIST in "".join(cells):
-            suspects.update(row for row in rows if LIST in cells[row])
-    return [
-        ids[row]
-        for row in sorted(suspects)
-        if ids[row] and is_personal(ids[row], listed(names[row]), [cells[row] for cells in values])
-    ]
-
-
-def is_personal(subject_id: str, names: Iterable[str], values: Iterable[str]) -> bool:
-    """Whether the id is an e-mail address or the like, or holds one of the subject's names or values."""
-    if _PERSONAL.match(subject_id):
-        return True
-    texts = [subject_id]
-    for name in names:
-        texts += (name, _surname_first(name))
-    named = len(texts) - 1
-    key, *spellings = squeezed(LIST.join([*texts, *values])).split(LIST.encode())
-    return key in spellings[:named] or any(len(each) >= _SHORTEST for each in filter(key.__contains__, spellings))
-
-
-def squeezed(text: str) -> bytes:
-    """Without case, accents, spaces or punctuation."""
-    return without_accents(text.casefold()).encode().translate(None, _PUNCTUATION)
-
-
-def _squeezed_each(cells: Sequence[str]) -> list[str]:
-    """In one go, and with a character for each byte, since bytes are slower to search. No cell holds a tab."""
-    return squeezed("\t".join(cells)).decode("latin-1").split("\t")
-
-
-def _surname_first(name: str) -> str:
-    first, _, last = name.rpartition(" ")
-    return last + first
-
-
-# --- From a table and its layout to each row's id, names, values and `effective_from`, a batch of rows at a time.
-#
-# Nearly every cell is already as it should be, and one pattern for its column shows that. Only the others are
-# converted.
-
-
 _MAX_ID = 120
 _FIRST_ID = re.compile(r"[0xX]+|[xX]+[-_]0+")
 """Counting may start at 0, which looks like a filler."""
@@ -107,6 +50,11 @@ _PLAIN_ID = Plain(f"[^\t{LIST}\n]{{1,{_MAX_ID}}}{UNCHANGED_NUMBER}")
 _TIDY: dict[str, Callable[[str], str]] = {"address": address, "digest": hex_digest, "phone": phone}
 _DAYS_REMEMBERED = 1 << 15
 """Ninety years of them. Dates are slow to read, and many subjects share each."""
+
+_PERSONAL = re.compile(r".*\w@\w|\+\d[\d ().-]{7,}$|\d{3}-\d\d-\d{4}$|\(?\d{3}\)?[ .-]\d{3}[ .-]\d{4}$")
+_PUNCTUATION = (string.punctuation + " ").encode()
+_SHORTEST = 6
+"""A shorter value could be in an id by chance."""
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -122,7 +70,7 @@ class Batch:
 
 
 @dataclass(frozen=True, slots=True)
-class _Reader:
+class _ColumnReader:
     """How the cells of one column are read."""
 
     column: Column
@@ -143,7 +91,7 @@ def read_rows(table: Table, layout: Layout, tuning: Tuning, modified: float) -> 
     roles = {role: _merged(columns) for role, columns in layout.roles.items() if role != "ignore"}
     names = {role: roles[role] for role in NAME_ROLES if role in roles}
     fields = {field.name: [_value_reader(field, column, dates) for column in field.columns] for field in layout.fields}
-    ids = _Reader(roles["id"], _id, _PLAIN_ID) if "id" in roles else None
+    ids = _ColumnReader(roles["id"], _id, _PLAIN_ID) if "id" in roles else None
     starts = roles.get("effective_from")
     start = starts and lru_cache(BATCH_ROWS)(partial(_start, dates(starts, "effective_from")))
 
@@ -179,7 +127,9 @@ def _batches(read: Callable[[range], Batch], columns: list[Column], rows: range)
 
 def _names(table: Table, columns: dict[str, Column], rows: range) -> Sequence[str]:
     if list(columns) == ["name"]:
-        return _Reader(columns["name"], lambda cell: _once(names_of({"name": cell})), PLAIN_NAME).read(table, rows)
+        return _ColumnReader(columns["name"], lambda cell: _once(names_of({"name": cell})), PLAIN_NAME).read(
+            table, rows
+        )
     across = zip(rows, *(table.read(column, str, rows) for column in columns.values()), strict=True)
     return [_once(names_of(dict(zip(columns, cells, strict=True)))) for _, *cells in across]
 
@@ -229,7 +179,7 @@ def _merged(columns: list[Column]) -> Column:
     return Column(columns[0].label, [_once(filter(None, row)) for row in rows])
 
 
-def _value_reader(field: Field, column: Column, dates: Callable[[Column, str], DateReader]) -> _Reader:
+def _value_reader(field: Field, column: Column, dates: Callable[[Column, str], DateReader]) -> _ColumnReader:
     kind = field.kind
     tidy = lru_cache(_DAYS_REMEMBERED)(dates(column, field.name).value) if kind == "date" else _TIDY.get(kind, number)
 
@@ -237,7 +187,7 @@ def _value_reader(field: Field, column: Column, dates: Callable[[Column, str], D
         values = split(cell, kind)
         return tidy(values[0]) if len(values) == 1 else _once(map(tidy, values))
 
-    return _Reader(column, convert, PLAIN[kind])
+    return _ColumnReader(column, convert, PLAIN[kind])
 
 
 def _id(cell: str) -> str:
@@ -248,3 +198,51 @@ def _id(cell: str) -> str:
 
 def _start(dates: DateReader, cell: str) -> float | None:
     return min(map(dates.moment, split(cell, "date")), default=None)
+
+
+# Ids go into findings, so they must say nothing about the person.
+
+
+def personal_ids(ids: Sequence[str], names: Sequence[str], values: Collection[Sequence[str]]) -> list[str]:
+    """Those of a batch's ids that are personal. A look down each column clears nearly all of the others."""
+    keys = _squeezed_each(ids)
+    rows = range(len(ids))
+    suspects = set(compress(rows, map(_PERSONAL.match, ids)))
+    for cells in (names, list(map(_surname_first, names)), *values):
+        texts = _squeezed_each(cells)
+        inside = compress(rows, map(contains, keys, texts))
+        suspects.update(row for row in inside if len(texts[row]) >= _SHORTEST or texts[row] == keys[row])
+        if LIST in "".join(cells):
+            suspects.update(row for row in rows if LIST in cells[row])
+    return [
+        ids[row]
+        for row in sorted(suspects)
+        if ids[row] and is_personal(ids[row], listed(names[row]), [cells[row] for cells in values])
+    ]
+
+
+def is_personal(subject_id: str, names: Iterable[str], values: Iterable[str]) -> bool:
+    """Whether the id is an e-mail address or the like, or holds one of the subject's names or values."""
+    if _PERSONAL.match(subject_id):
+        return True
+    texts = [subject_id]
+    for name in names:
+        texts += (name, _surname_first(name))
+    named = len(texts) - 1
+    key, *spellings = squeezed(LIST.join([*texts, *values])).split(LIST.encode())
+    return key in spellings[:named] or any(len(each) >= _SHORTEST for each in filter(key.__contains__, spellings))
+
+
+def squeezed(text: str) -> bytes:
+    """Without case, accents, spaces or punctuation."""
+    return without_accents(text.casefold()).encode().translate(None, _PUNCTUATION)
+
+
+def _squeezed_each(cells: Sequence[str]) -> list[str]:
+    """In one go, and with a character for each byte, since bytes are slower to search. No cell holds a tab."""
+    return squeezed("\t".join(cells)).decode("latin-1").split("\t")
+
+
+def _surname_first(name: str) -> str:
+    first, _, last = name.rpartition(" ")
+    return last + first

@@ -1,4 +1,8 @@
-"""The shape that every format is read into. It is kept by column, since kinds and dates are settled by column."""
+"""The shape that every format is read into: a table of clean cells.
+
+It is kept by column, since kinds and dates are settled by column. A cell is cleaned of what saving added to it, and a
+placeholder is told from a value.
+"""
 
 import html
 import re
@@ -10,13 +14,36 @@ from typing import TypeVar
 
 from kbench_otel.errors import InputError
 
-# --- The shape that every format is read into. It is kept by column, since kinds and dates are settled by column.
-
-
 MAX_COLUMNS = 500
 MAX_CELL = 32_767  # As in Excel.
 BATCH_ROWS = 256
 """A column is worked on this many cells at a time, so that no single call holds up other threads."""
+LIST = "\x1e"
+"""Parts the values in a cell that came as a list. Cleaning takes it out of the user's text."""
+
+_NOISE = re.compile(
+    r"\x1b\[[\d;]*m|</?(?:a|b|i|u|p|em|strong|span|div|font)(?: [^<>]{0,200})?>|[\x00\u00ad\u200b\u200e\u200f\ufeff]"
+)
+_BREAK = re.compile(r"<br ?/?>|_x000D_|\r")
+_CONTROL = re.compile(r"[\x01-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_ENTITY = re.compile(r"&#?\w{2,8};")
+_KEPT_AS_TEXT = re.compile(r"""="(.*)"|'([-+=@\d][^']*)""")
+_OPENING_QUOTE = re.compile(r"'(?<!\w')")
+_ACCENTS = re.compile("[\u0300-\u036f]")
+_MOJIBAKE = re.compile("[ÂÃÅÐÑâ][^\x00-\x7f]")
+
+_BLANKS = frozenset(
+    (  # noqa: SIM905
+        "n/a|na|n.a.|n.a|n/d|none|null|nil|nan|nat|undefined|unknown|missing|empty|blank|tbd|tba|tbc|todo|"
+        "redacted|deleted|removed|withheld|not applicable|not available|not known|not provided|not given|not set|"
+        "not specified|no data|no email|no phone|\\n|#n/a|#value!|#ref!|#name?|#div/0!|#num!|#null!|#error!|inf|"
+        "infinity|k.a.|k. a.|unbekannt|keine angabe|inconnu|desconocido|sconosciuto|onbekend|нет|н/д|нет данных|"
+        "неизвестно|无|未知"
+    ).split("|")
+)
+_FILLER_SIGNS = r"\W_0xX"
+_FILLER_DATE = r"(?:0001-01-01|1899-12-3[01]|1900-01-01|0?1[./]0?1[./]1900|9999-12-31)(?:[T ][\d:.Z+-]+)?"
+_FILLER = re.compile(f"[{_FILLER_SIGNS}]*|{_FILLER_DATE}")
 
 T = TypeVar("T")
 
@@ -64,37 +91,6 @@ class Table:
                 yield convert(cell)
             except CellError as cause:
                 raise self.error(index, column, cause) from None
-
-
-# --- One cell: cleaned of what saving added to it, and told from a placeholder.
-
-
-LIST = "\x1e"
-"""Parts the values in a cell that came as a list. Cleaning takes it out of the user's text."""
-
-_NOISE = re.compile(
-    r"\x1b\[[\d;]*m|</?(?:a|b|i|u|p|em|strong|span|div|font)(?: [^<>]{0,200})?>|[\x00\u00ad\u200b\u200e\u200f\ufeff]"
-)
-_BREAK = re.compile(r"<br ?/?>|_x000D_|\r")
-_CONTROL = re.compile(r"[\x01-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
-_ENTITY = re.compile(r"&#?\w{2,8};")
-_KEPT_AS_TEXT = re.compile(r"""="(.*)"|'([-+=@\d][^']*)""")
-_OPENING_QUOTE = re.compile(r"'(?<!\w')")
-_ACCENTS = re.compile("[\u0300-\u036f]")
-_MOJIBAKE = re.compile("[ÂÃÅÐÑâ][^\x00-\x7f]")
-
-_BLANKS = frozenset(
-    (  # noqa: SIM905
-        "n/a|na|n.a.|n.a|n/d|none|null|nil|nan|nat|undefined|unknown|missing|empty|blank|tbd|tba|tbc|todo|"
-        "redacted|deleted|removed|withheld|not applicable|not available|not known|not provided|not given|not set|"
-        "not specified|no data|no email|no phone|\\n|#n/a|#value!|#ref!|#name?|#div/0!|#num!|#null!|#error!|inf|"
-        "infinity|k.a.|k. a.|unbekannt|keine angabe|inconnu|desconocido|sconosciuto|onbekend|нет|н/д|нет данных|"
-        "неизвестно|无|未知"
-    ).split("|")
-)
-_FILLER_SIGNS = r"\W_0xX"
-_FILLER_DATE = r"(?:0001-01-01|1899-12-3[01]|1900-01-01|0?1[./]0?1[./]1900|9999-12-31)(?:[T ][\d:.Z+-]+)?"
-_FILLER = re.compile(f"[{_FILLER_SIGNS}]*|{_FILLER_DATE}")
 
 
 def clean(cell: str) -> str:

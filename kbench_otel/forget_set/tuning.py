@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 from typing import Literal, get_args
 
 from kbench_otel.finding import Channel, Finding
+from kbench_otel.forget_set.headings import label_key, meaning
 
 Kind = Literal["text", "date", "address", "phone", "email", "identifier", "digest", "word"]
 """How a field's values are matched. `identifier` is an account number or a key, and `word` an ordinary word."""
@@ -52,11 +53,6 @@ class Tuning:
     """The columns or fields whose values never count alone."""
 
     def fields_needing_subject(self, fields: Iterable[str]) -> set[str]:
-        from kbench_otel.forget_set.headings import (
-            label_key,
-            meaning,  # Only a program that loads a set needs them.
-        )
-
         wanted = {label_key(each) for label in self.needs_subject for each in (label, meaning(label) or label)}
         return {name for name in fields if label_key(name) in wanted}
 

@@ -1,4 +1,8 @@
-"""From a cell to its values: several may share it, and a spreadsheet may have changed them."""
+"""What the cells of a column say: their kind, the values in each, and a subject's names.
+
+Several values may share a cell, and a spreadsheet may have changed them. Each table of rules stands with the function
+that applies it.
+"""
 
 import base64
 import csv
@@ -12,24 +16,24 @@ from kbench_otel.forget_set.table import LIST, CellError, Plain, is_placeholder,
 from kbench_otel.forget_set.tuning import Kind
 from kbench_otel.forget_set.written_dates import DateReader
 
-# --- A field's kind, from its name and its contents.
+# A field's kind, from its name and its contents
 
 
 LAST_FOUR = r"(?:last|final|trailing)[ _.-]?(?:4|four|digits)"
 _ENDING = re.compile(rf"{LAST_FOUR}|(?:card|account|ssn|phone)_(?:ending|ends|suffix)")
 EMAIL = re.compile(r"[\w.+%'=-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63})+")
-DIGEST = re.compile(r"(?:sha-?256:|0x|\\x)?([0-9a-f]{64})|([\w+/-]{43})=", re.ASCII | re.IGNORECASE)
+_DIGEST = re.compile(r"(?:sha-?256:|0x|\\x)?([0-9a-f]{64})|([\w+/-]{43})=", re.ASCII | re.IGNORECASE)
 
-Test = Callable[[str], object]
+_Test = Callable[[str], object]
 
 
 @dataclass(frozen=True, slots=True)
 class _Signs:
     words: str
     """In a field's name, these suggest the kind. One that starts with `_` must be the last."""
-    may_be: Test
+    may_be: _Test
     """Whether a value bears the name out: `account_manager` holds no accounts."""
-    must_be: Test
+    must_be: _Test
     """Whether a value shows the kind, whatever the field is called."""
 
 
@@ -53,7 +57,7 @@ def _is_code(value: str) -> bool:
 # The first kind that fits wins, so `email_sha256` is a digest and `email_address` an e-mail address.
 _SIGNS: dict[Kind, _Signs] = {
     "digest": _Signs(
-        "sha sha256 hmac hash hashed digest email phone mobile", DIGEST.fullmatch, re.compile("[0-9a-fA-F]{64}$").match
+        "sha sha256 hmac hash hashed digest email phone mobile", _DIGEST.fullmatch, re.compile("[0-9a-fA-F]{64}$").match
     ),
     "email": _Signs("email emails mail", EMAIL.search, EMAIL.fullmatch),
     "date": _Signs("date dates dob birth born datum fecha data дата _at _on _since _until", _is_date, _is_written_date),
@@ -114,7 +118,7 @@ def kind_of(field: str, sample: Sequence[str]) -> Kind:
     return "word" if is_category or share(lambda value: value.lower() in _FLAGS, sample) == 1 else "text"
 
 
-def share(test: Test, sample: Sequence[str]) -> float:
+def share(test: _Test, sample: Sequence[str]) -> float:
     return sum(bool(test(value[:200])) for value in sample) / max(1, len(sample))
 
 
@@ -123,7 +127,7 @@ def is_an_ending(label: str) -> bool:
     return bool(_ENDING.search(label))
 
 
-# --- From a cell to its values: several may share it, and a spreadsheet may have changed them.
+# The values in a cell
 
 
 _BRACKETS = re.compile(r"\[(\s*(?:['\"\d].*)?)\]|\{([^:]*)\}")
@@ -232,21 +236,21 @@ def address(value: str) -> str:
 
 
 def hex_digest(value: str) -> str:
-    digest = DIGEST.fullmatch(value)
+    digest = _DIGEST.fullmatch(value)
     if not digest:
         raise CellError("is not a SHA-256 digest. Give 64 hex digits, or ignore the column in the tuning file.")
     return digest[1].lower() if digest[1] else base64.urlsafe_b64decode(digest[2] + "=").hex()
 
 
-# --- A subject's names, from whole names, their parts and aliases.
+# A subject's names, from whole names, their parts and aliases
 
 
 NAME_ROLES = ("name", "first_name", "middle_name", "last_name", "aliases")
 
 _REAL_NAMES = frozenset({"Na", "Nan", "Nat", "Nil", "Null", "Blank"})
 _SUFFIXES = re.compile(r"(?:jr|sr|i+|iv|md|phd|dds|dvm|esq|inc|llc|llp|ltd|plc|gmbh|co|sa)\b|.*(?:&| and )", re.I)
-_PLAIN = re.compile(r"[\w.'’-]+(?: [\w.'’-]+)+")
-PLAIN_NAME = Plain(_PLAIN.pattern)
+_WHOLE_NAME = re.compile(r"[\w.'’-]+(?: [\w.'’-]+)+")
+PLAIN_NAME = Plain(_WHOLE_NAME.pattern)
 _ASIDE = re.compile(r'\([^()]*\)|"[^"]*"|“[^“”]*”|<[^<>]*>')
 _HAN = re.compile("[\u4e00-\u9fff]+")
 
@@ -254,7 +258,7 @@ _HAN = re.compile("[\u4e00-\u9fff]+")
 def names_of(cells: Mapping[str, str]) -> list[str]:
     """The name, then the aliases, from a row's cells by role."""
     whole = cells.get("name", "")
-    if len(cells) == 1 and _PLAIN.fullmatch(whole):
+    if len(cells) == 1 and _WHOLE_NAME.fullmatch(whole):
         return [] if is_placeholder(whole) else [whole]
     names = [_given_name_first(name) for name in _listed(whole.replace(" / ", ";"), ";|")]
     if "first_name" in cells or "last_name" in cells:
