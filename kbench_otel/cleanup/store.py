@@ -30,7 +30,7 @@ _PIECES_HELD = 12
 _INDENTED = re.compile(rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{[ \t]*\r?\n\s*"')
 
 
-class _Line(NamedTuple):
+class _DumpLine(NamedTuple):
     """A long line comes as several of these, with one number. A row of a table has the number of its first line."""
 
     number: int
@@ -38,7 +38,7 @@ class _Line(NamedTuple):
     cells: list[str] | None = None
 
 
-class Occurrence(NamedTuple):
+class StoredSecret(NamedTuple):
     file: str
     line: int
     secret: str
@@ -54,7 +54,7 @@ class StoreScan:
     spread: list[str] = field(default_factory=list)
     """The files of indented JSON that identify a subject. There a name and its values never share a line."""
 
-    def of(self, files: Sequence[Path], on_progress: OnProgress = lambda size: None) -> Iterator[Occurrence]:
+    def of(self, files: Sequence[Path], on_progress: OnProgress = lambda size: None) -> Iterator[StoredSecret]:
         for number, path in enumerate(files, 1):
             name = _shown(path, number, self.matcher.reveals)
             try:
@@ -66,7 +66,7 @@ class StoreScan:
             except InputError as error:
                 self.problems.append(f"{name}: {error}.")
 
-    def _file(self, path: Path, name: str, on_progress: OnProgress) -> Iterator[Occurrence]:
+    def _file(self, path: Path, name: str, on_progress: OnProgress) -> Iterator[StoredSecret]:
         with opened(path, lambda cause: self.problems.append(f"{name}: {cause}.")) as file:
             indented = _INDENTED.match(file.head)
             table = _TABLES & {suffix.lower() for suffix in path.suffixes}
@@ -75,12 +75,12 @@ class StoreScan:
                 self.lines += 1
                 if indented and matches.subjects and name not in self.spread[-1:]:
                     self.spread.append(name)
-                yield from (Occurrence(name, number, *secret) for secret in sorted(self._secrets(matches).items()))
+                yield from (StoredSecret(name, number, *secret) for secret in sorted(self._secrets(matches).items()))
 
-    def _matches(self, source: Iterator[_Line], on_progress: OnProgress) -> Iterator[tuple[int, Matches]]:
+    def _matches(self, source: Iterator[_DumpLine], on_progress: OnProgress) -> Iterator[tuple[int, Matches]]:
         header: list[str] | None = None
         for number, pieces in groupby(source, attrgetter("number")):
-            matches, held = Matches(), deque[_Line](maxlen=_PIECES_HELD)
+            matches, held = Matches(), deque[_DumpLine](maxlen=_PIECES_HELD)
             for line in pieces:
                 on_progress(len(line.text))
                 held += (each := _readings(line))
@@ -92,7 +92,7 @@ class StoreScan:
                 header = [] if matches.subjects else line.cells
             yield number, matches
 
-    def _find(self, line: _Line, header: list[str], subjects: frozenset[str]) -> Matches:
+    def _find(self, line: _DumpLine, header: list[str], subjects: frozenset[str]) -> Matches:
         matches = self.matcher.find(line.text, subjects)
         if not line.cells:
             return matches
@@ -118,14 +118,14 @@ def _shown(path: Path, number: int, reveals: Callable[[str], bool]) -> str:
     return f"{_HIDDEN if reveals(hidden) else hidden} (file {number})"
 
 
-def _lines(file: OpenFile) -> Iterator[_Line]:
+def _lines(file: OpenFile) -> Iterator[_DumpLine]:
     encoding = encoding_of(file.head)
     if file.head.startswith(_PACKED) or not _is_text(file.head, encoding):
         raise InputError("it is not text. Export its content as plain text, CSV or JSON Lines")
     text = decoded(file.stream, encoding, "replace")
     number, tail = 1, ""
     while piece := text.readline(_LONGEST_PIECE):
-        yield _Line(number, tail + piece)
+        yield _DumpLine(number, tail + piece)
         # The overlap starts at a space where it can, so that the end of a longer number is not taken for a whole one.
         overlap = piece[-_OVERLAP:]
         number, tail = (number + 1, "") if piece.endswith("\n") else (number, overlap[overlap.find(" ", 0, 1024) + 1 :])
@@ -139,11 +139,11 @@ def _is_text(head: bytes, encoding: str) -> bool:
     return not encoding.endswith(("LE", "BE")) or bool(_TEXT.search(start) and not _NO_TEXT.search(start[:-1]))
 
 
-def _rows(source: Iterator[_Line]) -> Iterator[_Line]:
+def _rows(source: Iterator[_DumpLine]) -> Iterator[_DumpLine]:
     """Lines joined into the rows of a table. Those that do not parse as one are passed on as they are."""
     if (first := next(source, None)) is None:
         return
-    taken: list[_Line] = []
+    taken: list[_DumpLine] = []
 
     def take() -> Iterator[str]:
         for line in chain([first], source):
@@ -155,12 +155,12 @@ def _rows(source: Iterator[_Line]) -> Iterator[_Line]:
         try:
             if (cells := next(reader, None)) is None:
                 return
-            yield _Line(taken[0].number, "".join(line.text for line in taken), cells)
+            yield _DumpLine(taken[0].number, "".join(line.text for line in taken), cells)
         except csv.Error:
             yield from taken
         taken.clear()
 
 
-def _readings(line: _Line) -> list[_Line]:
+def _readings(line: _DumpLine) -> list[_DumpLine]:
     each = readings([line.text, *(line.cells or ())])
-    return [line] if len(each) == 1 else [_Line(line.number, text, cells or None) for text, *cells in each]
+    return [line] if len(each) == 1 else [_DumpLine(line.number, text, cells or None) for text, *cells in each]

@@ -7,7 +7,7 @@ import pytest
 from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import ExportMetricsServiceRequest
 
 from kbench_otel.otlp import archive as interleave
-from kbench_otel.otlp import saved as json_file
+from kbench_otel.otlp import saved
 from kbench_otel.otlp.saved import files_in, read_records, read_requests
 from tests.otlp.samples import ADDRESS, leak, lines, log, logs, prefixed, protobuf, span, traces
 
@@ -44,7 +44,7 @@ def test_each_form_of_file_gives_the_same_records(read, form, pack):
 
 @pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
 def test_documents_that_are_too_long_to_hold_give_the_same_records(tmp_path, monkeypatch, form):
-    monkeypatch.setattr(json_file, "WHOLE_DOCUMENT", 1000)
+    monkeypatch.setattr(saved, "WHOLE_DOCUMENT", 1000)
     rng = random.Random(1)
     spans = [span(n, attributes={"text": 'é"\\' * rng.randrange(400), "real": 1.25}) for n in range(1, 300)]
     requests = [traces(*spans, service="a"), logs(*[log("x" * 900, n) for n in range(300, 500)], service="b")]
@@ -55,7 +55,7 @@ def test_documents_that_are_too_long_to_hold_give_the_same_records(tmp_path, mon
 
 @pytest.mark.parametrize("form", ["one to a line", "length-prefixed", "one document"])
 def test_memory_does_not_grow_with_the_file(tmp_path, monkeypatch, form):
-    monkeypatch.setattr(json_file, "WHOLE_DOCUMENT", 50_000)
+    monkeypatch.setattr(saved, "WHOLE_DOCUMENT", 50_000)
     one = span(attributes={"text": "x" * 10_000})
 
     def peak(count):
