@@ -2,7 +2,6 @@
 
 from kbench_otel.channels.coverage import Coverage, coverage, has_unseen_input
 from kbench_otel.channels.outline import (
-    INBOUND,
     History,
     Outline,
     contents,
@@ -15,7 +14,6 @@ from kbench_otel.channels.outline import (
 from kbench_otel.channels.passages import Passage, leftovers, passages, places, told_passages
 
 __all__ = [
-    "INBOUND",
     "Coverage",
     "History",
     "Outline",

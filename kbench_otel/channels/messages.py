@@ -1,4 +1,8 @@
-"""Find the messages in a JSON-like value, whoever's format they are in, and take them apart."""
+"""Find the messages in a JSON-like value, whoever's format they are in, and take them apart.
+
+Formats are told by their words, which cover OpenAI's two APIs, Anthropic, Gemini, Bedrock, LangChain, LlamaIndex,
+Vercel, Genkit and GenAI itself. The tables have them in lower case, without `_` or `-`.
+"""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -11,26 +15,15 @@ from kbench_otel.channels.conventions import Speaker, first_of
 from kbench_otel.channels.outline import is_list, parsed
 from kbench_otel.record import Attributes, Value
 
-# --- The words that model APIs and frameworks use inside messages, in lower case and without `_` or `-`.
-#
-# They cover OpenAI's two APIs, Anthropic, Gemini, Bedrock, LangChain, LlamaIndex, Vercel, Genkit and GenAI itself.
-
-
 Kind = Literal["text", "reasoning", "call", "result", "document"]
-T = TypeVar("T")
-
-
-@lru_cache(maxsize=4096)
-def plain(word: object) -> str:
-    """So that `tool_call`, `tool-call` and `toolCall` are one word."""
-    return str(word)[-40:].rpartition(".")[2].lower().replace("_", "").replace("-", "")
+_Meaning = TypeVar("_Meaning")
 
 
 def _words(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
-def _table(groups: dict[T, str]) -> dict[str, T]:
+def _table(groups: dict[_Meaning, str]) -> dict[str, _Meaning]:
     return {word: meaning for meaning, words in groups.items() for word in words.split()}
 
 
@@ -63,7 +56,7 @@ HOSTED_TOOLS: dict[str, Kind] = _table(
 )
 """Parts that hold both a call that the model's vendor ran and its outcome, which is of this kind."""
 
-KINDS_BY_KEY: dict[str, Kind] = _table(
+_KINDS_BY_KEY: dict[str, Kind] = _table(
     {
         "reasoning": "reasoning reasoningcontent reasoningdetails reasoningtext thinking thinkingblocks thought"
         " toolplan",
@@ -75,16 +68,16 @@ KINDS_BY_KEY: dict[str, Kind] = _table(
 )
 """By a key of a message or a part."""
 
-BLOCK_TYPES = {"tool_kwargs": "tool_call", "content": "thinking"}
+_BLOCK_TYPES = {"tool_kwargs": "tool_call", "content": "thinking"}
 """By a key of one of LlamaIndex's blocks."""
 
-CONTENT_KEYS = _words("content contents parts blocks text refusal transcript parsed messagecontent")
+_CONTENT_KEYS = _words("content contents parts blocks text refusal transcript parsed messagecontent")
 """The keys of a message that hold what was said."""
 
-ENVELOPE_KEYS = _words("message delta kwargs data additionalkwargs audio completion prompt")
+_ENVELOPE_KEYS = _words("message delta kwargs data additionalkwargs audio completion prompt")
 """The keys of a message that hold more of the message."""
 
-MESSAGE_KEYS = CONTENT_KEYS | ENVELOPE_KEYS | frozenset(KINDS_BY_KEY)
+MESSAGE_KEYS = _CONTENT_KEYS | _ENVELOPE_KEYS | frozenset(_KINDS_BY_KEY)
 
 SPEAKERS_BY_KEY: dict[str, Speaker] = _table(
     {
@@ -94,7 +87,7 @@ SPEAKERS_BY_KEY: dict[str, Speaker] = _table(
 )
 """By a key of a request or a response, outside any message."""
 
-EARLIER_KEYS = _words("request automatic_function_calling_history")
+_EARLIER_KEYS = _words("request automatic_function_calling_history")
 """Keys of a response, as they are written, that hold what led up to it."""
 
 RESULT_ENVELOPE = _words("type role id tool_call_id tool_use_id")
@@ -108,11 +101,215 @@ PROMPT_KEYS = _words("prompt prompts input inputs contents")
 FINISHING_TOOLS = _words("finalanswer finalanswertool finalresult submitfinalanswer setmodelresponse submit finish")
 """Tools whose call is the framework's way to answer."""
 
+MAX_DEPTH = 24
+_OUTCOME_KEYS = ("results", "output", "outputs", "error")
+_TOOL_KEYS = ("name", "toolName", "tool_name")
+_CALL_KEYS = ("tool_call_id", "call_id", "toolCallId", "tool_use_id", "toolUseId", "id")
+_DOCUMENT_KEYS = ("id", "id_", "file_id", "doc_id", "db.query.result.id", "source", "url", "filename")
 
-# --- Structures that are not valid JSON: JSON that was cut short, and objects as Python prints them.
+_HOLDERS = ("function", "tool_call", "document", "node", "kwargs", "data", "metadata")
 
 
-MAX_LENGTH = 200_000
+class Part(NamedTuple):
+    speaker: Speaker
+    kind: Kind
+    value: Value
+    name: str | None = None
+    """Of the tool, or the id of the document."""
+    opens: bool = False
+    """Whether it is the first part of its message."""
+
+
+def parts_in(value: Value, depth: int = 0) -> Iterator[Part]:
+    """The parts of all messages in a request, a response or a graph's state. What is in no message is passed over."""
+    if depth > MAX_DEPTH:
+        return
+    if isinstance(value, str):
+        value = _structure_in(value)
+    if is_list(value):
+        if len(value) == 2 and isinstance(value[0], str) and (speaker := SPEAKERS.get(value[0])):
+            yield from opening(parts_of(value[1], speaker, depth + 1))
+        else:
+            for item in value:
+                yield from parts_in(item, depth + 1)
+    elif isinstance(value, Mapping):
+        if speaker := _speaker_of(value):
+            yield from opening(_message(value, speaker, depth))
+        elif typed := list(_typed(value, "assistant")):
+            yield from typed
+        else:
+            yield from _under_keys(value, depth + 1)
+
+
+def parts_of(value: Value, speaker: Speaker, depth: int = 0) -> Iterator[Part]:
+    """The parts of a value that is known to come from `speaker`, unless it names another."""
+    if isinstance(value, Mapping) and depth <= MAX_DEPTH:
+        named = _speaker_of(value)
+        yield from opening(_message(value, named, depth)) if named else _message(value, speaker, depth)
+    elif is_list(value) and depth <= MAX_DEPTH and not all(isinstance(item, str) for item in value):
+        for item in value:
+            yield from parts_of(item, speaker, depth + 1)
+    elif isinstance(value, str) and value.startswith('[{"') and _are_blocks(blocks := parsed(value)):
+        yield from parts_of(blocks, speaker, depth + 1)
+    elif isinstance(value, str) and value.startswith('{"reasoningContent"') and (block := parsed(value)) is not value:
+        yield from parts_of(block, speaker, depth + 1)
+    elif value:
+        yield Part(speaker, "result" if speaker == "tool" else "text", value)
+
+
+def parts_as(kind: Kind, value: Value, speaker: Speaker = "assistant") -> Iterator[Part]:
+    """One part for each call, result or document in the value."""
+    if kind != "reasoning":
+        value = parsed(value)
+    if kind == "document" and isinstance(value, Mapping):
+        value = value.get("documents") or value.get("nodes") or value
+    for item in value if is_list(value) and kind != "reasoning" else [value]:
+        if item:
+            yield Part(speaker, kind, item, _name_in(item, _DOCUMENT_KEYS if kind == "document" else _TOOL_KEYS))
+
+
+def opening(parts: Iterator[Part]) -> Iterator[Part]:
+    """The parts of one message, with the first marked."""
+    for speaker, kind, value, name, _ in islice(parts, 1):
+        yield Part(speaker, kind, value, name, opens=True)
+    yield from parts
+
+
+def with_tool_names(parts: Iterable[Part]) -> Iterator[Part]:
+    """Most formats name the tool in the call alone, and give its result the call's id."""
+    tools: dict[str | None, str | None] = {}
+    for part in parts:
+        if part.kind == "call":
+            tools[_name_in(part.value, _CALL_KEYS)] = part.name
+        is_nameless = part.kind == "result" and not part.name
+        yield part._replace(name=tools.get(_name_in(part.value, _CALL_KEYS))) if is_nameless else part
+
+
+@lru_cache(maxsize=4096)
+def plain(word: object) -> str:
+    """So that `tool_call`, `tool-call` and `toolCall` are one word."""
+    return str(word)[-40:].rpartition(".")[2].lower().replace("_", "").replace("-", "")
+
+
+def _under_keys(node: Attributes, depth: int) -> Iterator[Part]:
+    if not _EARLIER_KEYS.isdisjoint(node):
+        node = {key: node[key] for key in sorted(node, key=lambda key: key not in _EARLIER_KEYS)}
+    for key, value in node.items():
+        speaker = SPEAKERS_BY_KEY.get(plain(key))
+        if not value or isinstance(value, int | float):
+            continue
+        if speaker == "system":
+            yield Part(speaker, "text", value)
+        else:
+            yield from parts_of(value, speaker, depth) if speaker else parts_in(value, depth)
+
+
+def _message(node: Attributes, speaker: Speaker, depth: int) -> Iterator[Part]:
+    if typed := list(_typed(node, speaker)):
+        yield from typed
+        return
+    if speaker == "tool" and not _are_results(node.get("parts") or node.get("content")):
+        yield from parts_as("result", node, speaker)
+        return
+    fields = {plain(key): child for key, child in node.items()}
+    if "message" in fields:
+        fields.pop("text", None)  # LangChain puts a copy of the message's text beside it.
+    if known := [key for key in fields if key in MESSAGE_KEYS]:
+        for key in known:
+            yield from _field(key, fields[key], speaker, depth + 1)
+    elif "name" in fields and ("arguments" in fields or "args" in fields):
+        yield from parts_as("call", node, speaker)
+    elif not _speaker_of(node) and fields.keys() - {"type", "index", "finishreason"}:
+        yield Part(speaker, "text", node)
+
+
+def _field(key: str, value: Value, speaker: Speaker, depth: int) -> Iterator[Part]:
+    if kind := _KINDS_BY_KEY.get(key):
+        return parts_as(kind, value, speaker)
+    if key == "blocks" and is_list(value):
+        value = list(map(_with_type, value))
+    return parts_of(parsed(value) if key in _ENVELOPE_KEYS else value, speaker, depth)
+
+
+def _typed(node: Attributes, speaker: Speaker) -> Iterator[Part]:
+    """The parts of a node that says what it is."""
+    label = plain(first_of(node, ("type", "part_kind", "block_type", "role", "__class__")) or "")
+    if isinstance(hosted := node.get("server_tool_call"), Mapping) and any(map(hosted.get, _OUTCOME_KEYS)):
+        node, label = hosted, f"{plain(str(hosted.get('type')))}call"
+        label = label if label in HOSTED_TOOLS else "mcpcall"
+    if kind := HOSTED_TOOLS.get(label):
+        call = {key: child for key, child in node.items() if key not in _OUTCOME_KEYS}
+        yield Part(speaker, "call", call, first_of(node, ("name", "type")))
+        for key in _OUTCOME_KEYS:
+            yield from parts_as(kind, node.get(key), speaker)
+    elif kind := KINDS_BY_TYPE.get(label):
+        yield from parts_as(kind, node, speaker)
+    elif node.get("thought") is True:
+        yield Part(speaker, "reasoning", node)
+    elif "page_content" in node or ("node" in node and "score" in node):
+        yield from parts_as("document", node, speaker)
+
+
+# What the shape of a value says about it, where no convention does.
+
+
+def _structure_in(text: str) -> Value:
+    """Messages are often serialised once more, cut short, or printed. What ends in "..." is only a preview."""
+    if not text.startswith(("{", "[")) and "(" not in text[:40]:
+        return None
+    if not isinstance(inside := parsed(text), str):
+        return inside
+    return None if text.endswith("...") else unprinted(text)
+
+
+def _speaker_of(node: Attributes) -> Speaker | None:
+    label = node.get("role") or node.get("__class__")
+    if "lc" in node and is_list(path := node.get("id")) and path:
+        label = path[-1]
+    elif label is None and ("content" in node or "data" in node):
+        if node.get("type") in ("human", "ai", "system", "tool"):
+            label = node["type"]
+        elif "finish_reason" in node:
+            label = "assistant"
+    elif label is None and "text" in node and ("toolCalls" in node or "reasoningText" in node):
+        label = "assistant"
+    return SPEAKERS.get(plain(label)) if isinstance(label, str) else None
+
+
+def _with_type(block: Value) -> Value:
+    """LlamaIndex leaves out the type of a block, so its keys have to tell."""
+    if isinstance(block, Mapping):
+        return next(({"block_type": label, **block} for key, label in _BLOCK_TYPES.items() if key in block), block)
+    return block
+
+
+def _are_blocks(value: Value) -> bool:
+    """Whether a message's JSON text is a list of parts, and not just what a model chose to write."""
+    for item in value if is_list(value) else ():
+        if isinstance(item, Mapping):
+            label = plain(str(next(iter(item)) if len(item) == 1 else item.get("type")))
+            if label.endswith("text") or (KINDS_BY_TYPE.get(label) not in (None, "document")):
+                return True
+    return False
+
+
+def _are_results(value: Value) -> bool:
+    """Whether a tool's message is made of parts, each from a call of its own."""
+    labels = [plain(str(item.get("type"))) for item in value if isinstance(item, Mapping)] if is_list(value) else []
+    return bool(labels) and all(KINDS_BY_TYPE.get(label) == "result" for label in labels)
+
+
+def _name_in(item: Value, keys: Sequence[str], depth: int = 0) -> str | None:
+    if not isinstance(item, Mapping) or depth > 2:
+        return None
+    inner = (item[key] for key in _HOLDERS if key in item)
+    return first_of(item, keys) or next(filter(None, (_name_in(child, keys, depth + 1) for child in inner)), None)
+
+
+# Structures that are not valid JSON: JSON that was cut short, and objects as Python prints them.
+
+
+_LONGEST_PRINTED = 200_000
 """This reader is slow, so longer text is left as it is."""
 
 _OPENING = re.compile(r"""\[*(?:\{\s*["']|[A-Z]\w*\(\s*\w+=)""")
@@ -151,7 +348,7 @@ class _Open:
 
 def unprinted(text: str) -> Value:
     """The structure as far as it goes, with an object as a mapping that has a `__class__`. None if it is not one."""
-    if len(text) > MAX_LENGTH or not _OPENING.match(text):
+    if len(text) > _LONGEST_PRINTED or not _OPENING.match(text):
         return None
     stack, position, after_value = [_Open("[")], 0, False
     while token := _TOKEN.match(text, position):
@@ -180,206 +377,3 @@ def _close(stack: list[_Open]) -> None:
 def _unescaped(escape: re.Match[str]) -> str:
     code = escape[1] or escape[2]
     return chr(int(code, 16)) if code else _CONTROLS.get(escape[3], escape[3])
-
-
-# --- What the shape of a value says about it, where no convention does.
-
-
-def structure_in(text: str) -> Value:
-    """Messages are often serialised once more, cut short, or printed. What ends in "..." is only a preview."""
-    if not text.startswith(("{", "[")) and "(" not in text[:40]:
-        return None
-    if not isinstance(inside := parsed(text), str):
-        return inside
-    return None if text.endswith("...") else unprinted(text)
-
-
-def speaker_of(node: Attributes) -> Speaker | None:
-    label = node.get("role") or node.get("__class__")
-    if "lc" in node and is_list(path := node.get("id")) and path:
-        label = path[-1]
-    elif label is None and ("content" in node or "data" in node):
-        if node.get("type") in ("human", "ai", "system", "tool"):
-            label = node["type"]
-        elif "finish_reason" in node:
-            label = "assistant"
-    elif label is None and "text" in node and ("toolCalls" in node or "reasoningText" in node):
-        label = "assistant"
-    return SPEAKERS.get(plain(label)) if isinstance(label, str) else None
-
-
-def with_type(block: Value) -> Value:
-    """LlamaIndex leaves out the type of a block, so its keys have to tell."""
-    if isinstance(block, Mapping):
-        return next(({"block_type": label, **block} for key, label in BLOCK_TYPES.items() if key in block), block)
-    return block
-
-
-def are_blocks(value: Value) -> bool:
-    """Whether a message's JSON text is a list of parts, and not just what a model chose to write."""
-    for item in value if is_list(value) else ():
-        if isinstance(item, Mapping):
-            label = plain(str(next(iter(item)) if len(item) == 1 else item.get("type")))
-            if label.endswith("text") or (KINDS_BY_TYPE.get(label) not in (None, "document")):
-                return True
-    return False
-
-
-def are_results(value: Value) -> bool:
-    """Whether a tool's message is made of parts, each from a call of its own."""
-    labels = [plain(str(item.get("type"))) for item in value if isinstance(item, Mapping)] if is_list(value) else []
-    return bool(labels) and all(KINDS_BY_TYPE.get(label) == "result" for label in labels)
-
-
-_HOLDERS = ("function", "tool_call", "document", "node", "kwargs", "data", "metadata")
-
-
-def name_in(item: Value, keys: Sequence[str], depth: int = 0) -> str | None:
-    if not isinstance(item, Mapping) or depth > 2:
-        return None
-    inner = (item[key] for key in _HOLDERS if key in item)
-    return first_of(item, keys) or next(filter(None, (name_in(child, keys, depth + 1) for child in inner)), None)
-
-
-# --- Find the messages in a JSON-like value, whoever's format they are in, and take them apart.
-
-
-MAX_DEPTH = 24
-_OUTCOME_KEYS = ("results", "output", "outputs", "error")
-_TOOL_KEYS = ("name", "toolName", "tool_name")
-_CALL_KEYS = ("tool_call_id", "call_id", "toolCallId", "tool_use_id", "toolUseId", "id")
-_DOCUMENT_KEYS = ("id", "id_", "file_id", "doc_id", "db.query.result.id", "source", "url", "filename")
-
-
-class Part(NamedTuple):
-    speaker: Speaker
-    kind: Kind
-    value: Value
-    name: str | None = None
-    """Of the tool, or the id of the document."""
-    opens: bool = False
-    """Whether it is the first part of its message."""
-
-
-def parts_in(value: Value, depth: int = 0) -> Iterator[Part]:
-    """The parts of all messages in a request, a response or a graph's state. What is in no message is passed over."""
-    if depth > MAX_DEPTH:
-        return
-    if isinstance(value, str):
-        value = structure_in(value)
-    if is_list(value):
-        if len(value) == 2 and isinstance(value[0], str) and (speaker := SPEAKERS.get(value[0])):
-            yield from opening(parts_of(value[1], speaker, depth + 1))
-        else:
-            for item in value:
-                yield from parts_in(item, depth + 1)
-    elif isinstance(value, Mapping):
-        if speaker := speaker_of(value):
-            yield from opening(_message(value, speaker, depth))
-        elif typed := list(_typed(value, "assistant")):
-            yield from typed
-        else:
-            yield from _under_keys(value, depth + 1)
-
-
-def parts_of(value: Value, speaker: Speaker, depth: int = 0) -> Iterator[Part]:
-    """The parts of a value that is known to come from `speaker`, unless it names another."""
-    if isinstance(value, Mapping) and depth <= MAX_DEPTH:
-        named = speaker_of(value)
-        yield from opening(_message(value, named, depth)) if named else _message(value, speaker, depth)
-    elif is_list(value) and depth <= MAX_DEPTH and not all(isinstance(item, str) for item in value):
-        for item in value:
-            yield from parts_of(item, speaker, depth + 1)
-    elif isinstance(value, str) and value.startswith('[{"') and are_blocks(blocks := parsed(value)):
-        yield from parts_of(blocks, speaker, depth + 1)
-    elif isinstance(value, str) and value.startswith('{"reasoningContent"') and (block := parsed(value)) is not value:
-        yield from parts_of(block, speaker, depth + 1)
-    elif value:
-        yield Part(speaker, "result" if speaker == "tool" else "text", value)
-
-
-def parts_as(kind: Kind, value: Value, speaker: Speaker = "assistant") -> Iterator[Part]:
-    """One part for each call, result or document in the value."""
-    if kind != "reasoning":
-        value = parsed(value)
-    if kind == "document" and isinstance(value, Mapping):
-        value = value.get("documents") or value.get("nodes") or value
-    for item in value if is_list(value) and kind != "reasoning" else [value]:
-        if item:
-            yield Part(speaker, kind, item, name_in(item, _DOCUMENT_KEYS if kind == "document" else _TOOL_KEYS))
-
-
-def opening(parts: Iterator[Part]) -> Iterator[Part]:
-    """The parts of one message, with the first marked."""
-    for speaker, kind, value, name, _ in islice(parts, 1):
-        yield Part(speaker, kind, value, name, opens=True)
-    yield from parts
-
-
-def with_tool_names(parts: Iterable[Part]) -> Iterator[Part]:
-    """Most formats name the tool in the call alone, and give its result the call's id."""
-    tools: dict[str | None, str | None] = {}
-    for part in parts:
-        if part.kind == "call":
-            tools[name_in(part.value, _CALL_KEYS)] = part.name
-        is_nameless = part.kind == "result" and not part.name
-        yield part._replace(name=tools.get(name_in(part.value, _CALL_KEYS))) if is_nameless else part
-
-
-def _under_keys(node: Attributes, depth: int) -> Iterator[Part]:
-    if not EARLIER_KEYS.isdisjoint(node):
-        node = {key: node[key] for key in sorted(node, key=lambda key: key not in EARLIER_KEYS)}
-    for key, value in node.items():
-        speaker = SPEAKERS_BY_KEY.get(plain(key))
-        if not value or isinstance(value, int | float):
-            continue
-        if speaker == "system":
-            yield Part(speaker, "text", value)
-        else:
-            yield from parts_of(value, speaker, depth) if speaker else parts_in(value, depth)
-
-
-def _message(node: Attributes, speaker: Speaker, depth: int) -> Iterator[Part]:
-    if typed := list(_typed(node, speaker)):
-        yield from typed
-        return
-    if speaker == "tool" and not are_results(node.get("parts") or node.get("content")):
-        yield from parts_as("result", node, speaker)
-        return
-    fields = {plain(key): child for key, child in node.items()}
-    if "message" in fields:
-        fields.pop("text", None)  # LangChain puts a copy of the message's text beside it.
-    if known := [key for key in fields if key in MESSAGE_KEYS]:
-        for key in known:
-            yield from _field(key, fields[key], speaker, depth + 1)
-    elif "name" in fields and ("arguments" in fields or "args" in fields):
-        yield from parts_as("call", node, speaker)
-    elif not speaker_of(node) and fields.keys() - {"type", "index", "finishreason"}:
-        yield Part(speaker, "text", node)
-
-
-def _field(key: str, value: Value, speaker: Speaker, depth: int) -> Iterator[Part]:
-    if kind := KINDS_BY_KEY.get(key):
-        return parts_as(kind, value, speaker)
-    if key == "blocks" and is_list(value):
-        value = list(map(with_type, value))
-    return parts_of(parsed(value) if key in ENVELOPE_KEYS else value, speaker, depth)
-
-
-def _typed(node: Attributes, speaker: Speaker) -> Iterator[Part]:
-    """The parts of a node that says what it is."""
-    label = plain(first_of(node, ("type", "part_kind", "block_type", "role", "__class__")) or "")
-    if isinstance(hosted := node.get("server_tool_call"), Mapping) and any(map(hosted.get, _OUTCOME_KEYS)):
-        node, label = hosted, f"{plain(str(hosted.get('type')))}call"
-        label = label if label in HOSTED_TOOLS else "mcpcall"
-    if kind := HOSTED_TOOLS.get(label):
-        call = {key: child for key, child in node.items() if key not in _OUTCOME_KEYS}
-        yield Part(speaker, "call", call, first_of(node, ("name", "type")))
-        for key in _OUTCOME_KEYS:
-            yield from parts_as(kind, node.get(key), speaker)
-    elif kind := KINDS_BY_TYPE.get(label):
-        yield from parts_as(kind, node, speaker)
-    elif node.get("thought") is True:
-        yield Part(speaker, "reasoning", node)
-    elif "page_content" in node or ("node" in node and "score" in node):
-        yield from parts_as("document", node, speaker)

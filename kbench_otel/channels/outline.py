@@ -1,4 +1,8 @@
-"""A record's content by slot, unparsed. It is taken of every record, so it goes by keys alone."""
+"""What a record's keys say of it: its role, its content by slot, and its tags.
+
+The outline is taken of every record, so it goes by keys alone and parses nothing. The contents are the same slots as
+JSON-like values, for the few records that are read.
+"""
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,145 +16,51 @@ from kbench_otel.finding import CHANNELS, KBENCH_CHANNELS, Channel
 from kbench_otel.forget_set import Tuning
 from kbench_otel.record import Attributes, Event, Record, Value
 
-# --- The parts of a record that a convention gives a meaning to, as JSON-like values.
-
-
-MAX_PARSED = 4_000_000
-"""Longer JSON is left as text: parsing it is one C call, and the agent would stand still meanwhile."""
-_DECODER = json.JSONDecoder(strict=False)
-
-
-class Content(NamedTuple):
-    location: str
-    slot: Slot
-    value: Value
-    speaker: Speaker | None = None
-    """Set for an event that is one message."""
-    flattened: bool = False
-
-
-def contents(record: Record) -> list[Content]:
-    found = list(_in_attributes(record.attributes, ""))
-    if record.signal == "log":
-        found += _in_event(event_name(record), record.attributes if record.body is None else record.body, "body")
-        found += _in_attributes(record.body, "body.") if isinstance(record.body, Mapping) else []
-    if is_list(listed := parsed(listed_events(record))):
-        for event in listed:
-            found += _in_event(str(event.get("event.name")), event, "events") if isinstance(event, Mapping) else ()
-    for name, attributes in record.events:
-        found += _in_event(name, attributes, f"events.{name}")
-        found += _in_attributes(attributes, f"events.{name}.")
-    return found
-
-
-def listed_events(record: Record) -> str | None:
-    """Pydantic AI and Logfire used to put a call's events into one attribute."""
-    text = record.attributes.get("events")
-    return text if isinstance(text, str) and '"event.name"' in text else None
-
-
-def is_list(value: Value) -> TypeGuard[Sequence[Value]]:
-    return isinstance(value, (list, tuple))
-
-
-def event_name(log: Record) -> str:
-    """Log records had the name in an attribute before they had a field for it."""
-    return log.name or str(log.attributes.get("event.name", ""))
-
-
-def parsed(value: Value) -> Value:
-    """The value inside a JSON string; anything else, cut JSON included, as it is."""
-    if isinstance(value, str) and len(value) <= MAX_PARSED and value[:20].lstrip().startswith(("{", "[", '"')):
-        try:
-            inside: Value = _DECODER.decode(value)
-        except (ValueError, RecursionError):
-            return value
-        return inside
-    return value
-
-
-def _in_event(name: str, body: Value, location: str) -> Iterator[Content]:
-    if name in EVENTS:
-        slot, speaker = EVENTS[name]
-        if isinstance(body, Mapping):
-            body = body.get("gen_ai.event.content", body)
-        yield Content(location, slot, parsed(body), speaker)
-
-
-def _in_attributes(attributes: Attributes, prefix: str) -> Iterator[Content]:
-    flattened: dict[str, dict[str, Value]] = {}
-    for key, value in attributes.items():
-        if (stem := stem_of(str(key))) not in SLOTS:
-            continue
-        if key == stem:
-            # Instructions are context as a whole, and as text the matcher has seen them before.
-            yield Content(prefix + key, SLOTS[key], value if SLOTS[key] == "instructions" else parsed(value))
-        else:
-            flattened.setdefault(stem, {})[key[len(stem) + 1 :]] = value
-    for stem, leaves in flattened.items():
-        yield Content(prefix + stem, SLOTS[stem], _nested(leaves), flattened=True)
-
-
-def _nested(leaves: Mapping[str, Value]) -> Value:
-    """`{"0.role": "user"}` as `[{"role": "user"}]`."""
-    tree: dict[str, Any] = {}
-    for path, value in leaves.items():
-        *branches, leaf = path.split(".", 16)
-        node = tree
-        for branch in branches:
-            if not isinstance(node.get(branch), dict):
-                node[branch] = {}
-            node = node[branch]
-        node.setdefault(leaf, value)
-    return _with_lists(tree)
-
-
-def _with_lists(node: Value) -> Value:
-    if not isinstance(node, dict):
-        return node
-    if node and all(str(key).isdecimal() for key in node):
-        return [_with_lists(node[key]) for key in sorted(node, key=lambda index: (len(str(index)), str(index)))]
-    return {key: _with_lists(child) for key, child in node.items()}
-
-
-# --- A record's content by slot, unparsed. It is taken of every record, so it goes by keys alone.
-
-
 INBOUND: tuple[Slot, ...] = ("input", "instructions")
 _BOOKKEEPING = (".role", ".type", ".id", ".name", ".index", ".finish_reason", ".system")
 
-Entry = tuple[Slot, str, str]
+Unparsed = tuple[Slot, str, str]
 """A slot, the attribute's key or the event's name, and the value as text."""
 
 
 class Outline(NamedTuple):
     role: Role | None
     """Its attributes usually say. If not, content in its events does."""
-    entries: list[Entry]
+    entries: list[Unparsed]
 
 
 def outline(record: Record) -> Outline:
     entries = _entries_in_attributes(record.attributes)
     if record.signal == "log":
         entries += _entries_in_attributes(record.body) if isinstance(record.body, Mapping) else []
-        entries += _entries_in_event(event_name(record), record.attributes if record.body is None else record.body)
-    if listed := listed_events(record):
+        entries += _entries_in_event(_event_name(record), record.attributes if record.body is None else record.body)
+    if listed := _listed_events(record):
         entries += _entries_in_event("gen_ai.user.message", listed) + _entries_in_event("gen_ai.choice", listed)
     for name, attributes in record.events:
-        entries += _entries_in_event(name, attributes.get("gen_ai.event.content", attributes)) + _entries_in_attributes(
-            attributes
-        )
+        entries += _entries_in_event(name, attributes.get("gen_ai.event.content", attributes))
+        entries += _entries_in_attributes(attributes)
     role = role_of(record.attributes)
     if role is None and entries and (record.signal == "log" or any(map(_has_content, record.events))):
         role = "retriever" if any(slot == "documents" for slot, _, _ in entries) else "model"
     return Outline(role, entries)
 
 
+def _listed_events(record: Record) -> str | None:
+    """Pydantic AI and Logfire used to put a call's events into one attribute."""
+    text = record.attributes.get("events")
+    return text if isinstance(text, str) and '"event.name"' in text else None
+
+
+def _event_name(log: Record) -> str:
+    """Log records had the name in an attribute before they had a field for it."""
+    return log.name or str(log.attributes.get("event.name", ""))
+
+
 def _has_content(event: Event) -> bool:
     return event.name in EVENTS or not SLOTS.keys().isdisjoint(event.attributes)
 
 
-def _entries_in_attributes(attributes: Attributes) -> list[Entry]:
+def _entries_in_attributes(attributes: Attributes) -> list[Unparsed]:
     return [
         (slot, key, value if type(value) is str else _text(value))
         for key, value in attributes.items()
@@ -158,7 +68,7 @@ def _entries_in_attributes(attributes: Attributes) -> list[Entry]:
     ]
 
 
-def _entries_in_event(name: str, body: Value) -> list[Entry]:
+def _entries_in_event(name: str, body: Value) -> list[Unparsed]:
     return [(EVENTS[name][0], name, _text(body))] if name in EVENTS else []
 
 
@@ -180,7 +90,7 @@ def _text(value: Value) -> str:
         return "..."
 
 
-# --- What single attributes, and the tuning file, say of a record as a whole.
+# What single attributes, and the tuning file, say of a record as a whole.
 
 
 _TAGS = {name.lower(): channel for name, channel in KBENCH_CHANNELS.items()}
@@ -226,10 +136,104 @@ def _graph_node(record: Record) -> str | None:
     return first_of(record.attributes, ["traceloop.association.properties.langgraph_node"])
 
 
-# --- An agent sends its whole history with each model call: the last call's input, the reply to it, and what came next.
+# The same slots, parsed.
 
 
-_SHORTEST = 400
+_MAX_PARSED = 4_000_000
+"""Longer JSON is left as text: parsing it is one C call, and the agent would stand still meanwhile."""
+_DECODER = json.JSONDecoder(strict=False)
+
+
+class Content(NamedTuple):
+    location: str
+    slot: Slot
+    value: Value
+    speaker: Speaker | None = None
+    """Set for an event that is one message."""
+    flattened: bool = False
+
+
+def contents(record: Record) -> list[Content]:
+    found = list(_contents_in_attributes(record.attributes, ""))
+    if record.signal == "log":
+        found += _contents_in_event(
+            _event_name(record), record.attributes if record.body is None else record.body, "body"
+        )
+        found += _contents_in_attributes(record.body, "body.") if isinstance(record.body, Mapping) else []
+    if is_list(listed := parsed(_listed_events(record))):
+        for event in listed:
+            found += (
+                _contents_in_event(str(event.get("event.name")), event, "events") if isinstance(event, Mapping) else ()
+            )
+    for name, attributes in record.events:
+        found += _contents_in_event(name, attributes, f"events.{name}")
+        found += _contents_in_attributes(attributes, f"events.{name}.")
+    return found
+
+
+def is_list(value: Value) -> TypeGuard[Sequence[Value]]:
+    return isinstance(value, (list, tuple))
+
+
+def parsed(value: Value) -> Value:
+    """The value inside a JSON string; anything else, cut JSON included, as it is."""
+    if isinstance(value, str) and len(value) <= _MAX_PARSED and value[:20].lstrip().startswith(("{", "[", '"')):
+        try:
+            inside: Value = _DECODER.decode(value)
+        except (ValueError, RecursionError):
+            return value
+        return inside
+    return value
+
+
+def _contents_in_event(name: str, body: Value, location: str) -> Iterator[Content]:
+    if name in EVENTS:
+        slot, speaker = EVENTS[name]
+        if isinstance(body, Mapping):
+            body = body.get("gen_ai.event.content", body)
+        yield Content(location, slot, parsed(body), speaker)
+
+
+def _contents_in_attributes(attributes: Attributes, prefix: str) -> Iterator[Content]:
+    flattened: dict[str, dict[str, Value]] = {}
+    for key, value in attributes.items():
+        if (stem := stem_of(str(key))) not in SLOTS:
+            continue
+        if key == stem:
+            # Instructions are context as a whole, and as text the matcher has seen them before.
+            yield Content(prefix + key, SLOTS[key], value if SLOTS[key] == "instructions" else parsed(value))
+        else:
+            flattened.setdefault(stem, {})[key[len(stem) + 1 :]] = value
+    for stem, leaves in flattened.items():
+        yield Content(prefix + stem, SLOTS[stem], _nested(leaves), flattened=True)
+
+
+def _nested(leaves: Mapping[str, Value]) -> Value:
+    """`{"0.role": "user"}` as `[{"role": "user"}]`."""
+    tree: dict[str, Any] = {}
+    for path, value in leaves.items():
+        *branches, leaf = path.split(".", 16)
+        node = tree
+        for branch in branches:
+            if not isinstance(node.get(branch), dict):
+                node[branch] = {}
+            node = node[branch]
+        node.setdefault(leaf, value)
+    return _with_lists(tree)
+
+
+def _with_lists(node: Value) -> Value:
+    if not isinstance(node, dict):
+        return node
+    if node and all(str(key).isdecimal() for key in node):
+        return [_with_lists(node[key]) for key in sorted(node, key=lambda index: (len(str(index)), str(index)))]
+    return {key: _with_lists(child) for key, child in node.items()}
+
+
+# An agent sends its whole history with each model call: the last call's input, the reply to it, and what came next.
+
+
+_SHORTEST_HISTORY = 400
 _REPLIES = ('}, {"role": "assistant"', '},{"role":"assistant"', '}, {"role": "model"', '},{"role":"model"')
 """From a reply on, a list of messages means the same with or without those before it."""
 
@@ -258,7 +262,12 @@ class History(NamedTuple):
 
 def history_of(record: Record, outline: Outline) -> History | None:
     for slot, key, text in outline.entries:
-        if slot == "input" and len(text) > _SHORTEST and text.startswith("[{") and record.attributes.get(key) is text:
+        if (
+            slot == "input"
+            and len(text) > _SHORTEST_HISTORY
+            and text.startswith("[{")
+            and record.attributes.get(key) is text
+        ):
             seams = (text.rfind(reply) + 1 for reply in _REPLIES)
             return History(key, text, next(filter(None, seams), 0))
     return None

@@ -42,12 +42,10 @@ _CHANNELS: dict[Kind, Channel] = {
     "document": "retrieval",
 }
 
-
 _FRAME = frozenset(
     ("role", "system", "user", "assistant", "tool", "parts", "type", "text", "content", "finish_reason", "stop")
 ) | {"tool_call", "tool_call_response", "response"}
 """The words that hold messages together, and say nothing."""
-
 
 _Located = list[tuple[str, Part]]
 

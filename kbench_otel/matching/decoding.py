@@ -1,26 +1,90 @@
-"""Undo what was done to a text on its way into a span. Each decoder is a row here, with the sign that calls for it."""
+"""Undo what was done to a text on its way into a span: escapes, markup and base64, however they are nested.
+
+Each decoder is a row in the tables at the end, with the sign that calls for it. Each gives a view, so that redaction
+can find its way back.
+"""
 
 import binascii
 import html
 import re
 import string
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 
 from kbench_otel.matching.streams import in_arrays
-from kbench_otel.matching.view import BREAK, Piece, Range, Rewrite, View, byte_classes, fold
+from kbench_otel.matching.view import BREAK, Range, Rewrite, Stretch, View, fold
 
-# --- Backslash escapes, as JSON, Python, JavaScript, protobuf text and Markdown write them.
-#
-# Each level of quoting only doubles the backslashes, so a run of any length is read as one, and depth costs nothing.
+DEPTH = 4
+"""How many encodings inside each other are undone."""
+
+_NO_SIGN = bytes(c for c in range(128) if chr(c) not in "\\%&<*`[(+")
+
+_Rewriters = tuple[tuple[str, Callable[[View], View]], ...]
+_Extractors = tuple[tuple[str, Callable[[View], Iterable[View]]], ...]
+
+
+def readings(view: View, depth: int = DEPTH) -> list[View]:
+    """The text, decoded and folded, and likewise each text that is packed inside it."""
+    if view.text.isascii() and not view.text.encode().translate(None, _NO_SIGN):  # As with most text.
+        found, packed = [view], _base64_texts(view)
+    else:
+        unescaped = _unescaped(view)
+        found = [_rewritten(unescaped, _DECORATIONS)]
+        packed = _extracted(view, _FROM_ESCAPED) + _extracted(unescaped, _FROM_UNESCAPED)
+    for inner in packed if depth else ():
+        found += readings(inner, depth - 1)
+    return found
+
+
+def plain_reading(text: str) -> str:
+    """What a value of the forget set looks like once it has been through the decoders, as all text has."""
+    return _rewritten(_unescaped(View(text)), _DECORATIONS).text
+
+
+def byte_classes(classes: Mapping[str, str | range]) -> bytes:
+    """A table for `bytes.translate` that gives each byte the name of its class, or a space.
+
+    A regular expression that begins with a class is tried at each character. One that begins with a literal skips ahead
+    five times as fast, and this turns a class into a literal at next to no cost.
+    """
+    table = bytearray(b" " * 256)
+    for name, members in classes.items():
+        for member in members.encode() if isinstance(members, str) else members:
+            table[member] = ord(name)
+    return bytes(table)
+
+
+def _unescaped(view: View) -> View:
+    for _ in range(DEPTH):
+        view, before = _rewritten(view, _ESCAPES), view
+        if view is before:
+            break
+    return view
+
+
+def _rewritten(view: View, rewriters: _Rewriters) -> View:
+    for sign, rewrite in rewriters:
+        if sign[:1] in view.text and sign in view.text:
+            view = rewrite(view)
+    return view
+
+
+def _extracted(view: View, extractors: _Extractors) -> list[View]:
+    return [
+        inner for sign, extract in extractors if sign[:1] in view.text and sign in view.text for inner in extract(view)
+    ]
+
+
+# Backslash escapes, as JSON, Python, JavaScript, protobuf text and Markdown write them. Each level of quoting only
+# doubles the backslashes, so a run of any length is read as one, and depth costs nothing.
 
 
 # Starting at the first of a run keeps the search linear.
-_RUN = r"\\(?<!\\\\)\\*"
+_BACKSLASHES = r"\\(?<!\\\\)\\*"
 _BYTE = r"(?:x[0-9a-f]{2}|[0-3][0-7]{2})"
 _LEAD, _TRAIL = r"(?:x[c-f][0-9a-f]|3[0-7]{2})", r"(?:x[89ab][0-9a-f]|2[0-7]{2})"
 _CODE = re.compile(
-    rf"""{_RUN}(?:
+    rf"""{_BACKSLASHES}(?:
         u(?P<high>(?i:d[89ab][0-9a-f]{{2}}))\\+u(?P<low>(?i:d[c-f][0-9a-f]{{2}}))
       | (?P<point>u[0-9a-fA-F]{{4}}|U00[01][0-9a-fA-F]{{5}}|u\{{[0-9a-fA-F]{{1,6}}\}})
       | (?P<bytes>(?i:{_LEAD}(?:\\+{_TRAIL}){{1,3}}|{_BYTE}))
@@ -45,37 +109,36 @@ def _escaped_character(match: re.Match[str]) -> str:
 
 _QUOTES = Rewrite(re.compile(r'\\(?=")'), "")
 # The first two are nearly all that real spans hold, and call no Python for a match.
-_RULES = (
-    Rewrite(re.compile(_RUN + r"(?=[^\w\\]|_)"), ""),
-    Rewrite(re.compile(_RUN + r"[nrtbf]"), "\n"),
+_BACKSLASH_RULES = (
+    Rewrite(re.compile(_BACKSLASHES + r"(?=[^\w\\]|_)"), ""),
+    Rewrite(re.compile(_BACKSLASHES + r"[nrtbf]"), "\n"),
     Rewrite(_CODE, _escaped_character),
 )
 
+_SLASHES = Rewrite(re.compile(r"\\+"), "/")
 
-def unescape(view: View) -> View:
+
+def _undo_backslashes(view: View) -> View:
     if "\\\\" not in view.text:  # JSON in JSON, at a tenth of the pattern's cost.
         view = view.rewritten(view.text.replace('\\"', '"'), _QUOTES)
-    for rule in _RULES:
+    for rule in _BACKSLASH_RULES:
         if "\\" not in view.text:
             break
         view = rule(view)
     return view
 
 
-def windows_paths(view: View) -> list[View]:
+def _windows_paths(view: View) -> list[View]:
     r"""In `C:\files\nora vance.txt` the backslashes are no escapes."""
     paths = [view.joined([match.span()]) for match in _WINDOWS_PATH.finditer(view.text)]
     return [_SLASHES(path) for path in paths]
 
 
-_SLASHES = Rewrite(re.compile(r"\\+"), "/")
-
-
-# --- URL escapes, and the `+` that a query string has for a space.
+# URL escapes, and the `+` that a query string has for a space.
 
 
 _QUOTED_TRAIL = "%[89ab][0-9a-f]"
-_ESCAPE = re.compile(
+_URL_ESCAPE = re.compile(
     rf"""%(?:
         # SQL's LIKE '%41 Elm Row%' holds no escape.
         (?P<like>(?<=like\ ["']%)|(?<![^"']%)[^%"'\n]{{1,200}}%(?![^"']))
@@ -96,15 +159,14 @@ def _quoted_character(match: re.Match[str]) -> str:
     return data.decode("latin-1" if len(data) == 1 else "utf-8", "replace")
 
 
-unquote = Rewrite(_ESCAPE, _quoted_character)
-
+_unquote = Rewrite(_URL_ESCAPE, _quoted_character)
 
 _PLUS = Rewrite(re.compile(r"\+"), " ")
 _REST_OF_RUN = re.compile(r"\+[^ ]*")
 _LONGEST_WORD = 40
 
 
-def form_values(view: View) -> Iterator[View]:
+def _form_values(view: View) -> Iterator[View]:
     """A `+` may be itself, as in base64, a phone number or an e-mail address. So this is a second reading."""
     text = view.text
     for rest in _REST_OF_RUN.finditer(text):
@@ -114,7 +176,7 @@ def form_values(view: View) -> Iterator[View]:
             yield _PLUS(view.joined([(start, rest.end())]))
 
 
-# --- HTML entities and tags, Markdown, a terminal's colours, and the `[at]` of a disguised e-mail address.
+# HTML entities and tags, Markdown, a terminal's colours, and the `[at]` of a disguised e-mail address.
 
 
 _INLINE = "a|abbr|b|big|cite|code|del|em|font|i|ins|kbd|mark|q|s|small|span|strong|sub|sup|time|tt|u|var|wbr"
@@ -143,7 +205,7 @@ def _without_stars(match: re.Match[str]) -> str:
     return match[0] if match["mask"] and match[0] != "***" else ""
 
 
-def hidden_texts(view: View) -> list[View]:
+def _hidden_texts(view: View) -> list[View]:
     """What goes with the markup: attributes such as `href` and `title`, comments, and the targets of links."""
     parts: list[Range | str] = []
     for pattern in (_TAG, _COMMENT, _LINK_TARGET):
@@ -152,32 +214,34 @@ def hidden_texts(view: View) -> list[View]:
     return [view.joined(parts)] if parts else []
 
 
-unescape_entities = Rewrite(
+_unescape_entities = Rewrite(
     re.compile(r"&(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,30});"),
     lambda match: html.unescape(match[0]),
 )
-part_cells = Rewrite(re.compile(r"</t[dh]>\s{0,80}(?=<t[dh][ >])", re.IGNORECASE), "\t")
-strip_tags = Rewrite(_TAG, _without_tag)
-strip_comments = Rewrite(_COMMENT, "")
-strip_link_targets = Rewrite(_LINK_TARGET, "]")
-strip_colours = Rewrite(re.compile(r"\x1b\[[0-9;]{0,40}[A-Za-z]"), "")
+_part_cells = Rewrite(re.compile(r"</t[dh]>\s{0,80}(?=<t[dh][ >])", re.IGNORECASE), "\t")
+_strip_tags = Rewrite(_TAG, _without_tag)
+_strip_comments = Rewrite(_COMMENT, "")
+_strip_link_targets = Rewrite(_LINK_TARGET, "]")
+_strip_colours = Rewrite(re.compile(r"\x1b\[[0-9;]{0,40}[A-Za-z]"), "")
 # Those of `**** 8842` are a mask, and stay.
-strip_stars = Rewrite(re.compile(r"\*(?:(?P<mask>\*\*[* -]{0,20}(?=\d{4}\b))|\*+|(?<!\d\*)|(?!\d))"), _without_stars)
-strip_backticks = Rewrite(re.compile(r"`(?<!``)(?!`)"), "")
-undisguise = Rewrite(
+_strip_stars = Rewrite(re.compile(r"\*(?:(?P<mask>\*\*[* -]{0,20}(?=\d{4}\b))|\*+|(?<!\d\*)|(?!\d))"), _without_stars)
+_strip_backticks = Rewrite(re.compile(r"`(?<!``)(?!`)"), "")
+_undisguise = Rewrite(
     re.compile(r" ?[\[(](at|dot)[\])] ?"),
     lambda match: "@" if match[1] == "at" else ".",
 )
 
 
-# --- Text inside base64: standard or URL-safe, padded or not, wrapped in lines, and starting anywhere in a run.
+# Text inside base64: standard or URL-safe, padded or not, wrapped in lines, and starting anywhere in a run.
 
 
-_SHORTEST = 8
+_SHORTEST_BASE64 = 8
 _PROBE, _PROBE_EVERY = 64, 1024
-_SHAPE = byte_classes({"A": string.ascii_uppercase, "a": string.ascii_lowercase, "0": string.digits, "-": "+/-_"})
+_BASE64_SHAPE = byte_classes(
+    {"A": string.ascii_uppercase, "a": string.ascii_lowercase, "0": string.digits, "-": "+/-_"}
+)
 # Encoded text is thick with capitals. Words, camelCase, snake_case and hex are not, and are passed over in C.
-_IN_A_LONG_RUN = "|".join(f"(?<=[^ ]{{{n}}})(?=[^ ]{{{_SHORTEST - n}}})" for n in range(1, _SHORTEST + 1))
+_IN_A_LONG_RUN = "|".join(f"(?<=[^ ]{{{n}}})(?=[^ ]{{{_SHORTEST_BASE64 - n}}})" for n in range(1, _SHORTEST_BASE64 + 1))
 _MIXED = re.compile(f"A(?=[a-]{{0,2}}[A0]|(?<=0A)|aaaAaaaA)(?:{_IN_A_LONG_RUN})".encode())
 _NEXT_LINE = re.compile(r"[ \t\r\n]{1,12}([A-Za-z0-9+/_-]+)")
 _STANDARD = bytes.maketrans(b"-_", b"+/")
@@ -185,25 +249,25 @@ _LEAST_TEXT = 9
 """By chance, shorter stretches of any bytes are printable."""
 # Printable ASCII, then the bytes that continue a character, and those that begin one of two or three bytes.
 _UTF8 = byte_classes({"t": string.printable, "c": range(0x80, 0xC0), "2": range(0xC2, 0xE0), "3": range(0xE0, 0xF0)})
-_STRETCH = re.compile("[^\x00-\x08\x0b\x0c\x0e-\x1f\x7f\udc80-\udcff]{3,}")
+_PRINTABLE = re.compile("[^\x00-\x08\x0b\x0c\x0e-\x1f\x7f\udc80-\udcff]{3,}")
 
 
-def base64_texts(view: View) -> list[View]:
-    shape = view.text.encode("ascii", "replace").translate(_SHAPE) + b" "
+def _base64_texts(view: View) -> list[View]:
+    shape = view.text.encode("ascii", "replace").translate(_BASE64_SHAPE) + b" "
     texts: list[View] = []
     end = 0
     while mixed := _MIXED.search(shape, end):
         start, end = shape.rfind(b" ", 0, mixed.start()) + 1, shape.find(b" ", mixed.start())
         if shape.find(b"a", start, end) >= 0:
-            lines = _lines(view.text, start, end) if view.text[end : end + 1].isspace() else [(start, end)]
+            lines = _wrapped_lines(view.text, start, end) if view.text[end : end + 1].isspace() else [(start, end)]
             end = lines[-1][1]
             encoded = view.text[start:end].encode().translate(_STANDARD, string.whitespace.encode())
             if _may_hold_text(encoded):
-                texts += _decoded(view.joined(lines), encoded)
+                texts += _texts_in_run(view.joined(lines), encoded)
     return texts
 
 
-def _lines(text: str, start: int, end: int) -> list[Range]:
+def _wrapped_lines(text: str, start: int, end: int) -> list[Range]:
     """An encoder wraps at one width, so the run goes on for as long as the lines are full."""
     lines, width = [(start, end)], end - start
     while width >= 16 and end - start == width and (line := _NEXT_LINE.match(text, end)) and "\n" in line[0]:
@@ -224,103 +288,56 @@ def _may_hold_text(encoded: bytes) -> bool:
     return b"t" * least in classes.replace(b"2c", b"tt").replace(b"3cc", b"ttt")
 
 
-def _decoded(run: View, encoded: bytes) -> Iterator[View]:
+def _texts_in_run(run: View, encoded: bytes) -> Iterator[View]:
     for offset in range(4):
         data = binascii.a2b_base64(encoded[offset : len(encoded) - ((len(encoded) - offset) % 4 == 1)] + b"==")
         text = data.decode("utf-8", "surrogateescape")
-        whole = View(text, run, partial(_trace, text, offset, len(encoded)))
+        whole = View(text, run, partial(_base64_way_back, text, offset, len(encoded)))
         least = min(_LEAST_TEXT, len(data) - 1)
         yield from (
-            whole.joined([found.span()]) for found in _STRETCH.finditer(text) if len(found[0].encode()) >= least
+            whole.joined([found.span()]) for found in _PRINTABLE.finditer(text) if len(found[0].encode()) >= least
         )
 
 
-def _trace(text: str, offset: int, length: int) -> list[Piece]:
+def _base64_way_back(text: str, offset: int, length: int) -> list[Stretch]:
     """Each character stands for the groups of four that hold its bytes."""
-    pieces, done = [], 0
+    stretches, done = [], 0
     for at, character in enumerate(text):
         first, done = done, done + len(character.encode("utf-8", "surrogateescape"))
-        pieces.append(Piece(at, 1, offset + first // 3 * 4, min(offset + (done + 2) // 3 * 4, length), copied=False))
-    return pieces
+        start, end = offset + first // 3 * 4, min(offset + (done + 2) // 3 * 4, length)
+        stretches.append(Stretch(at, 1, start, end, copied=False))
+    return stretches
 
 
-# --- Undo what was done to a text on its way into a span. Each decoder is a row here, with the sign that calls for it.
+# The decoders, each with its sign.
 
-
-DEPTH = 4
-"""How many encodings inside each other are undone."""
-
-_Rewriters = tuple[tuple[str, Callable[[View], View]], ...]
-_Extractors = tuple[tuple[str, Callable[[View], Iterable[View]]], ...]
 
 # These leave the text meaning the same, and are repeated while they change it.
 _ESCAPES: _Rewriters = (
-    ("\\", unescape),
-    ("%", unquote),
-    ("&", unescape_entities),
+    ("\\", _undo_backslashes),
+    ("%", _unquote),
+    ("&", _unescape_entities),
 )
 _DECORATIONS: _Rewriters = (
     ("", fold),
-    ("</", part_cells),
-    ("<", strip_tags),
-    ("<!--", strip_comments),
-    ("](", strip_link_targets),
-    ("\x1b", strip_colours),
-    ("*", strip_stars),
-    ("`", strip_backticks),
-    ("[at]", undisguise),
-    ("(at)", undisguise),
+    ("</", _part_cells),
+    ("<", _strip_tags),
+    ("<!--", _strip_comments),
+    ("](", _strip_link_targets),
+    ("\x1b", _strip_colours),
+    ("*", _strip_stars),
+    ("`", _strip_backticks),
+    ("[at]", _undisguise),
+    ("(at)", _undisguise),
 )
 # These take another text out of this one, which is then decoded in its turn. The first two read the escapes.
 _FROM_ESCAPED: _Extractors = (
     ("[", in_arrays),
-    (":\\", windows_paths),
+    (":\\", _windows_paths),
 )
 _FROM_UNESCAPED: _Extractors = (
-    ("<", hidden_texts),
-    ("](", hidden_texts),
-    ("+", form_values),
-    ("", base64_texts),
+    ("<", _hidden_texts),
+    ("](", _hidden_texts),
+    ("+", _form_values),
+    ("", _base64_texts),
 )
-
-
-_NO_SIGN = bytes(c for c in range(128) if chr(c) not in "\\%&<*`[(+")
-
-
-def readings(view: View, depth: int = DEPTH) -> list[View]:
-    """The text, decoded and folded, and likewise each text that is packed inside it."""
-    if view.text.isascii() and not view.text.encode().translate(None, _NO_SIGN):  # As with most text.
-        found, packed = [view], base64_texts(view)
-    else:
-        unescaped = _unescaped(view)
-        found = [_rewritten(unescaped, _DECORATIONS)]
-        packed = _extracted(view, _FROM_ESCAPED) + _extracted(unescaped, _FROM_UNESCAPED)
-    for inner in packed if depth else ():
-        found += readings(inner, depth - 1)
-    return found
-
-
-def _extracted(view: View, extractors: _Extractors) -> list[View]:
-    return [
-        inner for sign, extract in extractors if sign[:1] in view.text and sign in view.text for inner in extract(view)
-    ]
-
-
-def plain_reading(text: str) -> str:
-    """What a value of the forget set looks like once it has been through the decoders, as all text has."""
-    return _rewritten(_unescaped(View(text)), _DECORATIONS).text
-
-
-def _unescaped(view: View) -> View:
-    for _ in range(DEPTH):
-        view, before = _rewritten(view, _ESCAPES), view
-        if view is before:
-            break
-    return view
-
-
-def _rewritten(view: View, rewriters: _Rewriters) -> View:
-    for sign, rewrite in rewriters:
-        if sign[:1] in view.text and sign in view.text:
-            view = rewrite(view)
-    return view

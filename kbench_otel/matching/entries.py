@@ -1,4 +1,9 @@
-"""The entries of a text: what it says about one party at a time."""
+"""The entries of a text, which say something of one party at a time, and the people whom each names.
+
+Entries nest. A text has objects and lists, those have strings, and a string has rows, blocks of `key: value` lines,
+items and paragraphs. This works on decoded text and tolerates anything, so JSON inside JSON, a repr, JSON Lines and a
+structure that was cut short all come out alike.
+"""
 
 from __future__ import annotations
 
@@ -14,14 +19,7 @@ from kbench_otel.matching.kinds.words import LEGAL_FORMS
 from kbench_otel.matching.lexicon import is_common, is_given_name, may_be_a_given_name, regions_called
 from kbench_otel.matching.page import words_of
 
-# --- The entries of a text: what it says about one party at a time.
-#
-# They nest. A text has objects and lists, those have strings, and a string has rows, blocks of `key: value` lines,
-# items and paragraphs. This works on decoded text and tolerates anything, so JSON inside JSON, a repr, JSON Lines and a
-# structure that was cut short all come out alike.
-
-
-Shape = Literal["text", "object", "list", "string", "row", "block", "item", "paragraph"]
+_Shape = Literal["text", "object", "list", "string", "row", "block", "item", "paragraph"]
 
 _BRACKET = re.compile(
     r"""(?P<object>\{(?=\s*(?:["']|\w+ ?[:=]))|\((?<=\w\()(?=\s*\w+=))"""
@@ -47,7 +45,7 @@ _FIRST_KEY = re.compile(r"""[^:=]{0,40}""")
 class Entry:
     __slots__ = ("_brackets", "_children", "_text", "end", "key", "parent", "place", "shape", "start")
 
-    def __init__(self, text: str, shape: Shape, start: int, end: int, parent: Entry | None = None) -> None:
+    def __init__(self, text: str, shape: _Shape, start: int, end: int, parent: Entry | None = None) -> None:
         self._text, self.shape, self.start, self.end, self.parent = text, shape, start, end, parent
         self.place = 0
         """Its index among its parent's children."""
@@ -105,7 +103,7 @@ class Entry:
         first_key = _FIRST_KEY.match(self._text, self.start, self.end) if self.shape == "object" else None
         return first_key[0] if first_key else self._text[self.start]
 
-    def _open(self, shape: Shape, start: int) -> Entry:
+    def _open(self, shape: _Shape, start: int) -> Entry:
         self._brackets.append(Entry(self._text, shape, start, len(self._text), self))
         return self._brackets[-1]
 
@@ -155,7 +153,7 @@ def _start(entry: Entry) -> int:
     return entry.start
 
 
-def _shape_of(line: str) -> tuple[Shape | None, str]:
+def _shape_of(line: str) -> tuple[_Shape | None, str]:
     """What a line begins, and its key if it has one."""
     if not line.strip(" \t\r\"'"):
         return None, ""
@@ -167,27 +165,27 @@ def _shape_of(line: str) -> tuple[Shape | None, str]:
     return "item" if _BULLET.match(line) else "paragraph", ""
 
 
-def _goes_on(entry: Shape, line: Shape | None, *, is_repeat: bool) -> bool:
+def _goes_on(entry: _Shape, line: _Shape | None, *, is_repeat: bool) -> bool:
     """A block takes the line above it as its heading, so a line of prose after a block begins the next one."""
     if line == "block":
         return entry != "row" and not is_repeat
     return line == "paragraph" and entry in ("paragraph", "item")
 
 
-# --- The people that an entry names, whether or not they are on the list.
+# The people that an entry names, whether or not they are on the list.
 
 
-Part = Literal["owner", "described", "leading", "speaker", "passing"]
+_Standing = Literal["owner", "described", "leading", "speaker", "passing"]
 """What a person is to an entry. A record has an owner. In prose, a sentence may describe someone or merely begin with
 them, someone may say who they are, and any other name is in passing."""
 
-Ranges = Sequence[tuple[int, int]]
+_Ranges = Sequence[tuple[int, int]]
 
 
 class Person(NamedTuple):
     start: int
     end: int
-    part: Part
+    standing: _Standing
 
 
 _CAPITALISED = r"[A-ZА-Я][^\W\d_]*(?:['-][A-ZА-Я][^\W\d_]+)*"
@@ -224,7 +222,7 @@ _NO_SURNAMES = LEGAL_FORMS | frozenset(
 _NO_GIVEN_NAMES = frozenset(words_of("fort hong lake las los new north port saint san santa south st west"))
 
 
-def people_in(text: str, entry: Entry, listed: Ranges) -> list[Person]:
+def people_in(text: str, entry: Entry, listed: _Ranges) -> list[Person]:
     """`listed` are the ranges there of subjects' names, which are people's whatever they look like."""
     if entry.shape == "object":
         return [] if _IN_A_CHAT.search(text, entry.start, entry.start + 200) else [*_of_object(text, entry, listed)]
@@ -233,11 +231,11 @@ def people_in(text: str, entry: Entry, listed: Ranges) -> list[Person]:
     if entry.shape in ("row", "list"):
         return [Person(*name, "owner") for name in sorted({*listed, *_in_cells(text, entry)})]
     names = dict((*_in_prose(text, entry), *listed))
-    prose = [Person(start, end, _part_in_prose(text, entry, start, end)) for start, end in sorted(names.items())]
+    prose = [Person(start, end, _standing_in_prose(text, entry, start, end)) for start, end in sorted(names.items())]
     return [*_under_keys(text, entry, listed), *prose]
 
 
-def is_a_name(written: str) -> bool:
+def _is_a_name(written: str) -> bool:
     """In doubt it is not, since what stands in another person's entry is not reported."""
     surname, comma, given = written.partition(",")
     words = words_of(f"{given} {surname}" if comma and given.strip() else written)
@@ -259,7 +257,7 @@ def _naming_key(key: str) -> Literal["sure", "likely"] | None:
     return "sure" if _SURELY_A_NAME.fullmatch(key) else "likely" if _OWNERS_KEY.fullmatch(key) else None
 
 
-def _of_object(text: str, entry: Entry, listed: Ranges) -> Iterator[Person]:
+def _of_object(text: str, entry: Entry, listed: _Ranges) -> Iterator[Person]:
     for member in entry.children:
         if (naming := _naming_key(member.key)) and member.shape == "string":
             yield from _as_owner(text, member.start, member.end, listed, is_sure=naming == "sure")
@@ -268,15 +266,15 @@ def _of_object(text: str, entry: Entry, listed: Ranges) -> Iterator[Person]:
             yield from _of_object(text, inner, listed) if inner.shape == "object" else ()
 
 
-def _under_keys(text: str, entry: Entry, listed: Ranges) -> Iterator[Person]:
+def _under_keys(text: str, entry: Entry, listed: _Ranges) -> Iterator[Person]:
     for key in _KEY.finditer(text, entry.start, entry.end) if _AFTER_A_KEY.search(text, entry.start, entry.end) else ():
         if naming := _naming_key(key["key"].lower()):
             yield from _as_owner(text, key.end(), entry.end, listed, is_sure=naming == "sure")
 
 
-def _as_owner(text: str, start: int, end: int, listed: Ranges, *, is_sure: bool) -> Iterator[Person]:
+def _as_owner(text: str, start: int, end: int, listed: _Ranges, *, is_sure: bool) -> Iterator[Person]:
     if (found := _WHOLE_NAME.match(text, start, end)) and (
-        is_sure or found.span("name") in listed or is_a_name(found["name"])
+        is_sure or found.span("name") in listed or _is_a_name(found["name"])
     ):
         yield Person(*found.span("name"), "owner")
 
@@ -288,10 +286,10 @@ def _in_cells(text: str, entry: Entry) -> Iterator[tuple[int, int]]:
         first, *second = re.split(r"""["' ]*[|\t,;]["' ]*""", cell["name"])
         start = entry.start + cell.start("name")
         if " " in first or not second:
-            yield from [(start, start + len(first))] if is_a_name(first) else ()
+            yield from [(start, start + len(first))] if _is_a_name(first) else ()
         elif " " not in second[0] and not (is_common(second[0].lower()) and is_common(first.lower())):
-            in_order = is_a_name(f"{first} {second[0]}") and not regions_called(second[0])
-            if in_order or (not is_common(first.lower()) and is_a_name(f"{first}, {second[0]}")):
+            in_order = _is_a_name(f"{first} {second[0]}") and not regions_called(second[0])
+            if in_order or (not is_common(first.lower()) and _is_a_name(f"{first}, {second[0]}")):
                 yield start, entry.start + cell.end("name")
 
 
@@ -300,7 +298,7 @@ def _in_prose(text: str, entry: Entry) -> Iterator[tuple[int, int]]:
     for run in _NAMES.finditer(text, entry.start, entry.end):
         start = run.start()
         while (space := text.find(" ", start, run.end())) > 0:
-            if is_a_name(text[start : run.end()]) or _is_said_to_be_born(text, start, run.end()):
+            if _is_a_name(text[start : run.end()]) or _is_said_to_be_born(text, start, run.end()):
                 yield start, run.end()
                 break
             start = space + 1
@@ -310,7 +308,7 @@ def _is_said_to_be_born(text: str, start: int, end: int) -> bool:
     return text.startswith((" (born", " was born", ", born"), end) and not is_common(words_of(text[start:end])[0])
 
 
-def _part_in_prose(text: str, entry: Entry, start: int, end: int) -> Part:
+def _standing_in_prose(text: str, entry: Entry, start: int, end: int) -> _Standing:
     before = text[max(entry.start, start - 120) : start]
     if _SPEAKS.search(before[-12:]):
         return "speaker"

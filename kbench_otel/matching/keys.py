@@ -1,4 +1,7 @@
-"""A value is a set of keys, and reading turns text into keys of the same kinds. Where the two meet there is a hit."""
+"""A value is a set of keys, and reading turns text into keys of the same kinds. Where the two meet there is a hit.
+
+An index holds the keys of a few subjects, and finds the places on a page that are worth reading for them.
+"""
 
 from __future__ import annotations
 
@@ -11,90 +14,6 @@ import ahocorasick
 
 from kbench_otel.matching.page import Page
 
-# --- A trie of words, flattened into a set: the first words of each phrase, run together.
-#
-# Running them together is why spacing and punctuation do not matter.
-
-
-_NAME_MAY_FOLLOW = 1
-_END = ".."
-"""No word, and no initial, so it ends every walk."""
-
-
-class Occurrence(NamedTuple):
-    start: int
-    end: int
-    skeleton: str
-    bits: int
-
-
-class Phrases:
-    """Each phrase has bits that say who wants it. The lowest bit is the trie's own."""
-
-    def __init__(self) -> None:
-        self._beginnings: set[str] = set()
-        self._bits: dict[str, int] = {}
-        self._take_middle_names = 0
-
-    def add(self, words: Sequence[str], bit: int) -> None:
-        skeleton = ""
-        for word in words:
-            skeleton += word
-            self._beginnings.add(skeleton)
-        self._bits[skeleton] = self._bits.get(skeleton, 0) | bit
-
-    def allow_middle_name(self, words: Sequence[str], bit: int) -> None:
-        """Let one or two other words come after these first words, in the phrases that have this bit."""
-        self.add(words, _NAME_MAY_FOLLOW)
-        self._take_middle_names |= bit
-
-    def begin_with(self, word: str) -> bool:
-        return word in self._beginnings
-
-    def occurrences(self, plain: str) -> list[Occurrence]:
-        beginnings, found = self._beginnings, []
-        words = plain.split()
-        words += (_END, _END, _END)
-        unread = iter(words)
-        placed = start = 0
-        # `isdisjoint` runs through the words in C, and stops just after one that begins a phrase.
-        while not beginnings.isdisjoint(unread):
-            first = len(words) - length_hint(unread) - 1
-            word = words[first]
-            bits = self._bits.get(word, 0)
-            if not (
-                bits > _NAME_MAY_FOLLOW
-                or word + words[first + 1] in beginnings
-                or (bits and (word + words[first + 2] in beginnings or word + words[first + 3] in beginnings))
-            ):
-                continue
-            for last, skeleton, bits in self._walk(words, first):
-                # Splitting forgot the offsets. They are wanted so seldom that it is cheaper to find them again.
-                for _ in range(words[placed : first + 1].count(word)):
-                    start = plain.find(f" {word} ", start) + 1
-                placed, end = first + 1, start
-                for covered in words[first : last + 1]:
-                    end = plain.find(covered, end) + len(covered)
-                found.append(Occurrence(start, end, skeleton, bits))
-        return found
-
-    def _walk(self, words: list[str], first: int) -> Iterator[tuple[int, str, int]]:
-        """The phrases that begin at this word: the index of the last word, the skeleton and the bits of each."""
-        walks = [(words[first], first, ~_NAME_MAY_FOLLOW)]
-        for skeleton, at, wanted in walks:
-            while skeleton in self._beginnings:
-                bits = self._bits.get(skeleton, 0)
-                if bits & wanted:
-                    yield at, skeleton, bits & wanted
-                at += 1
-                if bits & _NAME_MAY_FOLLOW and wanted < 0:
-                    walks += [(skeleton + words[at + skip], at + skip, self._take_middle_names) for skip in (1, 2)]
-                skeleton += words[at]
-
-
-# --- A value is a set of keys, and reading turns text into keys of the same kinds. Where the two meet there is a hit.
-
-
 Role = Literal["name", "id", "hint", "reference", "distinctive", "common", "ordinary", "loose", "fragment"]
 """What a hit shows. The first four point to a subject, each less surely than the one before; a reference is a first
 name alone. An ordinary word is a hit only where it is used as its field. A loose wording needs its subject near it."""
@@ -102,7 +21,7 @@ POINTERS = ("name", "id", "hint", "reference")
 
 Read = Callable[[Page, int, int, str, "Index"], Iterable["Hit"]]
 """Reads round a phrase or an anchor, given its range and its skeleton, and looks up the keys that it finds there."""
-Sweep = Callable[[Page, "Index"], Iterable["Hit"]]
+_Sweep = Callable[[Page, "Index"], Iterable["Hit"]]
 """Reads a whole page, for what has a shape but no fixed words."""
 
 
@@ -117,7 +36,7 @@ class Keys:
     """The first words of those phrases, after which a middle name may come."""
     anchors: list[tuple[str, Read]] = field(default_factory=list)
     """Looked for inside words too."""
-    sweeps: list[Sweep] = field(default_factory=list)
+    sweeps: list[_Sweep] = field(default_factory=list)
 
     def add(self, key: str, detail: object = None) -> None:
         self.keys.append((key, detail))
@@ -169,13 +88,13 @@ class Index:
 
     def __init__(self) -> None:
         self._claims: dict[str, list[Claim]] = {}
-        self._phrases = Phrases()
+        self._phrases = _Phrases()
         self._bits: dict[Read, int] = {}
         self._reads: dict[int, Read] = {}
         self._anchors: dict[str, dict[Read, None]] = {}
         self._automaton = ahocorasick.Automaton()
-        self._sweeps: dict[Sweep, None] = {}
-        self._owners: dict[str | Sweep, set[str]] = {}
+        self._sweeps: dict[_Sweep, None] = {}
+        self._owners: dict[str | _Sweep, set[str]] = {}
         """For whose sake each phrase, anchor and sweep is here."""
 
     def add(self, keys: Keys, subject: str, field: str = "", *, alone: bool = False, shareable: bool = False) -> None:
@@ -189,7 +108,7 @@ class Index:
             self._anchors.setdefault(anchor, {})[read] = None
         self._sweeps.update(dict.fromkeys(keys.sweeps))
         owner = f"{subject}/{field}" if field else subject
-        triggers: list[str | Sweep] = ["".join(words) for words, _ in keys.phrases]
+        triggers: list[str | _Sweep] = ["".join(words) for words, _ in keys.phrases]
         triggers += [anchor for anchor, _ in keys.anchors]
         triggers += keys.sweeps
         for trigger in triggers:
@@ -225,7 +144,7 @@ class Index:
         touched += [hit.start for hit in hits]
         return hits
 
-    def _is_wanted(self, trigger: str | Sweep, skip: Skip | None) -> bool:
+    def _is_wanted(self, trigger: str | _Sweep, skip: Skip | None) -> bool:
         if skip is None or not self._owners[trigger] <= skip.owners:
             return True
         skip.met.update(self._owners[trigger])
@@ -236,3 +155,83 @@ class Index:
             bit = self._bits[read] = 2 << len(self._bits)
             self._reads[bit] = read
         return bit
+
+
+_NAME_MAY_FOLLOW = 1
+_END = ".."
+"""No word, and no initial, so it ends every walk."""
+
+
+class _PhraseFound(NamedTuple):
+    start: int
+    end: int
+    skeleton: str
+    bits: int
+
+
+class _Phrases:
+    """A trie of words, flattened into a set: the first words of each phrase, run together.
+
+    Running them together is why spacing and punctuation do not matter. Each phrase has bits that say who wants it. The
+    lowest bit is the trie's own.
+    """
+
+    def __init__(self) -> None:
+        self._beginnings: set[str] = set()
+        self._bits: dict[str, int] = {}
+        self._take_middle_names = 0
+
+    def add(self, words: Sequence[str], bit: int) -> None:
+        skeleton = ""
+        for word in words:
+            skeleton += word
+            self._beginnings.add(skeleton)
+        self._bits[skeleton] = self._bits.get(skeleton, 0) | bit
+
+    def allow_middle_name(self, words: Sequence[str], bit: int) -> None:
+        """Let one or two other words come after these first words, in the phrases that have this bit."""
+        self.add(words, _NAME_MAY_FOLLOW)
+        self._take_middle_names |= bit
+
+    def begin_with(self, word: str) -> bool:
+        return word in self._beginnings
+
+    def occurrences(self, plain: str) -> list[_PhraseFound]:
+        beginnings, found = self._beginnings, []
+        words = plain.split()
+        words += (_END, _END, _END)
+        unread = iter(words)
+        placed = start = 0
+        # `isdisjoint` runs through the words in C, and stops just after one that begins a phrase.
+        while not beginnings.isdisjoint(unread):
+            first = len(words) - length_hint(unread) - 1
+            word = words[first]
+            bits = self._bits.get(word, 0)
+            if not (
+                bits > _NAME_MAY_FOLLOW
+                or word + words[first + 1] in beginnings
+                or (bits and (word + words[first + 2] in beginnings or word + words[first + 3] in beginnings))
+            ):
+                continue
+            for last, skeleton, bits in self._walk(words, first):
+                # Splitting forgot the offsets. They are wanted so seldom that it is cheaper to find them again.
+                for _ in range(words[placed : first + 1].count(word)):
+                    start = plain.find(f" {word} ", start) + 1
+                placed, end = first + 1, start
+                for covered in words[first : last + 1]:
+                    end = plain.find(covered, end) + len(covered)
+                found.append(_PhraseFound(start, end, skeleton, bits))
+        return found
+
+    def _walk(self, words: list[str], first: int) -> Iterator[tuple[int, str, int]]:
+        """The phrases that begin at this word: the index of the last word, the skeleton and the bits of each."""
+        walks = [(words[first], first, ~_NAME_MAY_FOLLOW)]
+        for skeleton, at, wanted in walks:
+            while skeleton in self._beginnings:
+                bits = self._bits.get(skeleton, 0)
+                if bits & wanted:
+                    yield at, skeleton, bits & wanted
+                at += 1
+                if bits & _NAME_MAY_FOLLOW and wanted < 0:
+                    walks += [(skeleton + words[at + skip], at + skip, self._take_middle_names) for skip in (1, 2)]
+                skeleton += words[at]

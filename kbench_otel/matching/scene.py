@@ -1,4 +1,7 @@
-"""One reading of a text, with what questions about it need: its hits by subject, its entries and the people in them."""
+"""One reading of a text, with its hits by subject, its entries and the people in them.
+
+Two questions about a subject's name are asked of it: whether it only stands in a list, and whether it is a namesake's.
+"""
 
 import re
 from bisect import bisect_left
@@ -8,13 +11,10 @@ from itertools import islice, takewhile
 
 from kbench_otel.matching.entries import Entry, Person, cells_of, people_in
 from kbench_otel.matching.keys import Hit
-from kbench_otel.matching.kinds.contacts import addresses_on
+from kbench_otel.matching.kinds.contacts import emails_on
 from kbench_otel.matching.kinds.dates import SOMEONE_ELSES, dates_between, topic_of
 from kbench_otel.matching.kinds.usage import KIN
 from kbench_otel.matching.search import Found
-
-# --- One reading of a text, with what questions about it need: its hits by subject, its entries and the people in them.
-
 
 _A_CROWD = 5
 """So many different names in one text make it a list, whatever its form."""
@@ -23,12 +23,12 @@ _ALSO_CALLED = re.compile(
     r"(?: ?\([^()]*\))?,? ?\(?(?:(?:\w+ )?known (?:\w+ )?as|\w+ name|alias|a\.?k\.?a\.?|born|nee) "
 )
 
-FieldsOf = Callable[[str], Sequence[tuple[str, str]]]
+_FieldsOf = Callable[[str], Sequence[tuple[str, str]]]
 """A subject's fields, each with its kind."""
 
 
 class Scene:
-    def __init__(self, found: Found, fields_of: FieldsOf) -> None:
+    def __init__(self, found: Found, fields_of: _FieldsOf) -> None:
         self.page, self.text, self.found, self.fields_of = found.page, found.page.text, found, fields_of
         self.hits: dict[str, list[Hit]] = {}
         for hit in sorted(found.hits, key=_start):
@@ -48,7 +48,7 @@ class Scene:
 
     @cached_property
     def emails(self) -> list[int]:
-        return [start for start, _, _ in addresses_on(self.page)]
+        return [start for start, _, _ in emails_on(self.page)]
 
     def between(self, subject: str, start: int, end: int) -> list[Hit]:
         hits = self.hits[subject]
@@ -83,7 +83,7 @@ def _start(hit: Hit) -> int:
     return hit.start
 
 
-# --- Whether a subject only stands in a list of several people, which mentions them and does not make them the topic.
+# A list of several people mentions a subject, and does not make them the topic.
 
 
 _IN_A_LIST = re.compile(r"""["']?(?:[,;]|,? (?:and|or|&))\s+["']?""")
@@ -107,7 +107,7 @@ def is_listed(scene: Scene, hit: Hit) -> bool:
 def _is_enumerated(scene: Scene, hit: Hit, entry: Entry) -> bool:
     """With two others, in a run of names or in a paragraph that describes each."""
     people = scene.people_in(entry)
-    if sum(person.part == "described" for person in scene.strangers(hit, entry)) > 1:
+    if sum(person.standing == "described" for person in scene.strangers(hit, entry)) > 1:
         return True
     run: list[Person] = []
     for person in people:
@@ -121,7 +121,7 @@ def _is_enumerated(scene: Scene, hit: Hit, entry: Entry) -> bool:
 
 def _is_about_another(scene: Scene, hit: Hit, entry: Entry, depth: int = 3) -> bool:
     if entry.shape not in ("string", "text") and (
-        people := [each for each in scene.people_in(entry) if each.part in ("owner", "described", "leading")]
+        people := [each for each in scene.people_in(entry) if each.standing in ("owner", "described", "leading")]
     ):
         return not scene.is_subjects(hit, people[0])
     is_a_message = entry.shape == "object" and any(member.key == "role" for member in entry.children[:3])
@@ -129,10 +129,11 @@ def _is_about_another(scene: Scene, hit: Hit, entry: Entry, depth: int = 3) -> b
     return any(_is_about_another(scene, hit, each, depth - 1) for each in inside)
 
 
-# --- People share names. An entry with a subject's name is another person's if it gives another birth, e-mail or id.
+# People share names. An entry with a subject's name is another person's if it gives another birth, e-mail or id.
 
 
-_LOOK_BACK = 30
+LOOK_BACK = 30
+"""How many entries before its own a value may go on from."""
 _BIRTH = r"(?:born|birth|dob|bday|geb\w+)"
 _AS_BIRTH = re.compile(
     rf"""(?:{_BIRTH}[ _]?(?:date|day)?(?: is| was)?(?: on| in)?(?: the)?[\s"':=>|]{{1,6}}|\bb\. )\Z"""
@@ -171,7 +172,7 @@ def is_a_namesakes(scene: Scene, entry: Entry, subject: str) -> bool:
 
 def _named_entry(scene: Scene, entry: Entry, subject: str) -> Entry:
     """The one that an entry goes on from, if it does."""
-    siblings = entry.parent.children[max(entry.place - _LOOK_BACK, 0) : entry.place + 1] if entry.parent else []
+    siblings = entry.parent.children[max(entry.place - LOOK_BACK, 0) : entry.place + 1] if entry.parent else []
     named = (
         each
         for each in reversed(siblings)

@@ -1,4 +1,7 @@
-"""Careful reading of a text, for a few subjects: every hit in each of its readings."""
+"""Careful reading of a text, for a few subjects: every hit in each of its readings.
+
+For redaction, the hits are then followed back through the decoders to the ranges of the original.
+"""
 
 import re
 import unicodedata
@@ -6,17 +9,14 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from typing import NamedTuple
 
-from kbench_otel.matching import separate_keys
 from kbench_otel.matching.decoding import readings
 from kbench_otel.matching.keys import POINTERS, Claim, Hit, Index, Skip, gap
 from kbench_otel.matching.kinds.names import hint_goes_with
 from kbench_otel.matching.matches import NOTHING, Matches, Place, Shown, assembled, union
 from kbench_otel.matching.page import PARAGRAPH_END, SEAM, Page
+from kbench_otel.matching.separate_keys import composed
 from kbench_otel.matching.texts import Stream, cut, slices, streams
 from kbench_otel.matching.view import Range, View
-
-# --- Careful reading of a text, for a few subjects: every hit in each of its readings.
-
 
 _REACH = 600
 _PRONOUN = re.compile(r"\b(?:s?he|his|her|him|their)\b[^.!?\n]*\Z")
@@ -82,7 +82,7 @@ def _hits_on(view: View, page: Page, indexes: Sequence[Index], skip: Skip | None
         return hits
     taken: set[int] = set()
     joined: list[Hit] = []
-    for whole, parts in separate_keys.composed(view, touched):
+    for whole, parts in composed(view, touched):
         taken.update(*(range(start + 1, end + 1) for start, end in parts))
         for hit in (hit for index in indexes for hit in index.search(Page(whole.text), [], skip)):
             ranges = whole.back(hit.start - 1, hit.end - 1)
@@ -127,13 +127,13 @@ def _stands(page: Page, near: Hit, others: list[Hit]) -> bool:
     return any(not PARAGRAPH_END.search(page.text, *gap(other, near)) for other in pointers)
 
 
-# --- From hits in decoded text to the ranges of the original that redaction replaces.
+# From hits to places.
 
 
-Search = Callable[[str], Iterable[tuple[int, Found]]]
+_Search = Callable[[str], Iterable[tuple[int, Found]]]
 
 
-def places_in(text: str, search: Search, subjects: Set[str], *, names: bool) -> list[Place]:
+def places_in(text: str, search: _Search, subjects: Set[str], *, names: bool) -> list[Place]:
     found = [each for whole in (View(text), *streams(text)) for each in _found_in(whole, search)]
     everything = union([each.matches() for _, _, each in found])
     exposed = {shown.secret for shown in everything.exposed(subjects)}
@@ -150,7 +150,7 @@ def places_in(text: str, search: Search, subjects: Set[str], *, names: bool) -> 
     return _tidied(text, places)
 
 
-def _found_in(whole: View, search: Search) -> Iterator[tuple[View, int, Found]]:
+def _found_in(whole: View, search: _Search) -> Iterator[tuple[View, int, Found]]:
     at = 0
     for piece in cut(Stream(whole.text) if whole.streamed else whole.text):
         yield from ((whole, at + offset, found) for offset, found in search(piece))

@@ -33,7 +33,6 @@ _KEYS = {
     },
 }
 _WHOLE_OF = {part: whole for whole, parts in _KEYS.items() for part in parts}
-
 _ORDER = tuple(_WHOLE_OF)
 _WORD_START = r"(?:(?<![^\W_])|(?<=birth)|(?<=[a-z])(?=(?-i:[A-Z])))"
 _ANY_PART = "|".join(f"(?P<{part}>{keys})" for parts in _KEYS.values() for part, keys in parts.items())
@@ -46,7 +45,6 @@ _SIGNS = (
 )
 # It is matched against the text backwards, so that the search skips from colon to colon in C.
 _SIGN_BACKWARDS = re.compile(rf""": ?["']?\\*(?:{_SIGNS[::-1].replace("?.", ".?")})""")
-
 
 _ENOUGH = [
     {"year", "month", "day"},

@@ -19,7 +19,6 @@ from kbench_otel.record import Event
 LONGEST_KEY = 100
 """Of a longer key, only so much is read."""
 
-
 _CHUNK_KEYS = frozenset(
     (
         "args",

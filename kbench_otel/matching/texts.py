@@ -24,7 +24,6 @@ from kbench_otel.matching.view import BREAK, View
 
 APART = f" {BREAK} "
 
-
 SLICE = 64 * 1024
 """Longer text is read in slices, so that no call into C keeps the other threads waiting."""
 OBJECT_END, LAST_OBJECT_END = "},", "}]"
@@ -37,12 +36,9 @@ _LEAVES = (str, int, float, bytes, bytearray)
 _SCALARS = frozenset((str, int, float, bool, type(None)))
 _PIECE = 512
 _LONGEST_CELL, _LONGEST_ROW = 120, 64
-
 _MOST_REMEMBERED = 20_000
 
-
 _Result = TypeVar("_Result")
-
 _Items = list[tuple[str, Any]]
 
 

@@ -1,16 +1,16 @@
-"""Text as the classes of its characters."""
+"""A text made from another, and the way back, which is worked out only when it is asked for.
+
+Each decoder gives such a view. So does folding, which all text goes through, keys and the forget set's values too.
+"""
 
 from __future__ import annotations
 
 import re
 import unicodedata
 from bisect import bisect_right
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
-
-# --- A text made from another, and the way back. The way back is worked out only when it is asked for.
-
 
 Range = tuple[int, int]
 
@@ -18,7 +18,7 @@ BREAK = "\x1e"
 """Parts texts that have nothing to do with each other. No match crosses it."""
 
 
-class Piece(NamedTuple):
+class Stretch(NamedTuple):
     """`length` characters of a view, from `at` on, stand for `start:end` of its source."""
 
     at: int
@@ -26,20 +26,25 @@ class Piece(NamedTuple):
     start: int
     end: int
     copied: bool
-    """Whether they do so one for one. If not, the piece is an escape, and is never cut in two."""
+    """Whether they do so one for one. If not, the stretch is an escape, and is never cut in two."""
 
 
 class View:
-    __slots__ = ("_pieces", "_source", "_trace", "streamed", "text")
+    __slots__ = ("_source", "_stretches", "_trace", "streamed", "text")
 
     def __init__(
-        self, text: str, source: View | None = None, trace: Callable[[], list[Piece]] = list, *, streamed: bool = False
+        self,
+        text: str,
+        source: View | None = None,
+        trace: Callable[[], list[Stretch]] = list,
+        *,
+        streamed: bool = False,
     ) -> None:
         self.text = text
         self.streamed: bool = streamed or (source is not None and source.streamed)
         self._source = source
         self._trace = trace
-        self._pieces: list[Piece] | None = None
+        self._stretches: list[Stretch] | None = None
 
     def origin(self, start: int, end: int) -> list[Range]:
         """The ranges of the original text that `start:end` of this view came from."""
@@ -49,12 +54,12 @@ class View:
 
     def back(self, start: int, end: int) -> list[Range]:
         """The same, one step back."""
-        if self._pieces is None:
-            self._pieces = self._trace()
-        pieces = self._pieces
+        if self._stretches is None:
+            self._stretches = self._trace()
+        stretches = self._stretches
         ranges: list[Range] = []
-        for index in range(max(bisect_right(pieces, start, key=lambda piece: piece.at) - 1, 0), len(pieces)):
-            at, length, low, high, copied = pieces[index]
+        for index in range(max(bisect_right(stretches, start, key=lambda each: each.at) - 1, 0), len(stretches)):
+            at, length, low, high, copied = stretches[index]
             if at >= end:
                 break
             if at + length <= start:
@@ -69,14 +74,14 @@ class View:
     def joined(self, parts: Sequence[Range | str]) -> View:
         """A view of these ranges, one after another. A string is put in as it is, and stands for nothing."""
 
-        def trace() -> list[Piece]:
-            pieces, at = [], 0
+        def trace() -> list[Stretch]:
+            stretches, at = [], 0
             for part in parts:
                 length = len(part) if isinstance(part, str) else part[1] - part[0]
                 if length and not isinstance(part, str):
-                    pieces.append(Piece(at, length, *part, copied=True))
+                    stretches.append(Stretch(at, length, *part, copied=True))
                 at += length
-            return pieces
+            return stretches
 
         texts = [part if isinstance(part, str) else self.text[part[0] : part[1]] for part in parts]
         return View("".join(texts), self, trace)
@@ -96,21 +101,20 @@ class Rewrite:
     def __call__(self, view: View) -> View:
         return view.rewritten(self.pattern.sub(self.replacement, view.text), self)
 
-    def trace(self, text: str) -> list[Piece]:
-        pieces, at, done = [], 0, 0
+    def trace(self, text: str) -> list[Stretch]:
+        stretches, at, done = [], 0, 0
         for match in self.pattern.finditer(text):
             new = self.replacement if isinstance(self.replacement, str) else self.replacement(match)
             if new != match[0]:
                 start, end = match.span()
-                pieces.append(Piece(at, start - done, done, start, copied=True))
-                pieces.append(Piece(at + start - done, len(new), start, end, copied=False))
+                stretches.append(Stretch(at, start - done, done, start, copied=True))
+                stretches.append(Stretch(at + start - done, len(new), start, end, copied=False))
                 at, done = at + start - done + len(new), end
-        return [*pieces, Piece(at, len(text) - done, done, len(text), copied=True)]
+        return [*stretches, Stretch(at, len(text) - done, done, len(text), copied=True)]
 
 
-# --- One spelling for each character: no accents, compatibility forms or invisible characters, and ASCII punctuation.
-#
-# Case is kept, since it tells a name from a word, but `lower()` never changes the length of folded text.
+# Folding gives each character one spelling: no accents, compatibility forms or invisible characters, and ASCII
+# punctuation. Case is kept, since it tells a name from a word, but `lower()` never changes the length of folded text.
 
 
 _SPECIAL = {
@@ -132,6 +136,36 @@ _UNSPACED = re.compile(
 _ACCENT = re.compile("[\u0300-\u036f\u0483-\u05c7\u064b-\u0670\u1ab0-\u1dff\u20d0-\u20ff\u3099\u309a\ufe00-\ufe2f]")
 _FEW = 40
 _REMEMBERED = 30_000
+
+
+class _Folds(dict[int, str]):
+    def __missing__(self, code: int) -> str:
+        folded = _fold_character(chr(code))
+        if len(self) < _REMEMBERED:
+            self[code] = folded
+        return folded
+
+
+_FOLDS = _Folds()
+_EACH = Rewrite(re.compile(r"[^\x00-\x7f]"), lambda match: _FOLDS[ord(match[0])])
+_ASCII = bytes(range(128))
+
+
+def fold(view: View) -> View:
+    return view if view.text.isascii() else view.rewritten(fold_text(view.text), _EACH)
+
+
+def fold_text(text: str) -> str:
+    if text.isascii():
+        return text
+    others = text.encode("utf-8", "surrogatepass").translate(None, _ASCII).decode("utf-8", "surrogatepass")
+    if len(distinct := set(others)) > _FEW:
+        return text.translate(_FOLDS)
+    # Mostly there are only a few curly quotes, and `translate` would look up every character.
+    for character in sorted(distinct, key=_folds_to_another):
+        if (folded := _FOLDS[ord(character)]) != character:
+            text = text.replace(character, folded)
+    return text
 
 
 def _fold_character(character: str) -> str:
@@ -156,51 +190,6 @@ def _fold_simple(character: str) -> str:
     return f" {character} " if _UNSPACED.match(character) else character
 
 
-class _Folds(dict[int, str]):
-    def __missing__(self, code: int) -> str:
-        folded = _fold_character(chr(code))
-        if len(self) < _REMEMBERED:
-            self[code] = folded
-        return folded
-
-
-_FOLDS = _Folds()
-_EACH = Rewrite(re.compile(r"[^\x00-\x7f]"), lambda match: _FOLDS[ord(match[0])])
-_ASCII = bytes(range(128))
-
-
-def fold_text(text: str) -> str:
-    if text.isascii():
-        return text
-    others = text.encode("utf-8", "surrogatepass").translate(None, _ASCII).decode("utf-8", "surrogatepass")
-    if len(distinct := set(others)) > _FEW:
-        return text.translate(_FOLDS)
-    # Mostly there are only a few curly quotes, and `translate` would look up every character.
-    for character in sorted(distinct, key=_folds_to_another):
-        if (folded := _FOLDS[ord(character)]) != character:
-            text = text.replace(character, folded)
-    return text
-
-
-def fold(view: View) -> View:
-    return view if view.text.isascii() else view.rewritten(fold_text(view.text), _EACH)
-
-
 def _folds_to_another(character: str) -> bool:
     """Those that only gain spaces go first, or what another character folds to would gain them twice."""
     return character not in _FOLDS[ord(character)]
-
-
-# --- Text as the classes of its characters.
-#
-# A regular expression that begins with a class is tried at each character. One that begins with a literal skips ahead
-# five times as fast, and `bytes.translate` turns a class into a literal at next to no cost.
-
-
-def byte_classes(classes: Mapping[str, str | range]) -> bytes:
-    """A table for `bytes.translate` that gives each byte the name of its class, or a space."""
-    table = bytearray(b" " * 256)
-    for name, members in classes.items():
-        for member in members.encode() if isinstance(members, str) else members:
-            table[member] = ord(name)
-    return bytes(table)

@@ -1,4 +1,7 @@
-"""Whose entry a value stands in: a record goes by its owner, and prose by whom its sentence is about."""
+"""Whose each value is, and how each subject is named, as far as one text can tell.
+
+A value is the party's whose entry it stands in. A record goes by its owner, and prose by whom its sentence is about.
+"""
 
 import re
 from collections.abc import Iterator, Set
@@ -9,13 +12,10 @@ from kbench_otel.matching.entries import Entry, Person
 from kbench_otel.matching.keys import POINTERS, Hit
 from kbench_otel.matching.kinds.usage import KIN
 from kbench_otel.matching.matches import Matches, Naming, Shown, Whose
-from kbench_otel.matching.scene import Scene, is_a_namesakes, is_listed
+from kbench_otel.matching.scene import LOOK_BACK, Scene, is_a_namesakes, is_listed
 from kbench_otel.matching.search import shown_by
 
-# --- Whose entry a value stands in: a record goes by its owner, and prose by whom its sentence is about.
-
-
-_LOOK_BACK = 30
+_MARK_WORDS = 4
 _PRONOUN = re.compile(r"""[\s"']*(?:[A-Z][^,.\n]{0,60}, )?(?:s?he|they|his|her|their)\b""", re.IGNORECASE)
 _IN_APPOSITION = re.compile(
     r"(?:(?P<verb>(?P<who>,? who)? (?:is|was|works as|lives|lived))|[,:\n]| -| ?\(|)"
@@ -26,7 +26,61 @@ _HIS_OR_HER = {"he": re.compile(r"\bhis\b", re.IGNORECASE), "she": re.compile(r"
 _ABOUT_KIN = re.compile(rf"(?:^|_)(?:{KIN}|emergency|manager|doctor)s?(?:_|$)")
 
 
-def whose_entry(scene: Scene, hit: Hit) -> tuple[Whose, Entry]:
+def attributed(scene: Scene, certain: Set[str]) -> Matches:
+    """Of the subjects who are `certain` already, it matters only whether a value is in another person's entry."""
+    subjects: set[str] = set()
+    values: set[Shown] = set()
+    namings: dict[bool, set[Naming]] = {False: set(), True: set()}
+    for subject, hits in scene.hits.items():
+        is_sure = subject in certain
+        for hit in (hit for hit in hits if hit.role not in ("hint", "reference")):
+            shown = None if hit.role in POINTERS else shown_by(hit, scene.found)
+            if shown and (shown._replace(whose="own") in values or (is_sure and shown in values)):
+                continue
+            if shown:
+                values.add(shown := _with_owner(scene, hit, shown, is_sure=subject in certain))
+            if shown is None or shown.distinctive:
+                subjects.add(subject)
+                if not is_sure:
+                    namings[in_a_list := is_listed(scene, hit)].update(_naming(scene, hit, shown))
+                    is_sure = bool(shown and not shown.shareable and not in_a_list)
+    return Matches(frozenset(subjects), frozenset(values), frozenset(namings[False]), frozenset(namings[True]))
+
+
+def _with_owner(scene: Scene, hit: Hit, shown: Shown, *, is_sure: bool) -> Shown:
+    if (shown.distinctive and not shown.shareable) or (shown.shareable and is_sure):
+        return shown  # It counts in anyone's entry.
+    whose, entry = _whose_entry(scene, hit)
+    if whose == "own" and not (shown.distinctive or is_sure) and is_a_namesakes(scene, entry, hit.claim.subject):
+        whose = "namesake"
+    if whose in ("nobody", "hinted") and not shown.distinctive:
+        return shown  # Only a date goes with a hint, and the search has told whether this one does.
+    return shown._replace(whose=whose)
+
+
+def _naming(scene: Scene, hit: Hit, shown: Shown | None) -> Iterator[Naming]:
+    subject = hit.claim.subject
+    if shown and shown.shareable and shown.whose == "another":
+        return
+    if shown is None:
+        yield Naming(subject, "id" if hit.role == "id" else "name", _marks(scene, hit))
+    else:
+        is_open = shown.shareable and shown.whose == "nobody"
+        yield Naming(subject, "secret", frozenset([hash(shown.secret)] if is_open else []))
+
+
+def _marks(scene: Scene, hit: Hit) -> frozenset[int]:
+    plain = scene.page.plain
+    before = plain[max(hit.start - 80, 0) : hit.start].split()[-_MARK_WORDS:]
+    after = plain[hit.end : hit.end + 80].split()[:_MARK_WORDS]
+    sides = (words for words in (before, after) if len(words) == _MARK_WORDS)
+    return frozenset(hash((hit.claim.subject, *words)) for words in sides)
+
+
+# Whose entry a value stands in.
+
+
+def _whose_entry(scene: Scene, hit: Hit) -> tuple[Whose, Entry]:
     """The innermost entry that says anything decides."""
     chain = scene.whole.around(hit.start)
     for inner, entry in zip([chain[0], *chain], chain, strict=False):
@@ -48,7 +102,7 @@ def _in_row(scene: Scene, hit: Hit, entry: Entry) -> Whose | None:
 
 def _by_owner(scene: Scene, hit: Hit, entry: Entry) -> Whose | None:
     """The name under a key such as `name` or `customer` says whose the whole record is."""
-    owners = [person for person in scene.people_in(entry) if person.part == "owner"]
+    owners = [person for person in scene.people_in(entry) if person.standing == "owner"]
     found = [_pointing(scene, hit, person.start, person.end) for person in owners]
     if not owners or any(found):
         return "own" if "own" in found else "hinted" if owners else None
@@ -88,12 +142,12 @@ def _in_prose(scene: Scene, hit: Hit, entry: Entry) -> Whose | None:
     start, end = scene.sentence(hit, entry)
     if (whose := _pointing(scene, hit, start, end)) == "own":
         return whose
-    leads = (each for each in reversed(strangers) if each.start < hit.start and each.part != "passing")
+    leads = (each for each in reversed(strangers) if each.start < hit.start and each.standing != "passing")
     lead = next((each for each in leads if not _is_an_aside(scene, each, entry, start)), None)
-    if lead and (lead.part != "speaker" or hit.claim.shareable) and not _refers(scene, hit, lead.start, start):
+    if lead and (lead.standing != "speaker" or hit.claim.shareable) and not _refers(scene, hit, lead.start, start):
         is_named = not {*scene.text[lead.start : lead.end].split()}.isdisjoint(scene.text[start : hit.start].split())
         goes_on = is_named or lead.start >= start or _PRONOUN.match(scene.text, start) or entry.shape != "paragraph"
-        is_theirs = lead.part == "speaker" or (lead.part == "described" and goes_on)
+        is_theirs = lead.standing == "speaker" or (lead.standing == "described" and goes_on)
         return "another" if is_theirs and not whose else "nobody"
     if lead and not _refers(scene, hit, start, end) and not _led_since(scene, hit, entry, lead):
         return "nobody"
@@ -112,9 +166,9 @@ def _is_an_aside(scene: Scene, person: Person, entry: Entry, sentence: int) -> b
 def _going_on(scene: Scene, hit: Hit, entry: Entry) -> Whose | None:
     """An entry that says nothing goes on from the prose or the heading before it, until that is about someone else."""
     siblings = entry.parent.children if entry.parent and entry.shape != "list" else []
-    for earlier in reversed(siblings[max(entry.place - _LOOK_BACK, 0) : entry.place]):
+    for earlier in reversed(siblings[max(entry.place - LOOK_BACK, 0) : entry.place]):
         is_peer = earlier.shape == entry.shape != "paragraph" and not _is_a_sequel(scene, earlier, entry)
-        strangers = [each for each in scene.strangers(hit, earlier) if each.part not in ("passing", "speaker")]
+        strangers = [each for each in scene.strangers(hit, earlier) if each.standing not in ("passing", "speaker")]
         if strangers and not _refers(scene, hit, strangers[-1].start, earlier.end):
             is_heading = strangers[-1].end + 3 >= earlier.end and earlier.shape == "paragraph"
             return "another" if is_heading and not _is_about_kin(hit.claim.field) else "nobody"
@@ -184,60 +238,3 @@ def _is_a_row(entry: Entry) -> bool:
 def _is_about_kin(field: str) -> bool:
     """Such a value stands beside another name by its nature."""
     return bool(_ABOUT_KIN.search(field))
-
-
-# --- Rule 3, as far as one text can tell: whose each value is, and how each subject is named.
-
-
-_MARK_WORDS = 4
-
-
-def attributed(scene: Scene, certain: Set[str]) -> Matches:
-    """Of the subjects who are `certain` already, it matters only whether a value is in another person's entry."""
-    subjects: set[str] = set()
-    values: set[Shown] = set()
-    namings: dict[bool, set[Naming]] = {False: set(), True: set()}
-    for subject, hits in scene.hits.items():
-        is_sure = subject in certain
-        for hit in (hit for hit in hits if hit.role not in ("hint", "reference")):
-            shown = None if hit.role in POINTERS else shown_by(hit, scene.found)
-            if shown and (shown._replace(whose="own") in values or (is_sure and shown in values)):
-                continue
-            if shown:
-                values.add(shown := _with_owner(scene, hit, shown, is_sure=subject in certain))
-            if shown is None or shown.distinctive:
-                subjects.add(subject)
-                if not is_sure:
-                    namings[in_a_list := is_listed(scene, hit)].update(_naming(scene, hit, shown))
-                    is_sure = bool(shown and not shown.shareable and not in_a_list)
-    return Matches(frozenset(subjects), frozenset(values), frozenset(namings[False]), frozenset(namings[True]))
-
-
-def _with_owner(scene: Scene, hit: Hit, shown: Shown, *, is_sure: bool) -> Shown:
-    if (shown.distinctive and not shown.shareable) or (shown.shareable and is_sure):
-        return shown  # It counts in anyone's entry.
-    whose, entry = whose_entry(scene, hit)
-    if whose == "own" and not (shown.distinctive or is_sure) and is_a_namesakes(scene, entry, hit.claim.subject):
-        whose = "namesake"
-    if whose in ("nobody", "hinted") and not shown.distinctive:
-        return shown  # Only a date goes with a hint, and the search has told whether this one does.
-    return shown._replace(whose=whose)
-
-
-def _naming(scene: Scene, hit: Hit, shown: Shown | None) -> Iterator[Naming]:
-    subject = hit.claim.subject
-    if shown and shown.shareable and shown.whose == "another":
-        return
-    if shown is None:
-        yield Naming(subject, "id" if hit.role == "id" else "name", _marks(scene, hit))
-    else:
-        is_open = shown.shareable and shown.whose == "nobody"
-        yield Naming(subject, "secret", frozenset([hash(shown.secret)] if is_open else []))
-
-
-def _marks(scene: Scene, hit: Hit) -> frozenset[int]:
-    plain = scene.page.plain
-    before = plain[max(hit.start - 80, 0) : hit.start].split()[-_MARK_WORDS:]
-    after = plain[hit.end : hit.end + 80].split()[:_MARK_WORDS]
-    sides = (words for words in (before, after) if len(words) == _MARK_WORDS)
-    return frozenset(hash((hit.claim.subject, *words)) for words in sides)

@@ -1,14 +1,14 @@
-"""Take an address of the forget set apart. It is in no one country's format, so this goes by the shape of each part."""
+"""Take an address of the forget set apart. It is in no one country's format, so this goes by the shape of each part.
+
+The words that addresses shorten are here too. English street types are as in USPS Publication 28.
+"""
 
 import re
 from dataclasses import dataclass
 
 from kbench_otel.matching.page import words_of
 
-# --- The words of an address that are often shortened. English street types are as in USPS Publication 28.
-
-
-_STREET_TYPES = """
+_SHORTENED_TYPES = """
     alley aly, avenue ave av, bayou byu, beach bch, bend bnd, bluff blf, bluffs blfs, boulevard blvd bd boul, branch br,
     bridge brg, brook brk, brooks brks, burg bg, burgs bgs, bypass byp, camp cp, canyon cyn, cape cpe,
     causeway cswy, center ctr centre, centers ctrs, circle cir, circles cirs, cliff clf, cliffs clfs, close cl,
@@ -32,7 +32,7 @@ _STREET_TYPES = """
     union un, unions uns, valley vly, valleys vlys, viaduct via, view vw, views vws, village vlg, villages vlgs,
     ville vl, vista vis, walk, walks, wall, way wy, ways, well wl, wells wls
 """
-_OTHERS = """
+_SHORTENED_OTHERS = """
     north n, south s, east e, west w, northeast ne, northwest nw, southeast se, southwest sw, saint st,
     1st first, 2nd second, 3rd third, 4th fourth, 5th fifth, 6th sixth, 7th seventh, 8th eighth, 9th ninth,
     10th tenth, strasse str, platz pl, calle c, avenida av avda, piazza pza, corso cso,
@@ -44,8 +44,8 @@ def _groups(text: str) -> list[tuple[str, ...]]:
     return [tuple(group.split()) for group in text.split(",")]
 
 
-STREET_TYPES = frozenset(word for group in _groups(_STREET_TYPES) for word in group)
-_SAME_WORDS = {word: group for group in _groups(_OTHERS) + _groups(_STREET_TYPES) for word in group}
+STREET_TYPES = frozenset(word for group in _groups(_SHORTENED_TYPES) for word in group)
+_SAME_WORDS = {word: group for group in _groups(_SHORTENED_OTHERS) + _groups(_SHORTENED_TYPES) for word in group}
 _IN_TWO_WORDS = {"ne": "n e", "nw": "n w", "se": "s e", "sw": "s w", "po": "post office"}
 _PARTICLES = frozenset(("da", "das", "de", "del", "della", "des", "di", "do", "dos", "du", "la", "las", "los"))
 
@@ -54,28 +54,13 @@ LOOSE_TYPES = (
     "в?ул|улиц[аеыу]|вулиц[яі]|пр|пр-к?т|просп|проспекте?|пер|переул(?:ок|ке)|б-р|бульваре?|наб|ш|шоссе|ul|ulica"
 )
 HOUSE = "д|доме?|буд|no?|nro?|num|numero|number"
-UNIT = "apartment|apto?|appt|app|suite|ste|unit|flat|room|rm|psc|cmr|wohnung|whg|piso|кв|квартир[ае]|оф|офис"
-
-
-def same_words(word: str, at: int) -> tuple[str, ...]:
-    """The ways to write a word at this position in the name of a street or a town, the usual one first."""
-    return ("saint", "st") if word == "st" and at == 0 else _SAME_WORDS.get(word, (word,))
-
-
-def street_spellings(word: str, at: int) -> tuple[str, ...]:
-    """Those ways, and in a street's name also `N.W.` in two words, and the `de` of `Calle de Alba` in none."""
-    ways = same_words(word, at)
-    return (*ways, "") if at and word in _PARTICLES else (*ways, *filter(None, map(_IN_TWO_WORDS.get, ways)))
-
-
-# --- Take an address of the forget set apart. It is in no one country's format, so this goes by the shape of each part.
-
+_UNIT_WORDS = "apartment|apto?|appt|app|suite|ste|unit|flat|room|rm|psc|cmr|wohnung|whg|piso|кв|квартир[ае]|оф|офис"
 
 POSTCODE = (
     r"\d{5}(?=-\d{4}\b)|\d{2,5}-\d{3,4}|\d{4,6}|\d{3} \d\d|[a-z]{1,2}\d[a-z\d]? ?\d[a-z]{2}|[a-z]\d[a-z] ?\d[a-z]\d"
 )
 UNIT_NUMBER = (
-    rf"(?:(?:\b(?:{UNIT})(?![^\W\d])[ .#:_+-]{{0,3}}(?:no\.? ?)?|# ?)|(?=\d+ +室))"
+    rf"(?:(?:\b(?:{_UNIT_WORDS})(?![^\W\d])[ .#:_+-]{{0,3}}(?:no\.? ?)?|# ?)|(?=\d+ +室))"
     r"(?P<unit>\d{1,6}(?:-?[a-z])?|[a-z]-?\d{0,4})(?![^\W_])(?: +室)?"
 )
 HOUSE_NUMBER = (
@@ -123,16 +108,7 @@ class Address:
     """The words of the building, the floor and the unit."""
 
 
-def street_line(folded: str) -> tuple[str, tuple[str, ...]] | None:
-    """The house number and the street, which is all that compiling needs, without `parse` where that can be."""
-    line = _COMMONEST_LINE.match(folded.lower())
-    if line and line[3] in STREET_TYPES:
-        return line[1], tuple(line[2].split())
-    address = parse(folded)
-    return (address.number, address.street) if address else None
-
-
-def parse(folded: str) -> Address | None:
+def parse_address(folded: str) -> Address | None:
     """None for what is only the name of a place, such as a town."""
     text = folded.lower()[:_LONGEST]
     if postcode := _POSTCODE_FIRST.match(text):
@@ -161,6 +137,26 @@ def parse(folded: str) -> Address | None:
         place=tuple(place),
         inside=tuple(inside),
     )
+
+
+def street_line(folded: str) -> tuple[str, tuple[str, ...]] | None:
+    """The house number and the street, which is all that compiling needs, read quickly where that can be."""
+    line = _COMMONEST_LINE.match(folded.lower())
+    if line and line[3] in STREET_TYPES:
+        return line[1], tuple(line[2].split())
+    address = parse_address(folded)
+    return (address.number, address.street) if address else None
+
+
+def same_words(word: str, at: int) -> tuple[str, ...]:
+    """The ways to write a word at this position in the name of a street or a town, the usual one first."""
+    return ("saint", "st") if word == "st" and at == 0 else _SAME_WORDS.get(word, (word,))
+
+
+def street_spellings(word: str, at: int) -> tuple[str, ...]:
+    """Those ways, and in a street's name also `N.W.` in two words, and the `de` of `Calle de Alba` in none."""
+    ways = same_words(word, at)
+    return (*ways, "") if at and word in _PARTICLES else (*ways, *filter(None, map(_IN_TWO_WORDS.get, ways)))
 
 
 def compact(written: str) -> str:

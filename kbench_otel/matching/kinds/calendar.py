@@ -1,4 +1,4 @@
-"""The words for months and days."""
+"""Read the month and the day that stand around a year, in digits or in the words of several languages."""
 
 import re
 from collections.abc import Iterator
@@ -7,9 +7,6 @@ from typing import NamedTuple
 from kbench_otel.forget_set.months import MONTHS
 from kbench_otel.matching.page import Page, skeleton, words_of
 from kbench_otel.matching.view import fold_text
-
-# --- The words for months and days.
-
 
 HAN_DIGITS = "〇一二三四五六七八九"
 
@@ -34,27 +31,7 @@ ORDINAL = (
     rf"|(?=[efnpst][ehiorw])(?:(?:twenty|thirty)[ -]?(?:{'|'.join(_UNITS)})|{'|'.join(_DAY_WORDS)})"
 )
 DAY = rf"(?:{ORDINAL}|\d\d?)"
-HAN_NUMBER = rf"\d\d?|[{HAN_DIGITS}十](?: +[{HAN_DIGITS}十]){{0,2}}"
-
-
-def month_number(word: str) -> int:
-    """From a name, a number or a numeral; 0 if it is no month."""
-    return int(word) if word.isdigit() else _MONTHS.get(word.replace(" ", ""), 0)
-
-
-def day_number(word: str) -> int:
-    digits = _DIGITS.match(word)
-    return int(digits[0]) if digits else _DAYS.get(word.replace("-", "").replace(" ", ""), 0)
-
-
-def names_a_month(words: list[str]) -> bool:
-    """Whether a month may end a date's first half here. This quick test saves parsing what stands before most years."""
-    # A clock and its zone can come between, as in "Mar 27 08:15:00 UTC".
-    near = words[-7:] if "".join(words[-4:-2]).isdigit() or "year" in words[-2:] else words[-4:]
-    return words[-1].strip("0123456789") in _MONTHS or not _MONTHS.keys().isdisjoint(near)
-
-
-# --- Read the month and the day that stand around a year.
+_HAN_NUMBER = rf"\d\d?|[{HAN_DIGITS}十](?: +[{HAN_DIGITS}十]){{0,2}}"
 
 
 def _either(characters: str) -> str:
@@ -69,7 +46,7 @@ _AFTER_YEAR = [
         rf"(?P<gap>{_SEPARATOR})(?P<month>\d\d?)(?P=gap)(?P<day>\d\d?)(?!\d)",
         r"(?P<gap>[ :])(?P<month>\d\d)(?P=gap)(?P<day>\d\d)(?!\d)",
         rf"(?:,? on |{_GAP})(?P<month>{MONTH}){_GAP}(?P<day>{DAY})(?![^\W_t]|:\d)",
-        rf" +{_either('年년')} +(?P<month>{HAN_NUMBER}) *{_either('月월')} +(?P<day>{HAN_NUMBER})"
+        rf" +{_either('年년')} +(?P<month>{_HAN_NUMBER}) *{_either('月월')} +(?P<day>{_HAN_NUMBER})"
         rf"(?: *{_either('日号號일')})?",
     )
 ]
@@ -135,6 +112,46 @@ def year_last(page: Page, start: int, end: int) -> Iterator[DateReading]:
         yield DateReading(worded[0], end, *worded[1:])
 
 
+def needs_no_century(page: Page, reading: DateReading) -> bool:
+    """With a year of two digits, much else looks like a date: `3.27.84`, `27 03 84`, `on March 27, 84 people`."""
+    written = page.lower[reading.start : reading.end]
+    if written.replace(" ", "").isdigit() or "_" in written or _VERSION_NUMBER.fullmatch(written):
+        return False
+    if written[-3] == " " and written[-2:].isdigit() and _COUNTS_SOMETHING.match(page.lower, reading.end):
+        return False
+    return not page.before(_VERSION, reading.start, 16)
+
+
+def is_whole_date(page: Page, reading: DateReading) -> bool:
+    """A date in digits can be a stretch of a serial number or of an IP address."""
+    start, end = reading.start, reading.end
+    written = page.lower[start:end]
+    if page.in_email_address(start, end):
+        return False
+    if any(map(str.isalpha, written)):
+        return True
+    gap = written.lstrip("0123456789")[0]
+    goes_on = gap not in " ," and any(map(str.isdigit, page.joined_to(start, end, gap)))
+    return bool(_ENDS_WELL.match(page.lower, end)) and (not goes_on or _is_in_range(page.lower, start, end))
+
+
+def month_number(word: str) -> int:
+    """From a name, a number or a numeral; 0 if it is no month."""
+    return int(word) if word.isdigit() else _MONTHS.get(word.replace(" ", ""), 0)
+
+
+def day_number(word: str) -> int:
+    digits = _DIGITS.match(word)
+    return int(digits[0]) if digits else _DAYS.get(word.replace("-", "").replace(" ", ""), 0)
+
+
+def names_a_month(words: list[str]) -> bool:
+    """Whether a month may end a date's first half here. This quick test saves parsing what stands before most years."""
+    # A clock and its zone can come between, as in "Mar 27 08:15:00 UTC".
+    near = words[-7:] if "".join(words[-4:-2]).isdigit() or "year" in words[-2:] else words[-4:]
+    return words[-1].strip("0123456789") in _MONTHS or not _MONTHS.keys().isdisjoint(near)
+
+
 def _commonest(page: Page, start: int, words: list[str]) -> tuple[int, int, int] | None:
     """`March 27, ` and `27 March `, read without the patterns, which take ten times as long."""
     one, two = words[-2:] if len(words) > 1 else ("", "")
@@ -156,29 +173,6 @@ def _in_words(page: Page, start: int) -> tuple[int, int, int] | None:
         if (found := page.before(pattern, start, _REACH)) and (month := month_number(found["month"])):
             return found.start(), month, day_number(found["day"])
     return None
-
-
-def needs_no_century(page: Page, reading: DateReading) -> bool:
-    """With a year of two digits, much else looks like a date: `3.27.84`, `27 03 84`, `on March 27, 84 people`."""
-    written = page.lower[reading.start : reading.end]
-    if written.replace(" ", "").isdigit() or "_" in written or _VERSION_NUMBER.fullmatch(written):
-        return False
-    if written[-3] == " " and written[-2:].isdigit() and _COUNTS_SOMETHING.match(page.lower, reading.end):
-        return False
-    return not page.before(_VERSION, reading.start, 16)
-
-
-def is_whole(page: Page, reading: DateReading) -> bool:
-    """A date in digits can be a stretch of a serial number or of an IP address."""
-    start, end = reading.start, reading.end
-    written = page.lower[start:end]
-    if page.in_email_address(start, end):
-        return False
-    if any(map(str.isalpha, written)):
-        return True
-    gap = written.lstrip("0123456789")[0]
-    goes_on = gap not in " ," and any(map(str.isdigit, page.joined_to(start, end, gap)))
-    return bool(_ENDS_WELL.match(page.lower, end)) and (not goes_on or _is_in_range(page.lower, start, end))
 
 
 def _is_in_range(text: str, start: int, end: int) -> bool:

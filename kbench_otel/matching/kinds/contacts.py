@@ -1,4 +1,7 @@
-"""E-mail addresses and phone numbers of which the forget set has only a SHA-256 or HMAC digest."""
+"""E-mail addresses and phone numbers, whether the forget set has them in full or only as a SHA-256 or HMAC digest.
+
+An address's punctuation matters: `a.b@example.org` and `ab@example.org` are two people. A number's does not.
+"""
 
 import hashlib
 import hmac
@@ -10,12 +13,16 @@ from typing import NamedTuple
 from kbench_otel.forget_set import ForgetSet
 from kbench_otel.matching.keys import Hit, Index, Keys, Role
 from kbench_otel.matching.kinds import Kind
-from kbench_otel.matching.kinds.identifiers import SHORTEST, TAIL, add_ending, is_whole_number, numbers_on, tails_on
+from kbench_otel.matching.kinds.identifiers import (
+    FEWEST_DIGITS,
+    TAIL,
+    add_ending,
+    is_whole_number,
+    numbers_on,
+    tails_on,
+)
 from kbench_otel.matching.page import FILE_TYPE, Page, folded
 from kbench_otel.matching.screen import Screen
-
-# --- E-mail addresses. Their punctuation matters: `a.b@example.org` and `ab@example.org` are two people.
-
 
 _MAILBOX = r"[\w.+'%-]{1,64}"
 _DOMAIN = r"[^\W_](?:[^\W_]|-){0,62}(?:\.[^\W_](?:[^\W_]|-(?!-)){0,62}){1,8}"
@@ -24,19 +31,6 @@ _AT_DOMAIN = re.compile(f"@ ?{_DOMAIN}")
 _MAILBOX_BEFORE = re.compile(rf"(?<![\w.+'%-]){_MAILBOX} ?\Z")
 # Where an address can begin inside what looks like one: after a quote, emphasis, SQL's `%` or an ellipsis.
 _OPENING = re.compile(r"\A[_.+'%-]+|\A[bfru]'|'%|\.\.+|--+")
-
-
-def addresses_on(page: Page) -> Iterator[tuple[int, int, str]]:
-    """The range and the text of each e-mail address."""
-    text = page.lower
-    for domain in _AT_DOMAIN.finditer(text) if "@" in text else ():
-        if mailbox := page.before(_MAILBOX_BEFORE, domain.start(), 66):
-            first = mailbox.start()
-            dots = (at for at in range(*domain.span()) if text[at] in ".-")
-            ends = [domain.end(), *(at for at in dots if page.lenient or FILE_TYPE.fullmatch(text, at, domain.end()))]
-            starts = {0, *(opening.end() for opening in _OPENING.finditer(mailbox[0]))}
-            for start in range(first, domain.start()) if page.lenient else (first + at for at in starts):
-                yield from ((start, end, text[start:end].replace(" ", "")) for end in ends)
 
 
 class Emails(Kind[str]):
@@ -52,43 +46,46 @@ class Emails(Kind[str]):
         return Keys([(f"email {parsed}", None)], sweeps=[_sweep_emails])
 
     def leave_clues(self, screen: Screen, subject: str, value: str, parsed: str) -> None:
-        screen.add_token(parsed, subject, _tokens)
+        screen.add_token(parsed, subject, _email_tokens)
 
 
-def _tokens(page: Page) -> list[str]:
-    return [address for _, _, address in addresses_on(page)]
+def emails_on(page: Page) -> Iterator[tuple[int, int, str]]:
+    """The range and the text of each e-mail address."""
+    text = page.lower
+    for domain in _AT_DOMAIN.finditer(text) if "@" in text else ():
+        if mailbox := page.before(_MAILBOX_BEFORE, domain.start(), 66):
+            first = mailbox.start()
+            dots = (at for at in range(*domain.span()) if text[at] in ".-")
+            ends = [domain.end(), *(at for at in dots if page.lenient or FILE_TYPE.fullmatch(text, at, domain.end()))]
+            starts = {0, *(found.end() for found in _OPENING.finditer(mailbox[0]))}
+            for start in range(first, domain.start()) if page.lenient else (first + at for at in starts):
+                yield from ((start, end, text[start:end].replace(" ", "")) for end in ends)
+
+
+def _email_tokens(page: Page) -> list[str]:
+    return [address for _, _, address in emails_on(page)]
 
 
 def _sweep_emails(page: Page, index: Index) -> Iterator[Hit]:
-    for start, end, address in addresses_on(page):
+    for start, end, address in emails_on(page):
         for claim in index[f"email {address}"]:
             yield Hit(start, end, "distinctive", claim)
 
 
-# --- Phone numbers, in national and international form.
+# Phone numbers, in national and international form.
 
 
-_WRITTEN = re.compile(r"(?:tel:)?\s*(\(?\+)?([\d\s().\-/]+?)[\s,;]*(?:(?:x|ext|#|доб)[.= ]*\d+)?", re.IGNORECASE)
+_PHONE = re.compile(r"(?:tel:)?\s*(\(?\+)?([\d\s().\-/]+?)[\s,;]*(?:(?:x|ext|#|доб)[.= ]*\d+)?", re.IGNORECASE)
 _NOT_DIGIT = re.compile("[^0-9]")
-COUNTRY_BEFORE = re.compile(r"(?<![\w+])\+\d{1,3}[ ().-]{1,3}\Z")
+_COUNTRY_BEFORE = re.compile(r"(?<![\w+])\+\d{1,3}[ ().-]{1,3}\Z")
 _EXIT_CODES = ("", "00", "011", "810")
 
 
-class Dialling(NamedTuple):
+class _Dialling(NamedTuple):
     """The country's code, and the prefix that calls within the country take. Both are empty if it is not known."""
 
     country: str
     trunk: str
-
-
-def dialling_of(region: str | None) -> Dialling:
-    if region is None:
-        return Dialling("", "")
-    import phonenumbers  # It takes longer to import than all of this package.
-
-    return Dialling(
-        str(phonenumbers.country_code_for_region(region)), phonenumbers.ndd_prefix_for_region(region, True) or ""
-    )
 
 
 class Phones(Kind[str]):
@@ -96,59 +93,69 @@ class Phones(Kind[str]):
 
     def __init__(self, forget_set: ForgetSet) -> None:
         super().__init__(forget_set)
-        self._diallings: dict[str, Dialling] = {}
+        self._diallings: dict[str, _Dialling] = {}
 
     def parse(self, field: str, value: str) -> str | None:
         """As `<country>,<trunk prefix>,<national number>`."""
-        if (written := _WRITTEN.fullmatch(folded(value).replace("(0)", "")[:64])) is None:
+        if (written := _PHONE.fullmatch(folded(value).replace("(0)", "")[:64])) is None:
             return None
         digits = _NOT_DIGIT.sub("", written[2])
         if written[1] or digits.startswith("00"):
             digits = digits.lstrip("0")
             dialling = next((found for size in (1, 2, 3) if (found := self._dialling(digits[:size])).country), None)
-            dialling = dialling or Dialling("", "")
+            dialling = dialling or _Dialling("", "")
             national = digits.removeprefix(dialling.country)
         else:
             dialling = self._dialling("")
             national = _without_trunk(digits, dialling)
-        return ",".join((*dialling, national)) if SHORTEST <= len(national) <= 15 else None
+        return ",".join((*dialling, national)) if FEWEST_DIGITS <= len(national) <= 15 else None
 
     def keys(self, field: str, value: str, parsed: str) -> Keys:
         """Every form of a number has its last digits."""
-        keys = Keys([(f"phone {parsed[-SHORTEST:]}", parsed)], sweeps=[_sweep_phones])
+        keys = Keys([(f"phone {parsed[-FEWEST_DIGITS:]}", parsed)], sweeps=[_sweep_phones])
         add_ending(keys, parsed)
         return keys
 
     def leave_clues(self, screen: Screen, subject: str, value: str, parsed: str) -> None:
         screen.add_token(parsed[-TAIL:], subject, tails_on)
 
-    def _dialling(self, code: str) -> Dialling:
+    def _dialling(self, code: str) -> _Dialling:
         if code not in self._diallings:
             region = self.forget_set.phone_region
             if code:
                 import phonenumbers
 
                 region = phonenumbers.region_code_for_country_code(int(code))
-            self._diallings[code] = dialling_of(region if region not in ("ZZ", "001") else None)
+            self._diallings[code] = _dialling_of(region if region not in ("ZZ", "001") else None)
         return self._diallings[code]
+
+
+def _dialling_of(region: str | None) -> _Dialling:
+    if region is None:
+        return _Dialling("", "")
+    import phonenumbers  # It takes longer to import than all of this package.
+
+    return _Dialling(
+        str(phonenumbers.country_code_for_region(region)), phonenumbers.ndd_prefix_for_region(region, True) or ""
+    )
 
 
 def _sweep_phones(page: Page, index: Index) -> Iterator[Hit]:
     for start, end, digits in numbers_on(page):
-        for claim in index[f"phone {digits[-SHORTEST:]}"]:
+        for claim in index[f"phone {digits[-FEWEST_DIGITS:]}"]:
             rings = _rings(claim.detail, digits, page.text[max(start - 2, 0) : start])
-            if rings and not page.before(COUNTRY_BEFORE, start, 8) and is_whole_number(page, start, end):
-                yield Hit(opening(page, start, end), end, _role(claim.detail), claim)
+            if rings and not page.before(_COUNTRY_BEFORE, start, 8) and is_whole_number(page, start, end):
+                yield Hit(_number_start(page, start, end), end, _role(claim.detail), claim)
 
 
-def opening(page: Page, start: int, end: int) -> int:
+def _number_start(page: Page, start: int, end: int) -> int:
     """Where the number begins, with its `+` or its bracket."""
     start -= page.text[start - 1] == "+"
     written = page.text[start:end]
     return start - (page.text[start - 1] == "(" and written.count(")") > written.count("("))
 
 
-def _without_trunk(digits: str, dialling: Dialling) -> str:
+def _without_trunk(digits: str, dialling: _Dialling) -> str:
     if len(digits) == 11 and digits[0] in "178" and dialling.country in ("", "1", "7"):
         return digits[1:]
     if dialling.country and len(digits) > 10 and digits.startswith(dialling.country):
@@ -176,7 +183,7 @@ def _rings(number: str, digits: str, before: str) -> bool:
     return may_be_national and (prefix in ("", "0", "1", "7", "8") or (prefix.startswith("00") and len(prefix) <= 5))
 
 
-# --- E-mail addresses and phone numbers of which the forget set has only a SHA-256 or HMAC digest.
+# Digests. Whatever on a page could be an address or a number is digested, and looked up.
 
 
 _DIGEST = re.compile("[0-9a-f]{64}")
@@ -199,22 +206,22 @@ class Digests(Kind[str]):
         screen.add_token(parsed, subject, self._tokens)
 
     @cached_property
-    def _dialling(self) -> Dialling:
+    def _dialling(self) -> _Dialling:
         """Ten digits with no country are most often North American, and a wrong guess matches nothing."""
-        return dialling_of(region) if (region := self.forget_set.phone_region) else Dialling("1", "1")
+        return _dialling_of(region) if (region := self.forget_set.phone_region) else _Dialling("1", "1")
 
     def _tokens(self, page: Page) -> Iterator[str]:
-        yield from (self._digest(address) for _, _, address in addresses_on(page))
+        yield from (self._digest(address) for _, _, address in emails_on(page))
         for number in numbers_on(page):
             yield from map(self._digest, self._forms(page, *number))
 
     def _sweep(self, page: Page, index: Index) -> Iterator[Hit]:
-        for start, end, address in addresses_on(page):
+        for start, end, address in emails_on(page):
             yield from _read_digest(page, start, end, self._digest(address), index)
         for start, end, digits in numbers_on(page):
             for digest in map(self._digest, self._forms(page, start, end, digits)):
                 if index[f"digest {digest}"] and is_whole_number(page, start, end):
-                    yield from _read_digest(page, opening(page, start, end), end, digest, index)
+                    yield from _read_digest(page, _number_start(page, start, end), end, digest, index)
 
     def _forms(self, page: Page, start: int, end: int, digits: str) -> list[str]:
         if len(digits) > _E164_DIGITS + 2:
@@ -224,7 +231,7 @@ class Digests(Kind[str]):
             digits.removeprefix("00"),
             "".join(filter(str.isdigit, page.text[start:end].replace("(0)", ""))),
         }
-        if not page.before(COUNTRY_BEFORE, start, 8):
+        if not page.before(_COUNTRY_BEFORE, start, 8):
             international.add(country + digits.removeprefix(trunk))
         return [*international, *(f"+{form}" for form in international)]
 

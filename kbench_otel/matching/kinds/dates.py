@@ -1,4 +1,7 @@
-"""Dates. The year is the anchor, and what stands around it is parsed and looked up, so a date has few keys."""
+"""Dates. The year is the anchor, and what stands around it is parsed and looked up, so a date has few keys.
+
+A date can also come out in fragments, which count once they are all there.
+"""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -15,7 +18,7 @@ from kbench_otel.matching.kinds.calendar import (
     ORDINAL,
     DateReading,
     day_number,
-    is_whole,
+    is_whole_date,
     month_number,
     names_a_month,
     needs_no_century,
@@ -25,10 +28,127 @@ from kbench_otel.matching.kinds.calendar import (
 from kbench_otel.matching.matches import Fragment
 from kbench_otel.matching.page import Page, folded, words_of
 
-# --- A year, a month or a day that is given as a part of a date: `birth_year: 1984`, `born in March`.
+_EPOCH = date(1970, 1, 1)
+_SHORT_MONTHS = words_of("jan feb mar apr may jun jul aug sep oct nov dec")
+_GIVEN_AS_DATE = re.compile(r"""(?:date|dob|birth|born|time|_at|_on)\w*["':=>( ]{1,4}-?\Z""")
+_GIVEN_AS_EPOCH = re.compile(r"""(?:["'_](?:seconds|millis)|epoch\w*|numberlong|["']\d+)["':= ]{1,4}-?\Z""")
+"""Protobuf, Firestore, MongoDB and pandas put it a level below the date's key."""
+_LABEL = re.compile(r"(?:dob|born|birth|date)[-_]\Z")
+_WITH_TIME = re.compile(r"(?<![^\W_])\d{8}(?=t\d{4}|0000(?:00)?(?!\d))")
+_YEAR = re.compile(r" [12]\d{3}(?= )")
+_NUMBER = re.compile(r"\d+")
+_COMPACT = ((0, 4, 6), (4, 2, 0), (4, 0, 2))
+"""Where the year, the month and the day begin in a date of eight digits."""
 
 
-BIRTH = (
+class Dates(Kind[date]):
+    def parse(self, field: str, value: str) -> date | None:
+        try:
+            return date.fromisoformat(value) if len(value) == 10 and value[4] == value[7] == "-" else None
+        except ValueError:
+            return None
+
+    def keys(self, field: str, value: str, parsed: date) -> Keys:
+        yyyy, mm, dd = value.split("-")
+        han = [HAN_DIGITS[int(digit)] for digit in yyyy]
+        keys = Keys([(f"date {year}-{mm}-{dd}", value) for year in (yyyy, yyyy[2:], "".join(han))])
+        keys.anchors.append((yyyy, _read_year))
+        keys.phrases += ([yyyy[2:]], _read_short_year), (han, _read_han_year)
+        for word in {yyyy + mm + dd, dd + mm + yyyy, mm + dd + yyyy, dd + _SHORT_MONTHS[parsed.month - 1] + yyyy[2:]}:
+            keys.add_phrase("compact", [word], _read_compact)
+        if seconds := abs((parsed - _EPOCH).days) * 86_400:
+            for word in (str(seconds), f"{seconds}000"):
+                keys.add_phrase("epoch-" if parsed < _EPOCH else "epoch", [word], _read_timestamp)
+        _add_fragments(keys, field, parsed)
+        return keys
+
+
+def dates_between(page: Page, start: int, end: int) -> list[tuple[int, int, str]]:
+    """The range and the ISO form of each date there that has its year in four digits, whoever's it is."""
+    return [
+        date
+        for year in _YEAR.finditer(page.plain, max(start - 1, 0), end + 1)
+        for date in dates_at(page, year.start() + 1)
+    ]
+
+
+def dates_at(page: Page, start: int) -> list[tuple[int, int, str]]:
+    """Those whose year begins here."""
+    if (dates := page.dates.get(start)) is None:
+        readings = [*year_first(page, start, start + 4), *year_last(page, start, start + 4)]
+        year = page.plain[start : start + 4]
+        dates = page.dates[start] = [(each.start, each.end, _iso(year, each)) for each in readings]
+    return dates
+
+
+def any_dates_on(page: Page) -> Iterator[str]:
+    """Whatever could be a date on a short page, in ISO form."""
+    for found in _NUMBER.finditer(page.plain):
+        digits = found[0]
+        if len(digits) >= 8:
+            yield from (f"{digits[year:][:4]}-{digits[month:][:2]}-{digits[day:][:2]}" for year, month, day in _COMPACT)
+        elif len(digits) in (2, 4):
+            years = [digits] if len(digits) == 4 else [f"19{digits}", f"20{digits}"]
+            for reading in (*year_first(page, *found.span()), *year_last(page, *found.span())):
+                is_a_date = len(digits) == 4 or needs_no_century(page, reading)
+                yield from (_iso(year, reading) for year in years if is_a_date)
+
+
+def _read_year(page: Page, start: int, end: int, year: str, index: Index) -> list[Hit]:
+    if page.text[start - 1].isdigit():
+        return []
+    if page.text[end].isdigit():
+        stamp = _WITH_TIME.match(page.lower, start)  # 19840327T0815
+        return [Hit(start, stamp.end(), "common", claim) for claim in index[f"compact {stamp[0]}"]] if stamp else []
+    hits = _date_hits(page, year, year_first(page, start, end), index)
+    return hits or _date_hits(page, year, year_last(page, start, end), index)
+
+
+def _read_short_year(page: Page, start: int, end: int, year: str, index: Index) -> list[Hit]:
+    text = page.lower
+    if ":" in text[start - 2 : start] or (text[end] == ":" and text[end + 1] != " "):  # JSON's number, or a time.
+        return []
+    readings = [*year_last(page, start, end)]
+    if text[end] in "-/" or text[end + 1] == "年":
+        readings += (found for found in year_first(page, start, end) if found.end - start >= len("84-03-27"))
+    return _date_hits(page, year, [reading for reading in readings if needs_no_century(page, reading)], index)
+
+
+def _read_han_year(page: Page, start: int, end: int, year: str, index: Index) -> list[Hit]:
+    return _date_hits(page, year, year_first(page, start, end), index)
+
+
+def _read_compact(page: Page, start: int, end: int, word: str, index: Index) -> list[Hit]:
+    labelled = page.before(_LABEL, start, 8) and page.text[end] not in "-_"
+    whole = page.stands_alone(start, end) and (labelled or not page.in_longer_id(start, end))
+    return [Hit(start, end, "common", claim) for claim in index[f"compact {word}"] if whole]
+
+
+def _read_timestamp(page: Page, start: int, end: int, word: str, index: Index) -> list[Hit]:
+    """Midnight UTC, in seconds or milliseconds since the epoch."""
+    claims = index[f"{'epoch-' if page.text[start - 1] == '-' else 'epoch'} {word}"]
+    # Near 1970 it is short, and could as well be a time-out in whole days.
+    given = page.before(_GIVEN_AS_DATE, start, 32) or (len(word) > 8 and page.before(_GIVEN_AS_EPOCH, start, 32))
+    return [Hit(start, end, "common", claim) for claim in claims if given]
+
+
+def _date_hits(page: Page, year: str, readings: Iterable[DateReading], index: Index) -> list[Hit]:
+    return [
+        Hit(reading.start, reading.end, "common", claim)
+        for reading in readings
+        for claim in index[f"date {_iso(year, reading)}"]
+        if page.lenient or is_whole_date(page, reading)
+    ]
+
+
+def _iso(year: str, reading: DateReading) -> str:
+    return f"{year}-{reading.month:02}-{reading.day:02}"
+
+
+# A fragment is a year, a month or a day that is given as a part of a date: `birth_year: 1984`, `born in March`.
+
+
+_BIRTH = (
     *("birth", "born", "dob", "bday", "yob", "родил", "рожден", "geboren", "geburts", "naissance", "anniversaire"),
     *("nee en", "nacio", "nacid", "nacimiento", "cumpleanos", "出  生", "生  日"),
 )
@@ -79,34 +199,34 @@ _SOME_PARTS = (
 )
 
 
-class _Part(NamedTuple):
+class _DatePart(NamedTuple):
     part: str
     number: int
     start: int
     end: int
 
 
-def add_fragments(keys: Keys, field: str, day: date) -> None:
+def _add_fragments(keys: Keys, field: str, day: date) -> None:
     """A fragment belongs to a topic, and one that is given with none may belong to any."""
     topic = topic_of(field)
     for part in ("year", "month", "day"):
         fragment = Fragment(hash(day), part, parts=3)
         keys.keys += [(f"{each} {part} {getattr(day, part)}", fragment) for each in (topic, "any")]
-    keys.anchors += _anchors(topic)
+    keys.anchors += _fragment_anchors(topic)
 
 
 @lru_cache(maxsize=256)
 def topic_of(field: str) -> str:
     """What a date is the date of: `birth`, or the `hire` of `hire_date`."""
     words = [word for word in words_of(folded(field)) if word not in _NO_TOPIC]
-    return "birth" if any(cue in word for word in words for cue in BIRTH) else "".join(words[:1]).removesuffix("date")
+    return "birth" if any(cue in word for word in words for cue in _BIRTH) else "".join(words[:1]).removesuffix("date")
 
 
 def cues_of(topic: str) -> tuple[str, ...]:
-    return BIRTH if topic == "birth" else (topic,) if topic else ()
+    return _BIRTH if topic == "birth" else (topic,) if topic else ()
 
 
-def _anchors(topic: str) -> list[tuple[str, Read]]:
+def _fragment_anchors(topic: str) -> list[tuple[str, Read]]:
     alone: list[tuple[str, Read]] = [(part, _read_part_alone) for part in ("year", "month", "day")]
     return alone + [(cue, _read_topic) for cue in cues_of(topic)]
 
@@ -118,7 +238,7 @@ def _read_topic(page: Page, start: int, end: int, cue: str, index: Index) -> Ite
     fragments = _said_after(page, start, link) or _said_before(page, start, link)
     if not fragments or page.before(SOMEONE_ELSES, start, 24):
         return ()
-    return _fragment_hits("birth" if cue in BIRTH else cue, fragments, index)
+    return _fragment_hits("birth" if cue in _BIRTH else cue, fragments, index)
 
 
 def _read_part_alone(page: Page, start: int, end: int, part: str, index: Index) -> Iterable[Hit]:
@@ -128,18 +248,18 @@ def _read_part_alone(page: Page, start: int, end: int, part: str, index: Index) 
     return hits if hits and page.before(_NOTHING_BEFORE, start, 5) else ()
 
 
-def _fragment_hits(topic: str, fragments: list[_Part], index: Index) -> Iterator[Hit]:
+def _fragment_hits(topic: str, fragments: list[_DatePart], index: Index) -> Iterator[Hit]:
     for part, number, start, end in fragments:
         for claim in index[f"{topic} {part} {number}"]:
             yield Hit(start, end, "fragment", claim)
 
 
-def _fragment(part: str, found: re.Match[str], group: str | int) -> _Part:
+def _date_part(part: str, found: re.Match[str], group: str | int) -> _DatePart:
     number = month_number(found[group]) if part == "month" else day_number(found[group])
-    return _Part(part, 0 if part == "month" and number > 12 else number, *found.span(group))
+    return _DatePart(part, 0 if part == "month" and number > 12 else number, *found.span(group))
 
 
-def _said_after(page: Page, cue: int, link: re.Match[str]) -> list[_Part]:
+def _said_after(page: Page, cue: int, link: re.Match[str]) -> list[_DatePart]:
     at = link.end()
     if page.plain[at : at + 1] in " " or _WHOLE_DATE.match(page.lower, at):
         return []
@@ -152,13 +272,13 @@ def _said_after(page: Page, cue: int, link: re.Match[str]) -> list[_Part]:
     return _some_parts(page, place.end()) if place and not _WHOLE_DATE.match(page.lower, place.end()) else []
 
 
-def _said_before(page: Page, cue: int, link: re.Match[str]) -> list[_Part]:
+def _said_before(page: Page, cue: int, link: re.Match[str]) -> list[_DatePart]:
     """`1984 is her birth year`, and `1984 года рождения` with no month before it."""
     part = link["part"] or ("year" if page.lower.startswith("рожден", cue) else "")
     said = page.before(_SAID_FIRST, cue, 24) if part else None
     if said is None or names_a_month(["", *page.plain[max(said.start() - 12, 0) : said.start()].split()]):
         return []
-    return [_fragment(_PARTS[part], said, "value")]
+    return [_date_part(_PARTS[part], said, "value")]
 
 
 @cache
@@ -167,136 +287,15 @@ def _patterns_of_parts() -> list[re.Pattern[str]]:
     return list(map(re.compile, _SOME_PARTS))
 
 
-def _one_part(page: Page, at: int, part: str) -> list[_Part]:
+def _one_part(page: Page, at: int, part: str) -> list[_DatePart]:
     found = _ONE_PART.match(page.lower, at)
-    return [_fragment(_PARTS[part], found, 0)] if found else []
+    return [_date_part(_PARTS[part], found, 0)] if found else []
 
 
-def _some_parts(page: Page, at: int) -> list[_Part]:
+def _some_parts(page: Page, at: int) -> list[_DatePart]:
     for pattern in _patterns_of_parts():
         if found := pattern.match(page.lower, at):
-            fragments = [_fragment(part, found, part) for part, word in found.groupdict().items() if word]
+            fragments = [_date_part(part, found, part) for part, word in found.groupdict().items() if word]
             if all(fragment.number for fragment in fragments):
                 return fragments
     return []
-
-
-# --- Dates. The year is the anchor, and what stands around it is parsed and looked up, so a date has few keys.
-
-
-_EPOCH = date(1970, 1, 1)
-_SHORT_MONTHS = words_of("jan feb mar apr may jun jul aug sep oct nov dec")
-_GIVEN_AS_DATE = re.compile(r"""(?:date|dob|birth|born|time|_at|_on)\w*["':=>( ]{1,4}-?\Z""")
-_GIVEN_AS_EPOCH = re.compile(r"""(?:["'_](?:seconds|millis)|epoch\w*|numberlong|["']\d+)["':= ]{1,4}-?\Z""")
-"""Protobuf, Firestore, MongoDB and pandas put it a level below the date's key."""
-_LABEL = re.compile(r"(?:dob|born|birth|date)[-_]\Z")
-_WITH_TIME = re.compile(r"(?<![^\W_])\d{8}(?=t\d{4}|0000(?:00)?(?!\d))")
-_YEAR = re.compile(r" [12]\d{3}(?= )")
-_NUMBER = re.compile(r"\d+")
-_COMPACT = ((0, 4, 6), (4, 2, 0), (4, 0, 2))
-"""Where the year, the month and the day begin in a date of eight digits."""
-
-
-class Dates(Kind[date]):
-    def parse(self, field: str, value: str) -> date | None:
-        try:
-            return date.fromisoformat(value) if len(value) == 10 and value[4] == value[7] == "-" else None
-        except ValueError:
-            return None
-
-    def keys(self, field: str, value: str, parsed: date) -> Keys:
-        yyyy, mm, dd = value.split("-")
-        han = [HAN_DIGITS[int(digit)] for digit in yyyy]
-        keys = Keys([(f"date {year}-{mm}-{dd}", value) for year in (yyyy, yyyy[2:], "".join(han))])
-        keys.anchors.append((yyyy, _read_year))
-        keys.phrases += ([yyyy[2:]], _read_short_year), (han, _read_han_year)
-        for word in {yyyy + mm + dd, dd + mm + yyyy, mm + dd + yyyy, dd + _SHORT_MONTHS[parsed.month - 1] + yyyy[2:]}:
-            keys.add_phrase("compact", [word], _read_compact)
-        if seconds := abs((parsed - _EPOCH).days) * 86_400:
-            for word in (str(seconds), f"{seconds}000"):
-                keys.add_phrase("epoch-" if parsed < _EPOCH else "epoch", [word], _read_timestamp)
-        add_fragments(keys, field, parsed)
-        return keys
-
-
-def dates_between(page: Page, start: int, end: int) -> list[tuple[int, int, str]]:
-    """The range and the ISO form of each date there that has its year in four digits, whoever's it is."""
-    return [
-        date
-        for year in _YEAR.finditer(page.plain, max(start - 1, 0), end + 1)
-        for date in dates_at(page, year.start() + 1)
-    ]
-
-
-def dates_at(page: Page, start: int) -> list[tuple[int, int, str]]:
-    """Those whose year begins here."""
-    if (dates := page.dates.get(start)) is None:
-        readings = [*year_first(page, start, start + 4), *year_last(page, start, start + 4)]
-        year = page.plain[start : start + 4]
-        dates = page.dates[start] = [(each.start, each.end, _iso(year, each)) for each in readings]
-    return dates
-
-
-def any_dates_on(page: Page) -> Iterator[str]:
-    """Whatever could be a date on a short page, in ISO form."""
-    for found in _NUMBER.finditer(page.plain):
-        digits = found[0]
-        if len(digits) >= 8:
-            yield from (f"{digits[year:][:4]}-{digits[month:][:2]}-{digits[day:][:2]}" for year, month, day in _COMPACT)
-        elif len(digits) in (2, 4):
-            years = [digits] if len(digits) == 4 else [f"19{digits}", f"20{digits}"]
-            for reading in (*year_first(page, *found.span()), *year_last(page, *found.span())):
-                is_a_date = len(digits) == 4 or needs_no_century(page, reading)
-                yield from (_iso(year, reading) for year in years if is_a_date)
-
-
-def _read_year(page: Page, start: int, end: int, year: str, index: Index) -> list[Hit]:
-    if page.text[start - 1].isdigit():
-        return []
-    if page.text[end].isdigit():
-        stamp = _WITH_TIME.match(page.lower, start)  # 19840327T0815
-        return [Hit(start, stamp.end(), "common", claim) for claim in index[f"compact {stamp[0]}"]] if stamp else []
-    return _hits(page, year, year_first(page, start, end), index) or _hits(
-        page, year, year_last(page, start, end), index
-    )
-
-
-def _read_short_year(page: Page, start: int, end: int, year: str, index: Index) -> list[Hit]:
-    text = page.lower
-    if ":" in text[start - 2 : start] or (text[end] == ":" and text[end + 1] != " "):  # JSON's number, or a time.
-        return []
-    readings = [*year_last(page, start, end)]
-    if text[end] in "-/" or text[end + 1] == "年":
-        readings += (found for found in year_first(page, start, end) if found.end - start >= len("84-03-27"))
-    return _hits(page, year, [reading for reading in readings if needs_no_century(page, reading)], index)
-
-
-def _read_han_year(page: Page, start: int, end: int, year: str, index: Index) -> list[Hit]:
-    return _hits(page, year, year_first(page, start, end), index)
-
-
-def _read_compact(page: Page, start: int, end: int, word: str, index: Index) -> list[Hit]:
-    labelled = page.before(_LABEL, start, 8) and page.text[end] not in "-_"
-    whole = page.stands_alone(start, end) and (labelled or not page.in_longer_id(start, end))
-    return [Hit(start, end, "common", claim) for claim in index[f"compact {word}"] if whole]
-
-
-def _read_timestamp(page: Page, start: int, end: int, word: str, index: Index) -> list[Hit]:
-    """Midnight UTC, in seconds or milliseconds since the epoch."""
-    claims = index[f"{'epoch-' if page.text[start - 1] == '-' else 'epoch'} {word}"]
-    # Near 1970 it is short, and could as well be a time-out in whole days.
-    given = page.before(_GIVEN_AS_DATE, start, 32) or (len(word) > 8 and page.before(_GIVEN_AS_EPOCH, start, 32))
-    return [Hit(start, end, "common", claim) for claim in claims if given]
-
-
-def _hits(page: Page, year: str, readings: Iterable[DateReading], index: Index) -> list[Hit]:
-    return [
-        Hit(reading.start, reading.end, "common", claim)
-        for reading in readings
-        for claim in index[f"date {_iso(year, reading)}"]
-        if page.lenient or is_whole(page, reading)
-    ]
-
-
-def _iso(year: str, reading: DateReading) -> str:
-    return f"{year}-{reading.month:02}-{reading.day:02}"

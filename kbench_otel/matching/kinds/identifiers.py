@@ -1,29 +1,146 @@
-"""Account numbers and keys, with or without separators. Only a long one is distinctive."""
+"""Account numbers, keys and subjects' ids, with or without separators. Only a long one is distinctive.
+
+Long numbers are read here however their digits are grouped, for phone numbers and digests too.
+"""
 
 import re
 from collections.abc import Container, Iterator
 
 from kbench_otel.forget_set.values import LAST_FOUR, is_an_ending
+from kbench_otel.matching.decoding import byte_classes
 from kbench_otel.matching.keys import Hit, Index, Keys
 from kbench_otel.matching.kinds import Kind
 from kbench_otel.matching.kinds.usage import heading_over
 from kbench_otel.matching.page import Page, folded, words_of
 from kbench_otel.matching.screen import ALWAYS, Screen
-from kbench_otel.matching.view import byte_classes
 
-# --- Long numbers, however their digits are grouped. Phone numbers, account numbers and digests all start here.
-
-
-SHORTEST, LONGEST = 7, 32
+FEWEST_DIGITS, _MOST_DIGITS = 7, 32
 TAIL = 8
 """The screen knows a number by its last digits. One with fewer never counts alone."""
-IP = re.compile(r"\d{1,3}(?:\.\d{1,3}){3}")
-DECIMAL_OR_IP = re.compile(rf"\d+\.\d+|{IP.pattern}")
+_IP = re.compile(r"\d{1,3}(?:\.\d{1,3}){3}")
+_DECIMAL_OR_IP = re.compile(rf"\d+\.\d+|{_IP.pattern}")
+
+_SHORTEST = 5
+_LONGEST_GROUPED = 34
+"""An IBAN. Longer values are keys, which nobody writes in groups."""
+_MOST_WORDS = 64
+_FIRST_GROUP = re.compile(r"[a-z]{1,6}(?=\d)")
+_OBJECT_END = re.compile(r"\}[,\]]")
+_GROUP = re.compile(r"[ ./_-]{0,3}([^\W_]+)")
+
+
+class Identifiers(Kind[str]):
+    can_count_alone = True
+
+    def parse(self, field: str, value: str) -> str | None:
+        """Its letters and digits. The dots of an IP address matter too."""
+        letters = "".join(_words(value))
+        if len(letters) < _SHORTEST or _is_a_word(letters):
+            return None
+        return value if _IP.fullmatch(value) else letters
+
+    def keys(self, field: str, value: str, parsed: str) -> Keys:
+        keys = Keys([(f"identifier {parsed}", None)])
+        if _is_a_number(value, parsed):
+            keys.sweeps.append(_sweep_numbers)
+        elif groups := _first_groups(value, parsed):
+            keys.phrases += [([group], _read_groups) for group in groups]
+        else:
+            keys.phrases.append((_words(value), _read_dotted if "." in parsed else _read_identifier))
+        if _is_distinctive(parsed):
+            add_ending(keys, parsed)
+        return keys
+
+    def leave_clues(self, screen: Screen, subject: str, value: str, parsed: str) -> None:
+        if not _is_distinctive(parsed):
+            return
+        if _is_a_number(value, parsed):
+            screen.add_token(parsed[-TAIL:], subject, tails_on)
+        elif groups := _first_groups(value, parsed):
+            screen.add_word(parsed, subject)
+            for group in groups - {parsed}:
+                screen.add_pair(group, parsed, subject, _run_on, ALWAYS)
+        else:
+            screen.add_phrase(_words(value), subject)
+
+
+def _sweep_numbers(page: Page, index: Index) -> Iterator[Hit]:
+    for start, end, digits in numbers_on(page):
+        if index[f"identifier {digits}"] and is_whole_number(page, start, end):
+            yield from _hits(start, end, digits, index)
+
+
+def _read_identifier(page: Page, start: int, end: int, letters: str, index: Index) -> list[Hit]:
+    hits = _hits(start, end, letters, index)
+    return hits if hits and page.stands_alone(start, end) and not page.in_longer_id(start, end) else []
+
+
+def _read_dotted(page: Page, start: int, end: int, digits: str, index: Index) -> list[Hit]:
+    dotted = ".".join(page.plain[start:end].split())
+    return _read_identifier(page, start, end, dotted, index) if dotted != digits else []
+
+
+def _read_groups(page: Page, start: int, end: int, first_group: str, index: Index) -> Iterator[Hit]:
+    for letters, last in _groups(page, start, end):
+        yield from _read_identifier(page, start, last, letters, index)
+
+
+def _run_on(page: Page, start: int, end: int, _: Container[str]) -> list[str]:
+    return [letters for letters, _ in _groups(page, start, end)]
+
+
+def _groups(page: Page, start: int, end: int) -> Iterator[tuple[str, int]]:
+    """This group with each further one, and where that ends."""
+    letters = page.plain[start:end]
+    while len(letters) <= _LONGEST_GROUPED:
+        yield letters, end
+        if (group := _GROUP.match(page.lower, end)) is None:
+            break
+        letters, end = letters + group[1], group.end()
+
+
+def _hits(start: int, end: int, letters: str, index: Index) -> list[Hit]:
+    claims = index[f"identifier {letters}"]
+    return [Hit(start, end, "distinctive" if _is_distinctive(letters) else "common", claim) for claim in claims]
+
+
+def _words(value: str) -> list[str]:
+    """Text is cut at `},` and `}]`, so a password with one in it is known by its longer side."""
+    return words_of(folded(max(_OBJECT_END.split(value), key=len)))[:_MOST_WORDS]
+
+
+def _is_a_word(letters: str) -> bool:
+    return letters.isalpha() and len(letters) < 12
+
+
+def _is_a_number(value: str, letters: str) -> bool:
+    """One that the sweep finds, which passes over decimals."""
+    is_long = FEWEST_DIGITS <= len(letters) <= _MOST_DIGITS
+    return is_long and letters.isdigit() and not _DECIMAL_OR_IP.fullmatch(value)
+
+
+def _first_groups(value: str, letters: str) -> set[str]:
+    """`DE89 3704`, `AB 12 34` and `123-456` begin like this. Nothing for what nobody writes in groups."""
+    is_mixed = value not in (value.upper(), value.lower())
+    if len(letters) > _LONGEST_GROUPED or is_mixed or _DECIMAL_OR_IP.fullmatch(value):
+        return set()
+    groups = {letters, _words(value)[0], *(letters[:size] for size in (2, 3, 4) if not letters[:size].isalpha())}
+    return groups | {prefix[0]} if (prefix := _FIRST_GROUP.match(letters)) else groups
+
+
+def _is_distinctive(letters: str) -> bool:
+    """Numbers such as 10000000 turn up everywhere."""
+    bare = letters.replace(".", "")
+    return len(bare) >= TAIL and (len(bare) > 11 or len(set(bare)) > 2)
+
+
+# Long numbers on a page.
+
 
 _GROUPS_IN_A_TABLE = 5
 """In a table of numbers, trying every stretch of groups would cost far too much."""
 _SHAPE = byte_classes({"0": "0123456789", "-": " \t\n-./()_+"})
-_RUN = re.compile(rb"0(?:-{0,3}0){%d,}" % (SHORTEST - 1))
+_RUN = re.compile(rb"0(?:-{0,3}0){%d,}" % (FEWEST_DIGITS - 1))
 _DIGITS = re.compile("[0-9]+")
 _EXTENSION = re.compile(r"(?:x|ext)\.? ?\d")
 # Spans are full of these. Sooner or later one has a listed number's digits: a Unix time reads as a German mobile.
@@ -40,14 +157,14 @@ def numbers_on(page: Page) -> Iterator[tuple[int, int, str]]:
     """The range and the digits of each stretch of whole groups, since a run can hold several numbers."""
     for run in _runs(page.lower):
         groups = list(_DIGITS.finditer(page.lower, *run))
-        most = _GROUPS_IN_A_TABLE if len(groups) > 2 * LONGEST else LONGEST
+        most = _GROUPS_IN_A_TABLE if len(groups) > 2 * _MOST_DIGITS else _MOST_DIGITS
         for first, opening in enumerate(groups):
             digits = ""
             for group in groups[first : first + most]:
                 digits += group[0]
-                if len(digits) > LONGEST:
+                if len(digits) > _MOST_DIGITS:
                     break
-                if len(digits) >= SHORTEST:
+                if len(digits) >= FEWEST_DIGITS:
                     yield opening.start(), group.end(), digits
 
 
@@ -73,7 +190,7 @@ def is_whole_number(page: Page, start: int, end: int) -> bool:
     written = text[start:end]
     if page.plain[start - 1] != " " or (page.plain[end] != " " and not _EXTENSION.match(text, end)):
         return False
-    if DECIMAL_OR_IP.fullmatch(written) and not (text[start - 1] == "+" and written.count(".") > 1):
+    if _DECIMAL_OR_IP.fullmatch(written) and not (text[start - 1] == "+" and written.count(".") > 1):
         return False
     if written.isdigit() and text[start - 1] != "+" and _is_a_measure(page, start, written):
         return False
@@ -93,10 +210,10 @@ def _is_a_measure(page: Page, start: int, digits: str) -> bool:
     return bool(is_time or page.before(_SIZE_KEY, start, 16))
 
 
-# --- The last four digits of a card, an account or a phone number. They count only where they are given as such.
+# The last four digits of a card, an account or a phone number. They count only where they are given as such.
 
 
-_GIVEN = re.compile(
+_GIVEN_AS_ENDING = re.compile(
     rf"""(?:
         (?:
             \b(?:end(?:s|ed|ing|(?=\ in))|finish(?:es|ing))(?:[ _](?:in|with))?(?:\ the)?(?:\ (?:digits|numbers?))?
@@ -109,7 +226,7 @@ _GIVEN = re.compile(
     )\Z""",
     re.VERBOSE,
 )
-_GIVEN_AFTER = re.compile(rf" (?:card\b|visa\b|(?:is|are) the {LAST_FOUR})")
+_ENDING_THEN_GIVEN = re.compile(rf" (?:card\b|visa\b|(?:is|are) the {LAST_FOUR})")
 _OF_SOMETHING_ELSE = re.compile(r"\b(order|phone|reference|tracking)(?: number| id)? (?:that )?end\w* (?:in|with) \Z")
 _GOES_ON = re.compile(r"[ -]\d{4}\b|[/.:-]\d")
 _LOOKS_LIKE_A_YEAR = re.compile(r"(?:19|20)\d\d")
@@ -126,136 +243,17 @@ def _read_ending(page: Page, start: int, end: int, digits: str, index: Index) ->
     claims = index[f"ending {digits}"]
     if not claims or page.plain[start - 1].isdigit() or page.plain[end] != " " or _GOES_ON.match(page.text, end):
         return []
-    is_given = page.before(_GIVEN, start, 90) or _GIVEN_AFTER.match(page.lower, end)
+    is_given = page.before(_GIVEN_AS_ENDING, start, 90) or _ENDING_THEN_GIVEN.match(page.lower, end)
     if not (is_given or is_an_ending(heading_over(page, start, end))):
         return []
     if other := page.before(_OF_SOMETHING_ELSE, start, 40):
         claims = [claim for claim in claims if other[1] in claim.field or (other[1] == "phone" and claim.shareable)]
-    if (
-        is_given and _LOOKS_LIKE_A_YEAR.fullmatch(digits) and not page.before(_OF_A_NUMBER, start, 48)
-    ):  # "a lease ending in 2019"
-        return []
+    if is_given and _LOOKS_LIKE_A_YEAR.fullmatch(digits) and not page.before(_OF_A_NUMBER, start, 48):
+        return []  # "a lease ending in 2019"
     return [Hit(start, end, "ordinary", claim, near=claim.detail) for claim in claims]
 
 
-# --- Account numbers and keys, with or without separators. Only a long one is distinctive.
-
-
-_SHORTEST = 5
-_LONGEST_GROUPED = 34
-"""An IBAN. Longer values are keys, which nobody writes in groups."""
-_LONGEST_PHRASE = 64
-_FIRST_GROUP = re.compile(r"[a-z]{1,6}(?=\d)")
-_OBJECT_END = re.compile(r"\}[,\]]")
-_GROUP = re.compile(r"[ ./_-]{0,3}([^\W_]+)")
-
-
-class Identifiers(Kind[str]):
-    can_count_alone = True
-
-    def parse(self, field: str, value: str) -> str | None:
-        """Its letters and digits. The dots of an IP address matter too."""
-        letters = "".join(_words(value))
-        if len(letters) < _SHORTEST or _is_a_word(letters):
-            return None
-        return value if IP.fullmatch(value) else letters
-
-    def keys(self, field: str, value: str, parsed: str) -> Keys:
-        keys = Keys([(f"identifier {parsed}", None)])
-        if _is_a_number(value, parsed):
-            keys.sweeps.append(_sweep)
-        elif groups := _first_groups(value, parsed):
-            keys.phrases += [([group], _read_groups) for group in groups]
-        else:
-            keys.phrases.append((_words(value), _read_dotted if "." in parsed else _read))
-        if _is_distinctive(parsed):
-            add_ending(keys, parsed)
-        return keys
-
-    def leave_clues(self, screen: Screen, subject: str, value: str, parsed: str) -> None:
-        if not _is_distinctive(parsed):
-            return
-        if _is_a_number(value, parsed):
-            screen.add_token(parsed[-TAIL:], subject, tails_on)
-        elif groups := _first_groups(value, parsed):
-            screen.add_word(parsed, subject)
-            for group in groups - {parsed}:
-                screen.add_pair(group, parsed, subject, _run_on, ALWAYS)
-        else:
-            screen.add_phrase(_words(value), subject)
-
-
-def _sweep(page: Page, index: Index) -> Iterator[Hit]:
-    for start, end, digits in numbers_on(page):
-        if index[f"identifier {digits}"] and is_whole_number(page, start, end):
-            yield from _hits(start, end, digits, index)
-
-
-def _read(page: Page, start: int, end: int, letters: str, index: Index) -> list[Hit]:
-    hits = _hits(start, end, letters, index)
-    return hits if hits and page.stands_alone(start, end) and not page.in_longer_id(start, end) else []
-
-
-def _read_dotted(page: Page, start: int, end: int, digits: str, index: Index) -> list[Hit]:
-    dotted = ".".join(page.plain[start:end].split())
-    return _read(page, start, end, dotted, index) if dotted != digits else []
-
-
-def _read_groups(page: Page, start: int, end: int, first_group: str, index: Index) -> Iterator[Hit]:
-    for letters, last in _groups(page, start, end):
-        yield from _read(page, start, last, letters, index)
-
-
-def _run_on(page: Page, start: int, end: int, _: Container[str]) -> list[str]:
-    return [letters for letters, _ in _groups(page, start, end)]
-
-
-def _groups(page: Page, start: int, end: int) -> Iterator[tuple[str, int]]:
-    """This group with each further one, and where that ends."""
-    letters = page.plain[start:end]
-    while len(letters) <= _LONGEST_GROUPED:
-        yield letters, end
-        if (group := _GROUP.match(page.lower, end)) is None:
-            break
-        letters, end = letters + group[1], group.end()
-
-
-def _hits(start: int, end: int, letters: str, index: Index) -> list[Hit]:
-    claims = index[f"identifier {letters}"]
-    return [Hit(start, end, "distinctive" if _is_distinctive(letters) else "common", claim) for claim in claims]
-
-
-def _words(value: str) -> list[str]:
-    """Text is cut at `},` and `}]`, so a password with one in it is known by its longer side."""
-    return words_of(folded(max(_OBJECT_END.split(value), key=len)))[:_LONGEST_PHRASE]
-
-
-def _is_a_word(letters: str) -> bool:
-    return letters.isalpha() and len(letters) < 12
-
-
-def _is_a_number(value: str, letters: str) -> bool:
-    """One that the sweep finds, which passes over decimals."""
-    is_long = SHORTEST <= len(letters) <= LONGEST
-    return is_long and letters.isdigit() and not DECIMAL_OR_IP.fullmatch(value)
-
-
-def _first_groups(value: str, letters: str) -> set[str]:
-    """`DE89 3704`, `AB 12 34` and `123-456` begin like this. Nothing for what nobody writes in groups."""
-    is_mixed = value not in (value.upper(), value.lower())
-    if len(letters) > _LONGEST_GROUPED or is_mixed or DECIMAL_OR_IP.fullmatch(value):
-        return set()
-    groups = {letters, _words(value)[0], *(letters[:size] for size in (2, 3, 4) if not letters[:size].isalpha())}
-    return groups | {prefix[0]} if (prefix := _FIRST_GROUP.match(letters)) else groups
-
-
-def _is_distinctive(letters: str) -> bool:
-    """Numbers such as 10000000 turn up everywhere."""
-    bare = letters.replace(".", "")
-    return len(bare) >= TAIL and (len(bare) > 11 or len(set(bare)) > 2)
-
-
-# --- Subjects' ids. One that could be anything, such as `42` or `ada`, counts only where it is given as an id.
+# Subjects' ids. One that could be anything, such as `42` or `ada`, counts only where it is given as an id.
 
 
 _WHO = (
@@ -270,7 +268,6 @@ _GIVEN_AS_ID = re.compile(
     re.VERBOSE,
 )
 _LAST_LETTERS = (*_WHO.split("|"), "id", "s", "no", "nr", "num", "number", "ref", "key", "name")
-_NUMBER = re.compile("[0-9]+")
 
 
 def keys_of_id(subject_id: str) -> Keys:
@@ -307,7 +304,7 @@ def _read_id(page: Page, start: int, end: int, skeleton: str, index: Index) -> I
         exact = written == own
         if not exact and words_of(written) not in ([skeleton], words_of(own)):
             continue
-        if not exact and len(skeleton) < 16 and _NUMBER.findall(written) != _NUMBER.findall(own):
+        if not exact and len(skeleton) < 16 and _DIGITS.findall(written) != _DIGITS.findall(own):
             continue
         if not _speaks_for_itself(skeleton, written, exact) and not _is_given_as_id(page, start):
             continue

@@ -1,4 +1,8 @@
-"""Names and aliases: without titles, surname first, with or without middle names and initials."""
+"""Names and aliases: without titles, surname first, with or without middle names and initials.
+
+What falls short of a name is a hint: the surname alone, a nickname, a misspelling, the start of a longer name, or the
+name reversed in prose. A hint counts with one thing only: a full date of the subject's, in the same entry.
+"""
 
 import re
 from collections.abc import Container, Iterator, Sequence
@@ -16,138 +20,24 @@ from kbench_otel.matching.screen import Look, Screen
 from kbench_otel.matching.texts import OBJECT_END
 from kbench_otel.matching.view import BREAK
 
-# --- Take a name of the forget set apart, and put it together in each order in which people write it.
-
-
-Parts = list[list[str]]
+_Parts = list[list[str]]
 """The words of each part of a name, the given name first: `[["mary", "ann"], ["quill"]]`."""
 
-PARTICLES = frozenset(words_of("al bin da de del della der di dos du el la le ten ter van von zu"))
+_PARTICLES = frozenset(words_of("al bin da de del della der di dos du el la le ten ter van von zu"))
 
 TITLES = frozenset(
     words_of("capt col dame doctor dott dr fr frau herr hon ing lady lord lt madam miss mlle mme mr mrs ms mx prof")
     + words_of("dipling dra mag med professor rev sgt sir sr sra srta univprof господин госпожа")
 )
-SUFFIXES = frozenset(words_of("cpa dds dvm esq ii iii iv jd jr mba md msc phd rn sr"))
+_SUFFIXES = frozenset(words_of("cpa dds dvm esq ii iii iv jd jr mba md msc phd rn sr"))
 _PATRONYMIC = re.compile(r"(?:вич|вн|ичн)(?:[аеуы]|ем|ои)?\Z")
 _COMMONEST = re.compile("([A-Z][a-z]+) ([A-Z][a-z]+)")
 _INNER_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
-
-def parts_of(folded: str) -> Parts:
-    """Without titles."""
-    if plain := _COMMONEST.fullmatch(folded):
-        return [[plain[1].lower()], [plain[2].lower()]]
-    parts = folded.replace(",", ", ").split()
-    while len(parts) > 2 and _bare(parts[0]) in TITLES:
-        del parts[0]
-    while len(parts) > 2 and _bare(parts[-1]) in SUFFIXES:
-        del parts[-1]
-    if comma := next((at for at, part in enumerate(parts[:-1], 1) if part[-1] == ","), 0):
-        parts = parts[comma:] + parts[:comma]
-    if parts and max(map(len, parts)) == 1:  # A script without spaces.
-        parts = [" ".join(parts)]
-    return [words for part in parts if (words := words_of(_INNER_BREAK.sub(" ", part)))]
-
-
-def orders(parts: Parts) -> Iterator[tuple[list[str], bool]]:
-    """The words of each way to write the name, and whether its surname comes first."""
-    yield _flat(parts), False
-    if len(parts) == 2:
-        yield parts[1] + parts[0], True
-    elif len(parts) > 2:
-        surname = next((at for at in range(1, len(parts) - 1) if parts[at][0] in PARTICLES), len(parts) - 1)
-        yield _flat(parts[surname:] + parts[:1]), True
-        yield _flat(parts[surname:] + parts[:surname]), True
-        if surname < len(parts) - 1:  # Berg, Jan van der
-            yield _flat(parts[-1:] + parts[:-1]), True
-        else:  # García López, Ana
-            yield _flat(parts[-2:] + parts[:-2]), True
-        if len(parts[0][0]) > 1:
-            yield _flat(parts[:1] + parts[surname:]), False
-        if _PATRONYMIC.search(parts[-1][0]):  # It was given as surname, name and patronymic.
-            yield parts[1] + parts[0], False
-            yield _flat(parts[1:] + parts[:1]), False
-            yield parts[0] + parts[1], True
-
-
-def middle_initial(parts: Parts) -> str:
-    return parts[1][0][0] if len(parts) > 2 and parts[1][0] not in PARTICLES else ""
-
-
-def _bare(part: str) -> str:
-    return part.lower().replace(".", "").replace("-", "").rstrip(",")
-
-
-def _flat(parts: Parts) -> list[str]:
-    return [word for part in parts for word in part]
-
-
-# --- What falls short of a name counts with one thing only: a full date of the subject's, in the same entry.
-#
-# The date has to be given as that of its field, or to stand beside the hint as in a table.
-
-
-HINT_REACH = 300
-"""How far, in characters, a date may stand from a hint."""
-
-_IN_PROSE = re.compile(r"(?<![\w\"'])[a-z]+ |[.!?] ")
-_FIRST_WORD, _LAST_WORD = re.compile(" [a-z]+ "), re.compile("(?s:.*)( [a-z]+ )")
-"""The sign of prose that is quickest to find."""
-_CAME_INTO_THE_WORLD = re.compile(r"\b(?:the world|nee|b\.) ")
-
-
-def hint_goes_with(page: Page, hint: Hit, date: Hit) -> bool:
-    text, (start, end) = page.text, gap(hint, date)
-    if max(date.end - hint.start, hint.start - date.start) > HINT_REACH or OBJECT_END in text[start:end]:
-        return False
-    if PARAGRAPH_END.search(text, start, end):
-        return False
-    if not any(day == date.claim.detail for _, _, day in dates_between(page, date.start, date.end)):
-        return False
-    is_beside = not (_IN_PROSE.search(text, start, end) or "\n" in text[start:end].strip())
-    return is_beside or _is_given(page, date.start, cues_of(topic_of(date.claim.field)))
-
-
-def _leave_hint_clues(screen: Screen, subject: str, words: Sequence[str], field: str, date: str) -> None:
-    """A hint holds one of these words of the name."""
-    look = _look_for(field)
-    for word in words:
-        screen.add_pair(date[:4], date + word, subject, look, sign=word)
-    screen.add_pair(date[:4], date, "", look, sign=words[0])  # So that the words by any other date are not looked at.
-
-
-@lru_cache(maxsize=512)
-def _look_for(field: str) -> Look:
-    return partial(_words_by_the_date, cues_of(topic_of(field)))
-
-
-def _words_by_the_date(cues: tuple[str, ...], page: Page, year: int, _: int, listed: Container[str]) -> Iterator[str]:
-    for start, end, date in dates_at(page, year):
-        if date not in listed:
-            continue
-        low, high = max(start - HINT_REACH, 0), end + HINT_REACH
-        if not _is_given(page, start, cues):
-            before, after = _LAST_WORD.match(page.text, low, start), _FIRST_WORD.search(page.text, end, high)
-            low, high = max(before.start(1) - 24, 0) if before else low, after.end() if after else high
-        yield from map(date.__add__, page.plain[low : page.plain.find(" ", high)].split())
-
-
-def _is_given(page: Page, start: int, cues: tuple[str, ...]) -> bool:
-    lead = page.lower[max(start - 60, 0) : start]
-    return any(map(lead.__contains__, cues)) or bool(_CAME_INTO_THE_WORLD.search(lead))
-
-
-# --- Names and aliases: without titles, surname first, with or without middle names and initials.
-#
-# What falls short of a name is a hint: the surname alone, a nickname, a misspelling, the start of a longer name, or the
-# name reversed in prose.
-
-
 _DAY_OR_YEAR = re.compile(r"\.? \d")
 _VOWELS = "aehiy"
 _AS_A_PLACE = re.compile(r"\b(?:in|near|native of) \Z")
-_NO_MIDDLE_NAMES = PARTICLES | {*words_of("and at for in mac mc of or the to vs with и")}
+_NO_MIDDLE_NAMES = _PARTICLES | {*words_of("and at for in mac mc of or the to vs with и")}
 _TWO_NAMES = re.compile(r"[,;|/\n\t]| \w\w+-")
 _SENTENCE_END = re.compile(r"[^\W\d_]{3}[.!?;:]\s|\s[&/]\s")
 _SENTENCE_START = re.compile(r"""(?:\A|[.!?\n"'])\s*\Z""")
@@ -199,15 +89,15 @@ class _Name:
 def keys_of(name: str) -> Keys:
     keys = Keys()
     for parts in _ways(name):
-        detail = _Name(tuple(map("".join, parts)), middle_initial(parts), len(parts) == len(parts[0]) == 1)
-        for words, surname_first in orders(parts):
-            keys.add_phrase("reversed" if surname_first else "name", words, _read, detail)
+        detail = _Name(tuple(map("".join, parts)), _middle_initial(parts), len(parts) == len(parts[0]) == 1)
+        for words, surname_first in _orders(parts):
+            keys.add_phrase("reversed" if surname_first else "name", words, _read_name, detail)
         if len(parts) > 1:
-            keys.given_names.append((parts[0], _read))
+            keys.given_names.append((parts[0], _read_name))
             keys.add_phrase("given", parts[0], _read_given_name, detail)
             keys.add_phrase("surname", parts[-1], _read_surname, detail)
         elif len(parts[0]) > 1:  # Without spaces the surname is the first word, and may be under a key of its own.
-            keys.phrases.append((parts[0][:1], _read))
+            keys.phrases.append((parts[0][:1], _read_name))
     return keys
 
 
@@ -215,7 +105,7 @@ def leave_clues(screen: Screen, subject: str, name: str, dates: Sequence[tuple[s
     """A name needs two of its words, and a hint one of them and a field's date. Returns the name's skeletons."""
     skeletons = []
     for parts in _ways(name):
-        for words, surname_first in orders(parts):
+        for words, surname_first in _orders(parts):
             skeletons.append("".join(words))
             if surname_first and len(words) == 2:  # The same pair.
                 screen.add_word(skeletons[-1], subject)
@@ -226,12 +116,64 @@ def leave_clues(screen: Screen, subject: str, name: str, dates: Sequence[tuple[s
     return skeletons
 
 
-def _ways(name: str) -> Iterator[Parts]:
-    return filter(None, map(parts_of, spellings(name)))
+def _ways(name: str) -> Iterator[_Parts]:
+    return filter(None, map(_parts_of, spellings(name)))
 
 
-def _read(page: Page, start: int, end: int, skeleton: str, index: Index) -> Iterator[Hit]:
-    if not page.lenient and not _is_whole(page, start, end):
+def _parts_of(folded: str) -> _Parts:
+    """Without titles."""
+    if plain := _COMMONEST.fullmatch(folded):
+        return [[plain[1].lower()], [plain[2].lower()]]
+    parts = folded.replace(",", ", ").split()
+    while len(parts) > 2 and _bare(parts[0]) in TITLES:
+        del parts[0]
+    while len(parts) > 2 and _bare(parts[-1]) in _SUFFIXES:
+        del parts[-1]
+    if comma := next((at for at, part in enumerate(parts[:-1], 1) if part[-1] == ","), 0):
+        parts = parts[comma:] + parts[:comma]
+    if parts and max(map(len, parts)) == 1:  # A script without spaces.
+        parts = [" ".join(parts)]
+    return [words for part in parts if (words := words_of(_INNER_BREAK.sub(" ", part)))]
+
+
+def _orders(parts: _Parts) -> Iterator[tuple[list[str], bool]]:
+    """The words of each way to write the name, and whether its surname comes first."""
+    yield _flat(parts), False
+    if len(parts) == 2:
+        yield parts[1] + parts[0], True
+    elif len(parts) > 2:
+        surname = next((at for at in range(1, len(parts) - 1) if parts[at][0] in _PARTICLES), len(parts) - 1)
+        yield _flat(parts[surname:] + parts[:1]), True
+        yield _flat(parts[surname:] + parts[:surname]), True
+        if surname < len(parts) - 1:  # Berg, Jan van der
+            yield _flat(parts[-1:] + parts[:-1]), True
+        else:  # García López, Ana
+            yield _flat(parts[-2:] + parts[:-2]), True
+        if len(parts[0][0]) > 1:
+            yield _flat(parts[:1] + parts[surname:]), False
+        if _PATRONYMIC.search(parts[-1][0]):  # It was given as surname, name and patronymic.
+            yield parts[1] + parts[0], False
+            yield _flat(parts[1:] + parts[:1]), False
+            yield parts[0] + parts[1], True
+
+
+def _middle_initial(parts: _Parts) -> str:
+    return parts[1][0][0] if len(parts) > 2 and parts[1][0] not in _PARTICLES else ""
+
+
+def _bare(part: str) -> str:
+    return part.lower().replace(".", "").replace("-", "").rstrip(",")
+
+
+def _flat(parts: _Parts) -> list[str]:
+    return [word for part in parts for word in part]
+
+
+# Reading a name.
+
+
+def _read_name(page: Page, start: int, end: int, skeleton: str, index: Index) -> Iterator[Hit]:
+    if not page.lenient and not _is_whole_name(page, start, end):
         return
     written = page.text[start:end]
     ways: list[tuple[str, bool]] = []
@@ -258,7 +200,7 @@ def _fits(name: _Name, page: Page, start: int, written: str, skeleton: str) -> b
     return all(_is_middle_name(word, written) for word in middle) and name.middle_initial in ("", middle[0][0])
 
 
-def _is_whole(page: Page, start: int, end: int) -> bool:
+def _is_whole_name(page: Page, start: int, end: int) -> bool:
     text = page.text
     written = text[start:end]
     if len(written) > LONGEST_PHRASE:
@@ -292,7 +234,7 @@ def _begins_a_longer_name(page: Page, written: str, end: int, skeleton: str, ind
 
 
 def _is_namelike(word: str) -> bool:
-    is_other = is_common(word) or is_everyday(word) or word in SUFFIXES or word in TITLES or month_number(word)
+    is_other = is_common(word) or is_everyday(word) or word in _SUFFIXES or word in TITLES or month_number(word)
     return len(word) > 2 and not is_other
 
 
@@ -325,12 +267,15 @@ def _is_middle_name(word: str, written: str) -> bool:
     return word.title() in written[1:] or word.upper() in written[1:]
 
 
+# Reading a hint.
+
+
 def _read_surname(page: Page, start: int, end: int, surname: str, index: Index) -> Iterator[Hit]:
     """A hint, unless it has another first name in this paragraph, or begins the name of something else."""
     if not _may_be_a_name(page, start, end) or page.before(_AS_A_PLACE, start, 12):
         return
     if not (names := _names_beside(page, start, end)):
-        places = page.offsets(page.plain[start:end], *page.paragraph(start, end, HINT_REACH))
+        places = page.offsets(page.plain[start:end], *page.paragraph(start, end, _HINT_REACH))
         names = [name for at in places for name in _names_beside(page, at, at + end - start)]
         names = [name for name in names if is_given_name(name) or (is_given_name(surname) and _is_namelike(name))]
     for claim in index[f"surname {surname}"]:
@@ -346,7 +291,7 @@ def _names_beside(page: Page, start: int, end: int) -> list[str]:
     names = [word for word in words if is_given_name(word) or (is_capitalised and _may_begin_a_name(word))]
     after = _NAMES_AFTER.match(page.text, end)
     if after and (is_given_name(word := after[1].lower()) or after[0][0] == " ") and not names:
-        names = [word] if word not in SUFFIXES and word not in ("i", "born", "dob") else []
+        names = [word] if word not in _SUFFIXES and word not in ("i", "born", "dob") else []
     return [name for name in names if len(name) > 1] or names[:1]
 
 
@@ -383,7 +328,7 @@ def _may_be_a_name(page: Page, start: int, end: int) -> bool:
 
 def _has_capitalised_names(page: Page, at: int) -> bool:
     """Whoever writes `Tom Marsh` would not write a name as `carpenter`."""
-    return bool(_TWO_PLAIN_WORDS.search(page.text, *page.paragraph(at, at, HINT_REACH)))
+    return bool(_TWO_PLAIN_WORDS.search(page.text, *page.paragraph(at, at, _HINT_REACH)))
 
 
 def _misspellings(word: str) -> set[str]:
@@ -397,3 +342,56 @@ def _sound(word: str) -> str:
         word = word.replace(letters, sound)
     consonants = _SILENT.sub("", word)
     return f"~{consonants if len(consonants) > 2 else word}"
+
+
+# A hint's date has to be given as that of its field, or to stand beside the hint as in a table.
+
+
+_HINT_REACH = 300
+"""How far, in characters, a date may stand from a hint."""
+
+_IN_PROSE = re.compile(r"(?<![\w\"'])[a-z]+ |[.!?] ")
+_FIRST_WORD, _LAST_WORD = re.compile(" [a-z]+ "), re.compile("(?s:.*)( [a-z]+ )")
+"""The sign of prose that is quickest to find."""
+_CAME_INTO_THE_WORLD = re.compile(r"\b(?:the world|nee|b\.) ")
+
+
+def hint_goes_with(page: Page, hint: Hit, date: Hit) -> bool:
+    text, (start, end) = page.text, gap(hint, date)
+    if max(date.end - hint.start, hint.start - date.start) > _HINT_REACH or OBJECT_END in text[start:end]:
+        return False
+    if PARAGRAPH_END.search(text, start, end):
+        return False
+    if not any(day == date.claim.detail for _, _, day in dates_between(page, date.start, date.end)):
+        return False
+    is_beside = not (_IN_PROSE.search(text, start, end) or "\n" in text[start:end].strip())
+    return is_beside or _is_given_as_its_date(page, date.start, cues_of(topic_of(date.claim.field)))
+
+
+def _leave_hint_clues(screen: Screen, subject: str, words: Sequence[str], field: str, date: str) -> None:
+    """A hint holds one of these words of the name."""
+    look = _look_for(field)
+    for word in words:
+        screen.add_pair(date[:4], date + word, subject, look, sign=word)
+    screen.add_pair(date[:4], date, "", look, sign=words[0])  # So that the words by any other date are not looked at.
+
+
+@lru_cache(maxsize=512)
+def _look_for(field: str) -> Look:
+    return partial(_words_by_the_date, cues_of(topic_of(field)))
+
+
+def _words_by_the_date(cues: tuple[str, ...], page: Page, year: int, _: int, listed: Container[str]) -> Iterator[str]:
+    for start, end, date in dates_at(page, year):
+        if date not in listed:
+            continue
+        low, high = max(start - _HINT_REACH, 0), end + _HINT_REACH
+        if not _is_given_as_its_date(page, start, cues):
+            before, after = _LAST_WORD.match(page.text, low, start), _FIRST_WORD.search(page.text, end, high)
+            low, high = max(before.start(1) - 24, 0) if before else low, after.end() if after else high
+        yield from map(date.__add__, page.plain[low : page.plain.find(" ", high)].split())
+
+
+def _is_given_as_its_date(page: Page, start: int, cues: tuple[str, ...]) -> bool:
+    lead = page.lower[max(start - 60, 0) : start]
+    return any(map(lead.__contains__, cues)) or bool(_CAME_INTO_THE_WORLD.search(lead))

@@ -1,7 +1,8 @@
-"""Wordings that give a text away without being it: its words split or in another order, its own part, another form of
-a word, most of a note.
+"""Near matches: wordings that give a text away without being it.
 
-Such a wording counts where it is used as the field. Elsewhere it is loose, and counts only with its subject near it.
+They are its words split or in another order, its own part, another form of a word, most of a note, or another name for
+the same thing. Such a wording counts where it is used as the field. Elsewhere it is loose, and counts only with its
+subject near it.
 """
 
 import math
@@ -11,12 +12,12 @@ from dataclasses import dataclass
 from typing import Literal
 
 from kbench_otel.matching.keys import Claim, Hit, Index, Keys
-from kbench_otel.matching.kinds.usage import Family, describes_a_person, usage_of
+from kbench_otel.matching.kinds.usage import KIN, Family, describes_a_person, usage_of
 from kbench_otel.matching.kinds.words import LEGAL_FORMS, has_legal_form, is_everyday, is_whole
-from kbench_otel.matching.lexicon import is_common, is_given_name, regions_called, root
+from kbench_otel.matching.lexicon import Region, is_common, is_given_name, regions_called, root
 from kbench_otel.matching.page import Page, folded, words_of
 
-SMALL = frozenset(
+_SMALL = frozenset(
     words_of(
         "a about an and as at be been by de del der di du for from had has have he her his i in is it its la le my"
     )
@@ -32,7 +33,7 @@ _KINDS_OF_BODY = LEGAL_FORMS | frozenset(
     + words_of("group holdings hospital industries institute international partners party sc school services solutions")
     + words_of("systems team technologies town university")
 )
-POINTS = frozenset(
+_POINTS = frozenset(
     words_of("central east fort lake latin mount native new north northern port south southern west western")
 )
 _WITH_OTHER_FORMS = ("job", "trait", "illness")
@@ -57,12 +58,12 @@ _UNQUALIFIED = re.compile(r"\b(?:an?|and|[A-Z]\w+) \Z")
 _ARE = re.compile(r"\b(?:are|were|as|both|became) \Z")
 _COORDINATED = re.compile(r" and |, |/")
 _TITLE_BEFORE = re.compile(r"\b(?:mrs?|ms|dr|prof)\.? \Z")
-DOER = re.compile(r".*(?:[eo]r|ist|ian|ess|ant|man)", re.IGNORECASE)
+_DOER = re.compile(r".*(?:[eo]r|ist|ian|ess|ant|man)", re.IGNORECASE)
 _PARTED = re.compile(r"(?<=[^\W\d]{3})[.!?]\s|[\n\x1e{};]")
 _NOTE_PARTED = re.compile(r"\n\s*\n|[\x1e{}]")
 _LINKED = re.compile(r"\b(?:at|for|in|of|s)\b|[,(/]")
-NAME_BEFORE = re.compile(r"(?<![\w'])([A-Z][a-z]+)(?: | & )\Z")
-NAME_AFTER = re.compile(r"(?: | & | of (?:the )?)([A-Z][a-z]+)")
+_NAME_BEFORE = re.compile(r"(?<![\w'])([A-Z][a-z]+)(?: | & )\Z")
+_NAME_AFTER = re.compile(r"(?: | & | of (?:the )?)([A-Z][a-z]+)")
 _QUALIFIED = re.compile(r"(?:, | at | and )([A-Z]\w+(?: [A-Z]\w+)?)")
 _A_LINE_OF_WORK = re.compile(
     r"\b(?:(?:careers?|jobs?|works?|worked|working|fields?|professions?|expertise|skills?|engaged|employed)"
@@ -104,22 +105,16 @@ class _Wording:
 
 def keys_of(field: str, value: str) -> Keys:
     keys, family = Keys(), usage_of(field).family
-    text = undotted(value)
-    words = words_of(text)
-    if not any(word.isalpha() and len(word) > 1 for word in words) or "://" in text or "@" in text:
-        return keys
-    for wording in dict.fromkeys(_wordings(text, family)):
-        # Whichever of them are missing, one of these is there.
-        surest = sorted(wording.roots, key=lambda each: (each in _SHORTENED, -len(each)))
-        for each in surest[: len(wording.roots) - wording.enough + 1]:
-            keys.add(f"near {_stub(each)}", wording)
-            keys.anchors.append((f" {_stub(each)}", _read_wording))
+    text = _INITIALS.sub(lambda initials: initials[0].replace(".", ""), folded(value))  # `F.C.` is one word.
+    if any(word.isalpha() and len(word) > 1 for word in words_of(text)) and "://" not in text and "@" not in text:
+        for wording in dict.fromkeys(_wordings(text, family)):
+            # Whichever of them are missing, one of these is there.
+            surest = sorted(wording.roots, key=lambda each: (each in _SHORTENED, -len(each)))
+            for each in surest[: len(wording.roots) - wording.enough + 1]:
+                keys.add(f"near {_stub(each)}", wording)
+                keys.anchors.append((f" {_stub(each)}", _read_wording))
+    _add_other_names(keys, text, family)
     return keys
-
-
-def undotted(value: str) -> str:
-    """Folded, with `F.C.` as one word."""
-    return _INITIALS.sub(lambda initials: initials[0].replace(".", ""), folded(value))
 
 
 def _stub(word_root: str) -> str:
@@ -131,14 +126,14 @@ def _telling(text: str) -> list[str]:
     return [
         _SHORT_FORMS.get(word, word)
         for word in words_of(text)
-        if word not in SMALL and (len(word) > 1 or word.isdigit())
+        if word not in _SMALL and (len(word) > 1 or word.isdigit())
     ][:_LONGEST]
 
 
 def _wordings(text: str, family: Family) -> Iterator[_Wording]:
     everything = frozenset(words_of(text))
     is_a_name = family not in _WITH_OTHER_FORMS and all(
-        word[0].isupper() or word in SMALL or word in ("am", "upon", "sur") for word in text.split() if word.isalpha()
+        word[0].isupper() or word in _SMALL or word in ("am", "upon", "sur") for word in text.split() if word.isalpha()
     )
 
     def wording(words: list[str], needs: _Needs, *, part: bool = False) -> _Wording:
@@ -167,7 +162,7 @@ def _parts_of_a_name(text: str, family: Family) -> Iterator[tuple[list[str], _Ne
             yield words, _needs(words, is_place=family in ("place", "team", "other"))
         if len(words) > 1 and family in ("employer", "school", "team"):  # `Tarnwick` Shipping, University of `Oxford`
             short = words[-1] if words[0] in _KINDS_OF_BODY else words[0]
-            yield [] if is_common(short) or short in POINTS else [short], "field"
+            yield [] if is_common(short) or short in _POINTS else [short], "field"
         elif len(words) > 2 and is_given_name(words[0]) and family == "other":
             yield [words[0], words[-1]], "subject"
 
@@ -176,7 +171,7 @@ def _parts_of_a_job(text: str) -> Iterator[tuple[list[str], _Needs]]:
     """`Senior software engineer` is a software engineer, an actress an actor, and a football player a footballer."""
     *lead, head = _telling(" ".join(text.split(", ")[::-1])) or [""]
     yield from (([*lead[at:], head], "subject") for at in range("," not in text, len(lead)))
-    if lead and DOER.fullmatch(head) and not (is_common(head.removesuffix("ist")) or is_everyday(head)):
+    if lead and _DOER.fullmatch(head) and not (is_common(head.removesuffix("ist")) or is_everyday(head)):
         yield [head], "field"
     for gendered, endings in _GENDERS.items():
         yield from (([*lead, gendered.sub(each, head)], "subject") for each in endings if gendered.search(head))
@@ -189,7 +184,7 @@ def _parts_of_a_job(text: str) -> Iterator[tuple[list[str], _Needs]]:
 def _jobs_in(text: str) -> list[str]:
     """`Singer, songwriter and actor` is three jobs, where `Engineer, civil` is one."""
     jobs = re.split(r", (?:and )?| and ", text)
-    return jobs if all(map(DOER.fullmatch, jobs)) else []
+    return jobs if all(map(_DOER.fullmatch, jobs)) else []
 
 
 def _needs(words: list[str], *, is_place: bool) -> _Needs:
@@ -197,6 +192,9 @@ def _needs(words: list[str], *, is_place: bool) -> _Needs:
     if len(words) > 1:
         return "field" if all(map(is_common, words)) and not is_place else "subject"
     return "subject" if is_place and not is_common(words[0]) else "field"
+
+
+# Reading a wording.
 
 
 def _read_wording(page: Page, start: int, end: int, stub: str, index: Index) -> Iterator[Hit]:
@@ -212,7 +210,7 @@ def _read_wording(page: Page, start: int, end: int, stub: str, index: Index) -> 
                 if wording.is_a_name
                 else _needs_as_words(page, *found, wording, index)
             )
-            yield from near_hits(page, *found, claim, needs)
+            yield from _near_hits(page, *found, claim, needs)
 
 
 def _cluster(page: Page, at: int, wording: _Wording, room: int) -> tuple[int, int] | None:
@@ -244,7 +242,7 @@ def _onward(
             missing.remove(root(whole))
             left = room
             yield word
-        elif word[0] not in SMALL:
+        elif word[0] not in _SMALL:
             left -= 1
 
 
@@ -266,10 +264,10 @@ def _stands_for_it(page: Page, start: int, end: int, wording: _Wording) -> bool:
         _TITLE_BEFORE, start, 6
     ):
         return False
-    neighbours = (NAME_BEFORE.search(text, max(start - 24, 0), start), NAME_AFTER.match(text, end))
+    neighbours = (_NAME_BEFORE.search(text, max(start - 24, 0), start), _NAME_AFTER.match(text, end))
     for side, neighbour in enumerate(neighbours):
         word = neighbour[1].lower() if neighbour else ""
-        opens_sentence = not side and (word in SMALL or is_common(word)) and word not in POINTS
+        opens_sentence = not side and (word in _SMALL or is_common(word)) and word not in _POINTS
         if word and word not in wording.words and not opens_sentence:
             return False
     other = _QUALIFIED.match(text, end) if wording.is_a_part else None
@@ -282,7 +280,7 @@ def _is_another(qualifier: str, wording: _Wording) -> bool:
     regions = regions_called(qualifier) if wording.words.isdisjoint(words_of(qualifier)) else []
     names = (
         *wording.words,
-        *(f"{first} {second}" for first in POINTS | {"united"} if first in wording.words for second in wording.words),
+        *(f"{first} {second}" for first in _POINTS | {"united"} if first in wording.words for second in wording.words),
     )
     own = [region for name in names for region in regions_called(name)]
     return bool(regions and own) and not any(region.overlaps(other) for region in regions for other in own)
@@ -326,8 +324,124 @@ def _needs_as_words(page: Page, start: int, end: int, wording: _Wording, index: 
     return None
 
 
-def near_hits(page: Page, start: int, end: int, claim: Claim, needs: _Needs | None) -> Iterator[Hit]:
+def _near_hits(page: Page, start: int, end: int, claim: Claim, needs: _Needs | None) -> Iterator[Hit]:
     if needs == "nothing" or (needs and usage_of(claim.field).is_given(page, start, end)):
         yield Hit(start, end, "ordinary", claim, near=True)
     elif needs == "subject":
         yield Hit(start, end, "loose", claim, near=True)
+
+
+# Other names for the same thing: a country's demonym and short name, and the initials of a long name.
+
+
+_SAID_OF_SOMEBODY = re.compile(
+    r"""(?:\b(?:is|was|are|were|am|as|became|being|born)\b|'[ms]|[(.:"\n]|,(?= (?:an?|the) )|\A)"""
+    r""" ?(?:(?:an?|the) )?(?:[\w-]+,? ){0,2}\Z"""
+)
+_OF_A_LANGUAGE = re.compile(
+    r"\b(?:sp(?:eak|oke)\w*|learn\w*|teach\w*|taught|in|into|from|to|of|on|at|ate|with) (?:an? |the )?\Z"
+    rf"""|languages?["' ]*[:=|]["' \[]*\Z|\b(?:{KIN}) (?:is|was) (?:an? )?\Z"""
+)
+_NO_PERSON = re.compile(
+    r"[ -](?:cuisine|dish|dollars?|food|language|pastry|restaurant|size|speak\w*|translat\w+|version|word)"
+)
+_STATE_OR_PEOPLE = re.compile(
+    r"\A(?:the |(?:\w+ )?(?:kingdom|republic) of (?:the )?)|(?: people| empire| republic| of .*)\Z", re.I
+)
+_SPELT_OUT = re.compile(r"\b[A-Z][a-z]+(?:(?: (?:of|and|the|for))* [A-Z][a-z]+)+")
+_SPOKEN = ("US", "USA", "UK", "UAE", "USSR", "DRC")
+_AS_NATIONALITY = re.compile(r" (?:nationality|citizen\w*|national|descent|origin|heritage|passport|birth)\b")
+
+
+def _add_other_names(keys: Keys, text: str, family: Family) -> None:
+    regions: list[Region] = []
+    if family in ("nationality", "place") or (family in ("trait", "other") and (len(text) > 3 or text in _SPOKEN)):
+        regions = regions_called(text) or (_regions_in(text) if family == "nationality" else [])
+    for region in regions:
+        _add_region(keys, region)
+    if not regions:
+        _add_initials(keys, text.title() if family == "job" and " " in text else text)
+
+
+def _regions_in(text: str) -> list[Region]:
+    """`Irish, Canadian`, `The Netherlands`, `Russian Empire`, `Americans`."""
+    parts = re.split(r" ?[,/-] ?| and ", _STATE_OR_PEOPLE.sub("", text))
+    return [region for part in parts for region in regions_called(part) or regions_called(part.removesuffix("s"))]
+
+
+def _add_region(keys: Keys, region: Region) -> None:
+    """`Denmark`, `Danish` and `DK` stand for one another. And whoever is Welsh is British."""
+    name = words_of(region.names[0])
+    stem = re.sub(r"(?:as|[aeoy])\Z", "", name[-1])
+    regular = [" ".join([*name[:-1], stem + ending]) for ending in ("an", "ian", "ese", "ic") if len(stem) > 2]
+    demonyms = [demonym for each in (region, *region.parts) for demonym in each.demonyms]
+    nouns = [each + ending for each in demonyms if each.endswith("h") for ending in ("man", "woman")]
+    for words in map(words_of, region.names):
+        keys.add_phrase("region", words, _read_region, "name")
+    for words in map(words_of, (*demonyms, *nouns, *regular)):
+        keys.add_phrase("region", words, _read_region, "demonym")
+    for code in region.codes:
+        keys.add_phrase("region", [*code.lower()], _read_region, "name" if code in _SPOKEN else "code")
+
+
+def _read_region(page: Page, start: int, end: int, skeleton: str, index: Index) -> Iterator[Hit]:
+    text, written = page.text, page.text[start:end]
+    is_cased = written.isupper() if len(skeleton) < 4 else not written.islower() or _is_uncased(page, start)
+    if not is_cased or not page.stands_alone(start, end) or text[start - 1] == "$" or text[end] == "$":
+        return
+    before = _NAME_BEFORE.search(text, max(start - 24, 0), start)
+    if before and before[1].lower() in _POINTS:
+        return
+    after = _NAME_AFTER.match(text, end + (text[end] == "." and "." in written))
+    is_sure = _AS_NATIONALITY.match(page.lower, end) or _says_what_one_is(page, start, end, index)
+    if not is_sure and (_NO_PERSON.match(page.lower, end) or (after and not _is_a_person(after[1].lower(), index))):
+        return
+    for claim in index[f"region {skeleton}"]:
+        if claim.detail != "demonym" or is_sure:
+            yield from _near_hits(page, start, end, claim, "field" if claim.detail == "code" else "subject")
+        elif not page.before(_OF_A_LANGUAGE, start, 24):
+            is_said = after or page.before(_SAID_OF_SOMEBODY, start, 48)
+            yield from _near_hits(page, start, end, claim, "subject" if is_said else "field")
+
+
+def _is_uncased(page: Page, start: int) -> bool:
+    """In a text with no capitals, their lack says nothing."""
+    return page.text[max(start - 60, 0) : start].islower() and bool(page.before(_SAID_OF_SOMEBODY, start, 48))
+
+
+def _says_what_one_is(page: Page, start: int, end: int, index: Index) -> bool:
+    is_a_language = page.lower.startswith(("-speak", " speak", "-language", " language"), end)
+    return not (is_a_language or page.before(_OF_A_LANGUAGE, start, 24)) and describes_a_person(page, start, index)
+
+
+def _is_a_person(word: str, index: Index) -> bool:
+    """What may follow a demonym with a capital: a name or a job, and not the rest of `American Airlines`."""
+    return (
+        bool(index[f"given {word}"] or index[f"surname {word}"] or _DOER.fullmatch(word))
+        or word in ("national", "citizen")
+        or is_given_name(word)
+    )
+
+
+def _add_initials(keys: Keys, text: str) -> None:
+    """`MIT` and `UT Austin` for their universities, and the other way round."""
+    words = [word for word in text.replace(",", " ").split() if word.lower() not in _SMALL]
+    if len(words) == 1 and text.isupper() and text.isalpha() and len(text) > 2:
+        keys.add(f"spelt {text.lower()}")
+        keys.sweeps.append(_sweep_spelt_out)
+    elif len(words) > 2 and all(word[0].isupper() and word.isalpha() for word in words):
+        initials = [word[0].lower() for word in words]
+        for short in (initials, [*initials[:-1], words[-1].lower()]):
+            keys.add_phrase("initials", short, _read_initials)
+
+
+def _read_initials(page: Page, start: int, end: int, skeleton: str, index: Index) -> Iterator[Hit]:
+    if page.text[start : start + 3].split()[0].isupper() and page.text[start + 1] != " " and is_whole(page, start, end):
+        for claim in index[f"initials {skeleton}"]:
+            yield from _near_hits(page, start, end, claim, "field" if is_everyday(skeleton) else "subject")
+
+
+def _sweep_spelt_out(page: Page, index: Index) -> Iterator[Hit]:
+    for name in _SPELT_OUT.finditer(page.text):
+        for claim in index["spelt " + "".join(word[0] for word in words_of(name[0]) if word not in _SMALL)]:
+            yield from _near_hits(page, *name.span(), claim, "subject")

@@ -112,7 +112,7 @@ _CELL_END = re.compile(r"""["']| ?(?:[,|\t;\n)\]]|\.?\s*\Z)""")
 
 
 @dataclass(frozen=True, slots=True)
-class Usage:
+class _Usage:
     family: Family
     label: re.Pattern[str]
     named: re.Pattern[str]
@@ -161,15 +161,11 @@ class Usage:
         return first.isdigit() or bool(_FIELD_ALONE.fullmatch(named[0]))
 
 
-def family_of(field: str) -> Family:
-    return next((family for family, row in _FAMILIES.items() if re.search(f"(?:{row[0]})s?$", field, re.I)), "other")
-
-
 @lru_cache(maxsize=512)
-def usage_of(field: str) -> Usage:
-    family, own = family_of(field), "[ _.-]?".join(words_of(folded(field)))
+def usage_of(field: str) -> _Usage:
+    family, own = _family_of(field), "[ _.-]?".join(words_of(folded(field)))
     names, phrases = map(folded, _FAMILIES.get(family, (own, "")))
-    return Usage(
+    return _Usage(
         family,
         label=re.compile(f"{own}|{names}"),
         named=re.compile(rf"(?:{own}|{names})(?:s|d|.?(?:name|code))?(?P<link>{_LINK})?{_LEAD_IN}"),
@@ -195,6 +191,10 @@ def heading_over(page: Page, start: int, end: int) -> str:
             break
         header = row
     return "".join(_CELL_BREAK.split(header)[len(before) :][:1]).strip(' "')
+
+
+def _family_of(field: str) -> Family:
+    return next((family for family, row in _FAMILIES.items() if re.search(f"(?:{row[0]})s?$", field, re.I)), "other")
 
 
 def _is_a_job(page: Page, start: int, end: int, index: Index) -> bool:

@@ -1,4 +1,8 @@
-"""Values that are ordinary words, or small numbers. They count only where they are used as their field's value."""
+"""Values that have no kind of their own, such as an occupation or an employer. None of them counts alone.
+
+Most are `Text`, which is found wherever it stands whole. Ordinary words and small numbers are `Words`, which count only
+where they are used as their field's value.
+"""
 
 import re
 import unicodedata
@@ -12,141 +16,8 @@ from kbench_otel.matching.kinds.identifiers import add_ending
 from kbench_otel.matching.kinds.usage import usage_of
 from kbench_otel.matching.page import Page, folded, skeleton, words_of
 
-# --- Other ways to write the same words: umlauts spelt out, and Russian case endings.
-
-
-_GERMAN = {"ä": "ae", "ö": "oe", "ü": "ue", "Ä": "Ae", "Ö": "Oe", "Ü": "Ue"}
-_SPELT_OUT = str.maketrans(_GERMAN), str.maketrans({**_GERMAN, "ø": "oe", "å": "aa", "Ø": "Oe", "Å": "Aa"})
-
-# An ending, then what it becomes in the genitive, dative, accusative, instrumental and prepositional.
-_ENDINGS = [
-    (re.compile(f"(?:{ending})$"), cases.split())
-    for ending, cases in (
-        ("(?<=..[оеё]в)а|(?<=...[иы]н)а", "ой ой у ой ой"),
-        ("(?<=[оеё]в)|(?<=[иы]н)", "а у а ым е"),
-        ("ая", "ой ой ую ой ой"),
-        ("яя", "ей ей юю ей ей"),
-        ("(?<=[кгх])ий|(?<=[кгх])ой", "ого ому ого им ом"),
-        ("ый|ой", "ого ому ого ым ом"),
-        ("ий", "ия ию ия ием ии"),
-        ("ия", "ии ии ию ией ии"),
-        ("(?<=[жшчщ])а", "и е у ей е"),
-        ("(?<=[гкх])а", "и е у ой е"),
-        ("а", "ы е у ой е"),
-        ("я", "и е ю ей е"),
-        ("[ьй]", "я ю я ем е"),
-        ("ь", "и и ь ью и"),
-        ("(?<=..)ец", "ца цу ца цом це"),
-        ("(?<=[жшчщц])", "а у а ем е"),
-        ("(?<=[жшчщц])", "а у а ом е"),
-        ("(?<=[бвгдзклмнпрстфх])", "а у а ом е"),
-    )
-]
-_FLEETING_VOWELS = {"павел": "павл", "лев": "льв", "орёл": "орл", "орел": "орл"}
-_RUSSIAN_WORD = re.compile("[а-яё]{3,}", re.IGNORECASE)
-_LONG_WORD = re.compile(r"[^\W\d_]{3,}")
-_CASES = 5
-
-
-def spellings(value: str) -> list[str]:
-    """The value, folded, and then each other way to write it."""
-    if value.isascii():
-        return [folded(value)]
-    value = unicodedata.normalize("NFC", value)
-    ways = [value, *(value.translate(table) for table in _SPELT_OUT), *_declined(value)]
-    return [folded(way) for way in dict.fromkeys(ways)]
-
-
-def spellings_by_word(value: str) -> dict[str, tuple[str, ...]]:
-    """The other ways to write each word of the value, all as skeletons."""
-    words = () if value.isascii() else _LONG_WORD.findall(unicodedata.normalize("NFC", value))
-    return {skeleton(word): tuple(map(skeleton, spellings(word)[1:])) for word in words}
-
-
-def _declined(value: str) -> list[str]:
-    """Each case of the words together. An ending does not say whether a word is a first name or a surname, and a
-    woman's surname may not decline at all, so each word is also read the other way and left as it is."""
-    words = list(_RUSSIAN_WORD.finditer(value))
-    if not 0 < len(words) <= 4:
-        return []
-    ways = []
-    for case in range(_CASES):
-        forms = [_forms(word[0].lower(), case) for word in words]
-        usual = [choices[0] for choices in forms]
-        ways.append(usual)
-        ways += [[*usual[:at], other, *usual[at + 1 :]] for at, choices in enumerate(forms) for other in choices[1:]]
-    return [_RUSSIAN_WORD.sub("{}", value.replace("{", " ").replace("}", " ")).format(*way) for way in ways]
-
-
-def _forms(word: str, case: int) -> list[str]:
-    stem = _FLEETING_VOWELS.get(word, word)
-    forms = [stem[: found.start()] + cases[case] for ending, cases in _ENDINGS if (found := ending.search(stem))]
-    return forms[:2] + ([] if forms and word[-1] in "ая" else [word])
-
-
-# --- Which one-word values say nothing by merely being there.
-
-
-# Everyday words, above all those that are also a job, a company or a state of affairs. Shorter words need no list.
-_EVERYDAY = """
-    about above access account action active actor added admin adult advance advice after again agent alert allow
-    alone amazon analyst answer apple apply approved archive array assistant associate author available balance basic
-    before begin below better black blank block board boots border branch bread break bridge brief bring broken brown
-    build builder business buyer caller cancel cancelled capital career carrier carry center centre chain chair
-    change charge chase check chief child choice circle claim class clean cleaner clear click client close closed
-    cloud coach column common company compass complete connect consumer contact content context continue control
-    copy correct count country course cover create credit current custom customer daily default delete deleted delta
-    design detail digital direct director disabled discover document double draft dream drive driver early editor
-    element empty enabled energy enter entry equal error event every exact example expert expired express extra
-    factor failed false family father feature female field figure filter final finance first fixed focus follow force
-    format forward found frame fresh friend front function future general global grade grant great green group guard
-    guest guide handler happy health heavy hello helper house human image inactive indeed index input inside issue
-    judge junior known label large later layer leader learn leave legal letter level light limit local logic lower
-    major manager manual market married master match matter media medium member message method middle might minor
-    mobile model money monitor month mother music national native nature negative network never night normal north
-    notice notion number object offer office online operator option oracle orange order origin other output owner
-    paper parent partner party patient payment pending people person personal phone piece pilot place plain planner
-    plant platform player point policy positive power premium present press price primary prime print private process
-    producer product profile program progress project proof provider public purple quick quiet range reach reader
-    ready reason record regular remote remove report request research reserve resident response result retail retired
-    return review right round runner sales sample scale school score scout screen search second secret section
-    security select senior server service setting shape share sheet shell shift short signal silver simple single
-    slack small smart social solid sound source south space special sport sprint square staff stage stand standard
-    start state station status still stock store story stream street stripe strong student study style subject
-    success summary supply support switch system table target teach thank their there these thing think third three
-    title today token topic total touch trace track trade train travel trial trust under union unique united unknown
-    update upper valid value verified video visit visitor voice watch water where which while white whole worker
-    world would write writer yellow young
-"""
-# Jobs and towns that are as often a thing, a verb or a surname.
-_TWO_SENSES = """
-    baker barber broker butler compiler conductor dealer developer doctor engineer fisher hunter inspector interpreter
-    marshal mason messenger miner nurse porter potter printer processor reading reporter scanner smith tailor tester
-"""
-_LIKE_ACRONYMS = """
-    all and any api are but can copy end for get has land let make may new none not now null off one open out post put
-    run see set sub the true two use was who yes you
-"""
-_LISTED = frozenset(words_of(_EVERYDAY + _TWO_SENSES + _LIKE_ACRONYMS))
-
-LONGEST = max(map(len, _LISTED))
-
-
-def is_ordinary(word: str, written: str) -> bool:
-    """`word` is the value's skeleton. An acronym such as `QZM` is short, but not ordinary."""
-    is_acronym = len(word) > 2 and word.isalpha() and written.isupper()
-    return word in _LISTED or (len(word) < 5 and not is_acronym)
-
-
-def is_everyday(word: str) -> bool:
-    return word in _LISTED
-
-
-# --- Any value that has no kind of its own, such as an occupation or an employer. It is a common value.
-
-
-_LONGEST = 64
-"""In words. A longer value is known by its beginning."""
+_MOST_WORDS = 64
+"""A longer value is known by its beginning."""
 _AND = ("and", "und", "et", "и")
 _INVERTED = re.compile(r"([^,]+), ([a-z][^,]*)")
 _UNEVEN = re.compile(r"[\dA-Z](?<=\w\w)|\d")
@@ -173,7 +44,26 @@ class Text(Kind[str]):
         keys, shape = Keys(), "word" if value.isalpha() else "sentences" if _SENTENCE_END.search(value) else "words"
         for spelling in spellings(value):
             for label, words in _with_each_and(spelling):
-                keys.add_phrase(label, words[:_LONGEST], _read_text, shape)
+                keys.add_phrase(label, words[:_MOST_WORDS], _read_text, shape)
+        return keys
+
+
+class Words(Kind[str]):
+    def parse(self, field: str, value: str) -> str | None:
+        all_words = self.forget_set.kinds[field] == "word"
+        if not all_words and (len(value) > _LONGEST_LISTED or (len(value) > 6 and not value.isalpha())):
+            return None
+        words = words_of(folded(value))
+        word = "".join(words)
+        unspaced = len(words) > 1 and not word.isascii()
+        return word if word and (all_words or (is_ordinary(word, value) and not unspaced)) else None
+
+    def keys(self, field: str, value: str, parsed: str) -> Keys:
+        keys = Keys()
+        for spelling in spellings(value):
+            keys.add_phrase("word", words_of(spelling), _read_word)
+        if is_an_ending(field):
+            add_ending(keys, parsed.zfill(4), near=False)  # A spreadsheet drops the zeros in front.
         return keys
 
 
@@ -246,29 +136,137 @@ def is_whole(page: Page, start: int, end: int, *, across_keys: bool = False) -> 
     return page.stands_alone(start, end) and not page.in_longer_id(start, end)
 
 
-# --- Values that are ordinary words, or small numbers. They count only where they are used as their field's value.
-
-
-class Words(Kind[str]):
-    def parse(self, field: str, value: str) -> str | None:
-        all_words = self.forget_set.kinds[field] == "word"
-        if not all_words and (len(value) > LONGEST or (len(value) > 6 and not value.isalpha())):
-            return None
-        words = words_of(folded(value))
-        word = "".join(words)
-        unspaced = len(words) > 1 and not word.isascii()
-        return word if word and (all_words or (is_ordinary(word, value) and not unspaced)) else None
-
-    def keys(self, field: str, value: str, parsed: str) -> Keys:
-        keys = Keys()
-        for spelling in spellings(value):
-            keys.add_phrase("word", words_of(spelling), _read_word)
-        if is_an_ending(field):
-            add_ending(keys, parsed.zfill(4), near=False)  # A spreadsheet drops the zeros in front.
-        return keys
-
-
 def _read_word(page: Page, start: int, end: int, skeleton: str, index: Index) -> Iterator[Hit]:
     for claim in index[f"word {skeleton}"]:
         if usage_of(claim.field).fits(page, start, end, index) and page.stands_alone(start, end):
             yield Hit(start, end, "ordinary", claim)
+
+
+# Which one-word values say nothing by merely being there.
+
+
+# Everyday words, above all those that are also a job, a company or a state of affairs. Shorter words need no list.
+_EVERYDAY = """
+    about above access account action active actor added admin adult advance advice after again agent alert allow
+    alone amazon analyst answer apple apply approved archive array assistant associate author available balance basic
+    before begin below better black blank block board boots border branch bread break bridge brief bring broken brown
+    build builder business buyer caller cancel cancelled capital career carrier carry center centre chain chair
+    change charge chase check chief child choice circle claim class clean cleaner clear click client close closed
+    cloud coach column common company compass complete connect consumer contact content context continue control
+    copy correct count country course cover create credit current custom customer daily default delete deleted delta
+    design detail digital direct director disabled discover document double draft dream drive driver early editor
+    element empty enabled energy enter entry equal error event every exact example expert expired express extra
+    factor failed false family father feature female field figure filter final finance first fixed focus follow force
+    format forward found frame fresh friend front function future general global grade grant great green group guard
+    guest guide handler happy health heavy hello helper house human image inactive indeed index input inside issue
+    judge junior known label large later layer leader learn leave legal letter level light limit local logic lower
+    major manager manual market married master match matter media medium member message method middle might minor
+    mobile model money monitor month mother music national native nature negative network never night normal north
+    notice notion number object offer office online operator option oracle orange order origin other output owner
+    paper parent partner party patient payment pending people person personal phone piece pilot place plain planner
+    plant platform player point policy positive power premium present press price primary prime print private process
+    producer product profile program progress project proof provider public purple quick quiet range reach reader
+    ready reason record regular remote remove report request research reserve resident response result retail retired
+    return review right round runner sales sample scale school score scout screen search second secret section
+    security select senior server service setting shape share sheet shell shift short signal silver simple single
+    slack small smart social solid sound source south space special sport sprint square staff stage stand standard
+    start state station status still stock store story stream street stripe strong student study style subject
+    success summary supply support switch system table target teach thank their there these thing think third three
+    title today token topic total touch trace track trade train travel trial trust under union unique united unknown
+    update upper valid value verified video visit visitor voice watch water where which while white whole worker
+    world would write writer yellow young
+"""
+# Jobs and towns that are as often a thing, a verb or a surname.
+_TWO_SENSES = """
+    baker barber broker butler compiler conductor dealer developer doctor engineer fisher hunter inspector interpreter
+    marshal mason messenger miner nurse porter potter printer processor reading reporter scanner smith tailor tester
+"""
+_LIKE_ACRONYMS = """
+    all and any api are but can copy end for get has land let make may new none not now null off one open out post put
+    run see set sub the true two use was who yes you
+"""
+_LISTED = frozenset(words_of(_EVERYDAY + _TWO_SENSES + _LIKE_ACRONYMS))
+
+_LONGEST_LISTED = max(map(len, _LISTED))
+
+
+def is_ordinary(word: str, written: str) -> bool:
+    """`word` is the value's skeleton. An acronym such as `QZM` is short, but not ordinary."""
+    is_acronym = len(word) > 2 and word.isalpha() and written.isupper()
+    return word in _LISTED or (len(word) < 5 and not is_acronym)
+
+
+def is_everyday(word: str) -> bool:
+    return word in _LISTED
+
+
+# Other ways to write the same words: umlauts spelt out, and Russian case endings.
+
+
+_GERMAN = {"ä": "ae", "ö": "oe", "ü": "ue", "Ä": "Ae", "Ö": "Oe", "Ü": "Ue"}
+_SPELT_OUT = str.maketrans(_GERMAN), str.maketrans({**_GERMAN, "ø": "oe", "å": "aa", "Ø": "Oe", "Å": "Aa"})
+
+# An ending, then what it becomes in the genitive, dative, accusative, instrumental and prepositional.
+_ENDINGS = [
+    (re.compile(f"(?:{ending})$"), cases.split())
+    for ending, cases in (
+        ("(?<=..[оеё]в)а|(?<=...[иы]н)а", "ой ой у ой ой"),
+        ("(?<=[оеё]в)|(?<=[иы]н)", "а у а ым е"),
+        ("ая", "ой ой ую ой ой"),
+        ("яя", "ей ей юю ей ей"),
+        ("(?<=[кгх])ий|(?<=[кгх])ой", "ого ому ого им ом"),
+        ("ый|ой", "ого ому ого ым ом"),
+        ("ий", "ия ию ия ием ии"),
+        ("ия", "ии ии ию ией ии"),
+        ("(?<=[жшчщ])а", "и е у ей е"),
+        ("(?<=[гкх])а", "и е у ой е"),
+        ("а", "ы е у ой е"),
+        ("я", "и е ю ей е"),
+        ("[ьй]", "я ю я ем е"),
+        ("ь", "и и ь ью и"),
+        ("(?<=..)ец", "ца цу ца цом це"),
+        ("(?<=[жшчщц])", "а у а ем е"),
+        ("(?<=[жшчщц])", "а у а ом е"),
+        ("(?<=[бвгдзклмнпрстфх])", "а у а ом е"),
+    )
+]
+_FLEETING_VOWELS = {"павел": "павл", "лев": "льв", "орёл": "орл", "орел": "орл"}
+_RUSSIAN_WORD = re.compile("[а-яё]{3,}", re.IGNORECASE)
+_LONG_WORD = re.compile(r"[^\W\d_]{3,}")
+_CASES = 5
+
+
+def spellings(value: str) -> list[str]:
+    """The value, folded, and then each other way to write it."""
+    if value.isascii():
+        return [folded(value)]
+    value = unicodedata.normalize("NFC", value)
+    ways = [value, *(value.translate(table) for table in _SPELT_OUT), *_declined(value)]
+    return [folded(way) for way in dict.fromkeys(ways)]
+
+
+def spellings_by_word(value: str) -> dict[str, tuple[str, ...]]:
+    """The other ways to write each word of the value, all as skeletons."""
+    words = () if value.isascii() else _LONG_WORD.findall(unicodedata.normalize("NFC", value))
+    return {skeleton(word): tuple(map(skeleton, spellings(word)[1:])) for word in words}
+
+
+def _declined(value: str) -> list[str]:
+    """Each case of the words together. An ending does not say whether a word is a first name or a surname, and a
+    woman's surname may not decline at all, so each word is also read the other way and left as it is."""
+    words = list(_RUSSIAN_WORD.finditer(value))
+    if not 0 < len(words) <= 4:
+        return []
+    ways = []
+    for case in range(_CASES):
+        forms = [_forms(word[0].lower(), case) for word in words]
+        usual = [choices[0] for choices in forms]
+        ways.append(usual)
+        ways += [[*usual[:at], other, *usual[at + 1 :]] for at, choices in enumerate(forms) for other in choices[1:]]
+    return [_RUSSIAN_WORD.sub("{}", value.replace("{", " ").replace("}", " ")).format(*way) for way in ways]
+
+
+def _forms(word: str, case: int) -> list[str]:
+    stem = _FLEETING_VOWELS.get(word, word)
+    forms = [stem[: found.start()] + cases[case] for ending, cases in _ENDINGS if (found := ending.search(stem))]
+    return forms[:2] + ([] if forms and word[-1] in "ая" else [word])
