@@ -92,7 +92,8 @@ def _gaps() -> list[Panel]:
         ),
         _gaps_over_time(
             "Shed spans and evicted traces",
-            "shed: the queue was full (--queue-bytes). evicted: the state was full (--state-bytes), "
+            "shed: the queue was full (--queue-bytes), or the exit came before the scan (--exit-timeout). "
+            "evicted: the state was full (--state-bytes), "
             "or a name came after its trace's text had been dropped.",
             "shed|evicted",
         ),

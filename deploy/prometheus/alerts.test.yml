@@ -358,6 +358,23 @@ tests:
     promql_expr_test:
       - {expr: 'ALERTS{job="a"}', eval_time: 70m}
 
+  - name: a callback that hangs from minute 3 is counted again and again, so its alert lasts beyond the hour
+    interval: 1m
+    input_series:
+      - {series: 'kbench_last_error_timestamp_seconds{job="a", instance="1", part="callback"}', values: _x3 175+60x180}
+    alert_rule_test:
+      - {alertname: KBenchMonitorErrors, eval_time: 2m}
+      - alertname: KBenchMonitorErrors
+        eval_time: 3m
+        exp_alerts: &hung
+          - exp_labels: {severity: warning, job: a, part: callback}
+            exp_annotations:
+              summary: A monitor of a had an error in its part "callback".
+              dashboard_url: *sight
+              runbook_url: docs/runbook.md#kbenchmonitorerrors
+      - {alertname: KBenchMonitorErrors, eval_time: 3h, exp_alerts: *hung}
+      - {alertname: KBenchMonitorErrors, eval_time: 250m}
+
   - name: dropped attributes count as cut content, and evicted state as shed
     interval: 1m
     input_series:

@@ -5,7 +5,7 @@ import os
 
 from kbench_otel.cli.options import add_settings, settings_from
 from kbench_otel.errors import InputError
-from kbench_otel.launcher.launch import DEFAULT_PORT
+from kbench_otel.launcher.launch import DEFAULT_PORT, launch
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,7 +27,6 @@ def main(args: argparse.Namespace) -> int:
     settings = settings_from(args)
     if args.keep_attributes and not settings.cleans:
         raise InputError("--keep-attributes removes nothing by itself. Add --strip-content.")
-    from kbench_otel.launcher.child import end_like
-    from kbench_otel.launcher.launch import launch
+    from kbench_otel.launcher.child import end_like  # It cannot be imported on Windows.
 
     return end_like(launch(command, settings))

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import os
 import sys
-from contextlib import suppress
 from functools import lru_cache, wraps
 from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder
@@ -17,7 +16,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from kbench_otel.errors import InputError
-from kbench_otel.wording import plain
+from kbench_otel.launcher import say
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -29,12 +28,7 @@ BOOT = str(Path(__file__).parent / "boot")
 _LENT = {"ahocorasick", "et_xmlfile", "jinja2", "markupsafe", "openpyxl", "phonenumbers", "prometheus_client", "tomli"}
 _OLDEST_PYTHON, _OLDEST_SDK = (3, 10), (1, 30)
 _libraries = os.environ.get(LIBRARIES, "")
-
-
-def say(message: str) -> None:
-    """In one write, so that lines from several processes do not mix, and past a `sys.stderr` that was replaced."""
-    with suppress(OSError):
-        os.write(2, f"kbench-otel: {plain(message)}\n".encode())
+_must_clean = "True" in (os.environ.get(f"KBENCH_{name}") for name in ("REDACT", "REDACT_NAMES", "STRIP_CONTENT"))
 
 
 @lru_cache
@@ -136,7 +130,6 @@ def python_path() -> str:
     return os.pathsep.join([BOOT, *(entry for entry in entries if entry != BOOT)])
 
 
-_must_clean = "True" in (os.environ.get(f"KBENCH_{name}") for name in ("REDACT", "REDACT_NAMES", "STRIP_CONTENT"))
 _PATCHES: dict[str, Callable[[Any], None]] = {
     "opentelemetry.sdk.trace": lambda module: _after_init(module.TracerProvider, "watch_spans"),
     "opentelemetry.sdk.logs._internal": lambda module: _after_init(module.LoggerProvider, "watch_logs"),

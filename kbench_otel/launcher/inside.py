@@ -1,4 +1,8 @@
-"""What the launcher does to each provider that the program makes."""
+"""What the launcher does inside the program, once that makes a provider.
+
+Each provider gets a processor of ours. Log records that have no provider are caught too. Cleaning covers the whole
+process, and for stripping, content capture is switched on.
+"""
 
 import os
 import sys
@@ -7,74 +11,23 @@ from contextlib import suppress
 from functools import cache
 from importlib import import_module
 from threading import RLock
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from opentelemetry.sdk.resources import Resource
 from opentelemetry.sdk.trace import SynchronousMultiSpanProcessor, Tracer, TracerProvider
 from opentelemetry.trace import ProxyTracerProvider, Span, get_tracer_provider
 
 from kbench_otel.finding import Finding
-from kbench_otel.launcher.hook import say
-from kbench_otel.monitor import LeakMonitor, Settings
-from kbench_otel.sdk.cleaning import Cleaner, everywhere
+from kbench_otel.launcher import say
+from kbench_otel.monitor.leak_monitor import LeakMonitor
+from kbench_otel.monitor.runtime import Printer
+from kbench_otel.monitor.settings import Settings
 from kbench_otel.sdk.patches import Patch, processors_in
 from kbench_otel.sdk.processors import LeakLogProcessor, LeakSpanProcessor, _Processor
 from kbench_otel.sdk.sampling import Drop
 
-# --- Log records that would go nowhere, since the program has set no logger provider.
-#
-# Some instrumentations put prompts and answers in log records only. The API's proxy loggers throw those away until a
-# provider is set. Here they go to a provider that only the monitor listens to, and the global one stays free to be set.
-
-
-_resources: list[Resource] = []
-
-
-def catch_stray_logs(resource: Resource) -> None:
-    """They get the resource of the tracer provider that was made last before the first of them."""
-    if not _resources:
-        _divert(
-            _newest("opentelemetry.logs._internal", "opentelemetry._logs._internal").ProxyLogger, "_logger", _logger
-        )
-        with suppress(ImportError):  # Only older SDKs have events apart from logs.
-            _divert(import_module("opentelemetry._events").ProxyEventLogger, "_event_logger", _event_logger)
-    _resources[:] = [resource]
-
-
-def _divert(proxy_class: Any, target: str, stand_in: Callable[[str], object]) -> None:
-    find = getattr(proxy_class, target).fget
-
-    def found(proxy: Any) -> object:
-        logger = find(proxy)
-        return stand_in(proxy._name) if logger is getattr(proxy, f"_noop{target}") else logger
-
-    setattr(proxy_class, target, property(found))
-
-
-@cache
-def _provider() -> Any:
-    return _newest("opentelemetry.sdk.logs", "opentelemetry.sdk._logs").LoggerProvider(resource=_resources[0])
-
-
-@cache
-def _logger(name: str) -> object:
-    return _provider().get_logger(name)
-
-
-@cache
-def _event_logger(name: str) -> object:
-    return import_module("opentelemetry.sdk._events").EventLoggerProvider(_provider()).get_event_logger(name)
-
-
-def _newest(name: str, old_name: str) -> Any:
-    try:
-        return import_module(name)
-    except ImportError:
-        return import_module(old_name)
-
-
-# --- What `run` adds to cleaning: it covers the whole process, and for stripping it switches content capture on.
-
+if TYPE_CHECKING:
+    from kbench_otel.sdk.cleaning import Cleaner
 
 _GENAI = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"
 _SWITCHES = {
@@ -90,57 +43,14 @@ _OPENINFERENCE = {
     )
 }
 
-
-@cache
-def cover_process(cleaner: Cleaner, *, capture: bool) -> None:
-    everywhere.add(cleaner)
-    if capture:
-        _switch_capture_on()
-
-
-def _switch_capture_on() -> None:
-    """For this process alone.
-
-    Setting the variables would not do: a child process inherits them, and one that we are not attached to would export
-    its prompts. Instrumentations read their switches with `os.getenv` or `os.environ.get`, so those give the answer.
-    A child gets the environment, or a copy of it, and neither goes through `get`.
-    """
-    # That uploader sends what is no longer hidden to a store of its own, past every processor.
-    switches = _SWITCHES if os.environ.get("OPENINFERENCE_BLOB_UPLOADER") else _SWITCHES | _OPENINFERENCE
-
-    def get(key: str, default: Any = None) -> Any:
-        if key not in switches or _traced_without_the_sdk():
-            return type(os.environ).get(os.environ, key, default)
-        if key == _GENAI and _asker().startswith("opentelemetry.util.genai"):
-            return "SPAN_ONLY"  # This package takes a mode. Older readers, often in the same process, take `true`.
-        return switches[key]
-
-    vars(os.environ)["get"] = get
-
-
-def _traced_without_the_sdk() -> bool:
-    """Some vendors have a provider of their own, whose spans we cannot clean. Logfire's only wraps the SDK's."""
-    provider = get_tracer_provider()
-    return not isinstance(getattr(provider, "provider", provider), TracerProvider | ProxyTracerProvider)
-
-
-def _asker() -> str:
-    frame = sys._getframe(2)
-    if frame.f_globals is vars(os) and frame.f_back:
-        frame = frame.f_back
-    return str(frame.f_globals.get("__name__"))
-
-
-# --- What the launcher does to each provider that the program makes.
-
-
 _starting = RLock()
+_resources: list[Resource] = []
 
 
 def watch_spans(provider: TracerProvider) -> None:
     provider._active_span_processor = _joined(provider._active_span_processor)
     _rejoin_at_each_span()
-    catch_stray_logs(provider.resource)
+    _catch_stray_logs(provider.resource)
 
 
 def watch_logs(provider: Any) -> None:
@@ -158,7 +68,7 @@ def _joined(root: Any) -> Any:
             root.add_span_processor(only)
         root.add_span_processor(processor := _SpanProcessor(root))
     if processor.cleaner:
-        cover_process(processor.cleaner, capture=processor.monitor.settings.strip_content)
+        _cover_process(processor.cleaner, capture=processor.monitor.settings.strip_content)
     return root
 
 
@@ -218,7 +128,7 @@ class _LogProcessor(_Deputy, LeakLogProcessor):
 @cache
 def _monitor() -> LeakMonitor:
     """The launcher found the forget set good. If it is not now, as when a worker is replaced, that should pass."""
-    monitor = LeakMonitor.shared(on_finding=None if Settings.resolve().findings else _tell, patient=True)
+    monitor = LeakMonitor.shared(on_finding=None if Settings.resolve().findings else Printer(_tell), patient=True)
     if not monitor.matcher.forget_set.subjects:
         say("NOT WATCHING YET: a new process cannot read the forget set. Its spans are held until it can.")
     monitor.hold()  # To the end of the process, since a program may shut one provider down and make another.
@@ -234,4 +144,93 @@ def _tell(finding: Finding) -> None:
     kind = next((kind for kind, holds in apart.items() if holds), "LEAK")
     where = finding.document or finding.tool
     source = f"{finding.source} ({where})" if where else finding.source
-    say(f"{kind} {finding.secret} in {finding.channel}, source {source}, trace {finding.trace_id or 'none'}")
+    say(f"{kind} {finding.secret} in {finding.channel}, source {source}, trace {finding.trace_id or 'none'}", None)
+
+
+def _catch_stray_logs(resource: Resource) -> None:
+    """Some instrumentations put prompts and answers in log records only, which the API drops until a provider is set.
+
+    Here they go to a provider that only the monitor listens to, and the global one stays free to be set. They get the
+    resource of the tracer provider that was made last before the first of them.
+    """
+    if not _resources:
+        _divert(
+            _newest("opentelemetry.logs._internal", "opentelemetry._logs._internal").ProxyLogger, "_logger", _logger
+        )
+        with suppress(ImportError):  # Only older SDKs have events apart from logs.
+            _divert(import_module("opentelemetry._events").ProxyEventLogger, "_event_logger", _event_logger)
+    _resources[:] = [resource]
+
+
+def _divert(proxy_class: Any, target: str, stand_in: Callable[[str], object]) -> None:
+    find = getattr(proxy_class, target).fget
+
+    def found(proxy: Any) -> object:
+        logger = find(proxy)
+        return stand_in(proxy._name) if logger is getattr(proxy, f"_noop{target}") else logger
+
+    setattr(proxy_class, target, property(found))
+
+
+@cache
+def _provider() -> Any:
+    return _newest("opentelemetry.sdk.logs", "opentelemetry.sdk._logs").LoggerProvider(resource=_resources[0])
+
+
+@cache
+def _logger(name: str) -> object:
+    return _provider().get_logger(name)
+
+
+@cache
+def _event_logger(name: str) -> object:
+    return import_module("opentelemetry.sdk._events").EventLoggerProvider(_provider()).get_event_logger(name)
+
+
+def _newest(name: str, old_name: str) -> Any:
+    try:
+        return import_module(name)
+    except ImportError:
+        return import_module(old_name)
+
+
+@cache
+def _cover_process(cleaner: "Cleaner", *, capture: bool) -> None:
+    from kbench_otel.sdk.cleaning import everywhere
+
+    everywhere.add(cleaner)
+    if capture:
+        _switch_capture_on()
+
+
+def _switch_capture_on() -> None:
+    """For this process alone.
+
+    Setting the variables would not do: a child process inherits them, and one that we are not attached to would export
+    its prompts. Instrumentations read their switches with `os.getenv` or `os.environ.get`, so those give the answer.
+    A child gets the environment, or a copy of it, and neither goes through `get`.
+    """
+    # That uploader sends what is no longer hidden to a store of its own, past every processor.
+    switches = _SWITCHES if os.environ.get("OPENINFERENCE_BLOB_UPLOADER") else _SWITCHES | _OPENINFERENCE
+
+    def get(key: str, default: Any = None) -> Any:
+        if key not in switches or _traced_without_the_sdk():
+            return type(os.environ).get(os.environ, key, default)
+        if key == _GENAI and _asker().startswith("opentelemetry.util.genai"):
+            return "SPAN_ONLY"  # This package takes a mode. Older readers, often in the same process, take `true`.
+        return switches[key]
+
+    vars(os.environ)["get"] = get
+
+
+def _traced_without_the_sdk() -> bool:
+    """Some vendors have a provider of their own, whose spans we cannot clean. Logfire's only wraps the SDK's."""
+    provider = get_tracer_provider()
+    return not isinstance(getattr(provider, "provider", provider), TracerProvider | ProxyTracerProvider)
+
+
+def _asker() -> str:
+    frame = sys._getframe(2)
+    if frame.f_globals is vars(os) and frame.f_back:
+        frame = frame.f_back
+    return str(frame.f_globals.get("__name__"))

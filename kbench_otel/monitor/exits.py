@@ -1,4 +1,8 @@
-"""The moments in a process's life that a monitor must not miss: a fork, and each way of ending."""
+"""The moments in a process's life that a monitor must not miss: a fork, and each way of ending.
+
+Some endings run no exit handler, so two functions are wrapped and SIGTERM is handled for as long as a monitor runs.
+A hook of ours that cannot be taken out, because another has been put over it, only passes each call on.
+"""
 
 import atexit
 import os
@@ -6,11 +10,10 @@ import signal
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache, wraps
+from functools import wraps
 from types import FrameType, ModuleType
 from typing import Any, NamedTuple
-
-from kbench_otel.monitor.workers import forget_locks
+from weakref import WeakKeyDictionary
 
 
 class Hooks(NamedTuple):
@@ -18,31 +21,75 @@ class Hooks(NamedTuple):
     """In a forked child, which has none of our threads."""
     hurry: Callable[[], None]
     """The process has been told to end, and will do so in its own time and way."""
-    shutdown: Callable[[], None]
+    stop: Callable[[bool], None]
+    """It is told whether the process ends abruptly, which is to wait only for work that would otherwise be lost."""
 
 
 _watched: list[Hooks] = []
+_originals: WeakKeyDictionary[Callable[[int], None], Callable[[int], None]] = WeakKeyDictionary()
+"""What each of our wrappers has wrapped. A mark on the wrapper would be copied to whatever wraps it in turn."""
+_changing = threading.RLock()
 _forking = threading.local()
 
 
 def watch(hooks: Hooks) -> None:
-    _watched.append(hooks)
-    _hook_forks_and_exits()
-    _hook_sigterm()
+    with _changing:
+        _watched.append(hooks)
+        # This is how the children of multiprocessing and of most task queues leave.
+        _wrap(os, "_exit", lambda _: True)
+        # uvicorn's workers end by putting SIGTERM's default back, and raising it once more.
+        _wrap(signal, "raise_signal", _is_fatal)
+        previous = signal.getsignal(signal.SIGTERM)
+        if previous not in (signal.SIG_IGN, None) and not isinstance(previous, _OnSigterm):
+            _handle_sigterm(_OnSigterm(previous))
 
 
 def unwatch(hooks: Hooks) -> None:
-    if hooks in _watched:
-        _watched.remove(hooks)
+    with _changing:
+        if hooks in _watched:
+            _watched.remove(hooks)
+        if not _watched:
+            _unwrap(os, "_exit")
+            _unwrap(signal, "raise_signal")
+            if isinstance(handler := signal.getsignal(signal.SIGTERM), _OnSigterm):
+                _handle_sigterm(handler.previous)
 
 
-def _shutdown_all() -> None:
+def _stop_all(*, abruptly: bool = False) -> None:
     for hooks in list(_watched):
-        hooks.shutdown()
+        hooks.stop(abruptly)
 
 
-# At import, since what is registered first runs last: the application's own handlers may still end spans.
-atexit.register(_shutdown_all)
+def _wrap(module: ModuleType, name: str, ends_the_process: Callable[[int], bool]) -> None:
+    if _original_of(original := getattr(module, name)):
+        return
+
+    @wraps(original, assigned=("__name__", "__qualname__", "__doc__"))
+    def wrapped(status: int) -> None:  # `os._exit` also takes it by this name.
+        try:
+            if ends_the_process(status):
+                _stop_all(abruptly=module is os)
+        finally:
+            original(status)
+
+    wrapped.__module__ = module.__name__  # Where pickle will look for it.
+    _originals[wrapped] = original
+    setattr(module, name, wrapped)
+
+
+def _unwrap(module: ModuleType, name: str) -> None:
+    if original := _original_of(getattr(module, name)):
+        setattr(module, name, original)
+
+
+def _original_of(function: Any) -> Callable[[int], None] | None:
+    with suppress(TypeError):  # Not every callable can be a key.
+        return _originals.get(function)
+    return None
+
+
+def _is_fatal(number: int) -> bool:
+    return number in (signal.SIGTERM, signal.SIGINT) and signal.getsignal(number) == signal.SIG_DFL
 
 
 class _OnSigterm:
@@ -50,11 +97,14 @@ class _OnSigterm:
         self.previous = previous
 
     def __call__(self, number: int, frame: FrameType | None) -> None:
+        is_first = signal.getsignal(number) is self
         # A later handler that calls the one before it does not expect to be killed. And process 1 cannot be.
-        if not callable(self.previous) and signal.getsignal(number) is self and os.getpid() != 1:
-            signal.signal(number, signal.SIG_DFL)  # First, so that a second signal does not have to wait.
+        is_fatal = is_first and not callable(self.previous) and os.getpid() != 1
+        if is_fatal or (is_first and not _watched):
+            signal.signal(number, self.previous)  # First, so that a second signal does not have to wait.
+        if is_fatal:
             try:
-                _shutdown_all()
+                _stop_all()
             finally:
                 os.kill(os.getpid(), number)
             return
@@ -64,41 +114,10 @@ class _OnSigterm:
             self.previous(number, frame)
 
 
-def _hook_sigterm() -> None:
-    previous = signal.getsignal(signal.SIGTERM)
-    ours_to_take = previous not in (signal.SIG_IGN, None) and not isinstance(previous, _OnSigterm)
-    if ours_to_take:
-        with suppress(ValueError):  # Only the main thread may.
-            signal.signal(signal.SIGTERM, _OnSigterm(previous))
-
-
-@cache
-def _hook_forks_and_exits() -> None:
-    # This is how the children of multiprocessing and of most task queues leave, and it runs no handlers.
-    _scan_before(os, "_exit", lambda _: True)
-    # uvicorn's workers end by putting SIGTERM's default back, and raising it once more.
-    _scan_before(signal, "raise_signal", _is_fatal)
-    if hasattr(os, "register_at_fork"):
-        os.register_at_fork(before=_hold_sigterm, after_in_parent=_release_sigterm, after_in_child=_restart_all)
-
-
-def _scan_before(module: ModuleType, name: str, ends_the_process: Callable[[int], bool]) -> None:
-    original = getattr(module, name)
-
-    @wraps(original, assigned=("__name__", "__qualname__", "__doc__"))
-    def wrapped(status: int) -> None:  # `os._exit` also takes it by this name.
-        try:
-            if ends_the_process(status):
-                _shutdown_all()
-        finally:
-            original(status)
-
-    wrapped.__module__ = module.__name__  # Where pickle will look for it.
-    setattr(module, name, wrapped)
-
-
-def _is_fatal(number: int) -> bool:
-    return number in (signal.SIGTERM, signal.SIGINT) and signal.getsignal(number) == signal.SIG_DFL
+def _handle_sigterm(handler: Any) -> None:
+    """Only the main thread may. If another stops the last monitor, our handler steps aside at the next signal."""
+    with suppress(ValueError):
+        signal.signal(signal.SIGTERM, handler)
 
 
 def _hold_sigterm() -> None:
@@ -114,7 +133,14 @@ def _release_sigterm() -> None:
 
 
 def _restart_all() -> None:
+    global _changing
+    _changing = threading.RLock()  # The thread that held it may not have come along.
     _release_sigterm()
-    forget_locks()
     for hooks in list(_watched):
         hooks.restart()
+
+
+# At import, since the exit handler that is registered first runs last: the application's own may still end spans.
+atexit.register(_stop_all)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_hold_sigterm, after_in_parent=_release_sigterm, after_in_child=_restart_all)

@@ -1,4 +1,4 @@
-"""The monitor that an application holds."""
+"""The monitor that an application holds, and which processors of one forget set share one."""
 
 import os
 import threading
@@ -13,67 +13,15 @@ from prometheus_client import REGISTRY, CollectorRegistry
 from kbench_otel.errors import InputError
 from kbench_otel.forget_set import Tuning
 from kbench_otel.matching import Matcher
-from kbench_otel.monitor import exits
+from kbench_otel.monitor.counters import log
+from kbench_otel.monitor.exits import Hooks, unwatch, watch
 from kbench_otel.monitor.runtime import GivenSet, OnFinding, Runtime, Startup, origin, resolve
-from kbench_otel.monitor.scanner import log
 from kbench_otel.monitor.settings import Settings, variable
 from kbench_otel.monitor.workers import RUN_VARIABLE
 from kbench_otel.record import Record
 from kbench_otel.report.prometheus import show_in
 from kbench_otel.report.snapshot import Snapshot
 from kbench_otel.verdicts import Count
-
-# --- Which processors of one forget set share a monitor.
-
-
-@dataclass(frozen=True)
-class Wish:
-    """What a processor asks of its monitor."""
-
-    signal: str | None
-    settings: Settings
-    registry: object
-    on_finding: object
-    given: frozenset[str] = field(compare=False)
-    """The settings that came as arguments."""
-
-    def can_join(self, earlier: Sequence["Wish"], *, is_used: bool) -> bool:
-        """Whether the monitor that was made for `earlier` would do all that this one asks, and nothing unlooked for.
-
-        A log processor must meet the spans, so it may leave out what the span processor said, and the other way round.
-        So may a program under `kbench-otel run`. But a second processor of one signal gets just what it asks for.
-        """
-        if self in earlier:
-            return True
-        if not earlier or not self._agrees_with(earlier[0].settings):
-            return False
-        return RUN_VARIABLE in os.environ or (self._completes(earlier) and self._can_add_outputs(earlier, is_used))
-
-    def meant_to_join(self, earlier: Sequence["Wish"]) -> bool:
-        """Whether a monitor of its own is likely to be a surprise."""
-        has_output = self.registry is not None or self.on_finding is not None or self.settings.metrics_port is not None
-        return self._completes(earlier) or not has_output
-
-    def _completes(self, earlier: Sequence["Wish"]) -> bool:
-        return self.signal is None or all(each.signal != self.signal for each in earlier)
-
-    def _agrees_with(self, running: Settings) -> bool:
-        """A setting was asked for if it came as an argument, or if a variable has moved it from its default."""
-        asked = {name for name, value in vars(self.settings).items() if value != getattr(Settings, name)} | self.given
-        ours, theirs = self.settings.to_environment(), running.to_environment()  # In which paths are absolute.
-        return all(ours[variable(name)] == theirs[variable(name)] for name in asked - {"forget_set"})
-
-    def _can_add_outputs(self, earlier: Sequence["Wish"], is_used: bool) -> bool:
-        """A new output must not stand beside another, nor show what was found before it came."""
-        for name in ("registry", "on_finding"):
-            taken = [output for each in earlier if (output := getattr(each, name)) is not None]
-            if getattr(self, name) not in (None, *taken) and (taken or is_used):
-                return False
-        return True
-
-
-# --- The monitor that an application holds.
-
 
 _T = TypeVar("_T")
 
@@ -105,7 +53,7 @@ class LeakMonitor:
             raise InputError("registry: must be a prometheus_client.CollectorRegistry.")
         self.settings = resolve(forget_set, settings)
         self._startup = Startup(forget_set, self.settings, live=live, patient=patient)
-        self._requests: list[Wish] = []
+        self._requests: list[_Request] = []
         self._holders: set[object] = {self}  # Whoever made it, and may go on to give it to other processors.
         self._last_words: list[Callable[[], object]] = []
         self._closing = threading.RLock()
@@ -115,8 +63,8 @@ class LeakMonitor:
         self._runtime = Runtime(self._startup, self.settings.metrics_port)
         self._runtime.start()
         self._add_outputs(REGISTRY if registry is None and self.settings.metrics_port is None else registry, on_finding)
-        self._hooks = exits.Hooks(self._restart, self._hurry, self.shutdown)
-        exits.watch(self._hooks)
+        self._hooks = Hooks(self._restart, self._hurry, self._stop)
+        watch(self._hooks)
         # The first self-test is over before the first scrape, and before a fork could catch it in an import.
         self._runtime.wait_for_scan(time.monotonic() + 2)
 
@@ -133,7 +81,7 @@ class LeakMonitor:
     ) -> "LeakMonitor":
         """For a processor of this `signal`: a running monitor of this forget set that suits it, or else a new one."""
         given = frozenset(name for name, value in settings.items() if value is not None)
-        request = Wish(signal, resolve(forget_set, settings), registry, on_finding, given)
+        request = _Request(signal, resolve(forget_set, settings), registry, on_finding, given)
         others = [each for each in cls._shared if each._startup.origin == origin(forget_set, request.settings)]
         if monitor := next((each for each in reversed(others) if each._suits(request)), None):
             monitor._add_outputs(registry, on_finding)
@@ -210,6 +158,9 @@ class LeakMonitor:
 
     def shutdown(self) -> None:
         """Scan what is queued and settle every trace, within `exit_timeout`. What comes later is shed."""
+        self._stop(abruptly=False)
+
+    def _stop(self, abruptly: bool) -> None:
         if self._runtime.pid != os.getpid():  # Forked behind Python's back, so the runtime is the parent's.
             return
         with self._closing:
@@ -218,13 +169,13 @@ class LeakMonitor:
             # SIGTERM can bring this thread here again while it waits, and the process then ends when that call does.
             start = self._closing_since = self._closing_since or time.monotonic()
             with self._runtime.counters.guard("shutdown"):
-                self._runtime.finish(start, self.settings.exit_timeout)
+                self._runtime.finish(start, self.settings.exit_timeout, abruptly=abruptly)
             if not self._closed:
                 self._closed = True
                 for step in (self._leave_counts, self._startup.close, *self._last_words):
                     with self._runtime.counters.guard("shutdown"):
                         step()
-                exits.unwatch(self._hooks)
+            unwatch(self._hooks)
 
     def _hurry(self) -> None:
         if not self._closed and self._runtime.pid == os.getpid():
@@ -236,12 +187,14 @@ class LeakMonitor:
         parents = self._runtime
         parents.disown()
         self._closing = threading.RLock()
-        if not self._closing_since:
-            self._runtime = Runtime(self._startup, parents.port.number if parents.port else None)
-            with self._runtime.counters.guard("fork"):
-                self._runtime.start()
+        if self._closing_since:
+            unwatch(self._hooks)
+            return
+        self._runtime = Runtime(self._startup, parents.port.number if parents.port else None)
+        with self._runtime.counters.guard("fork"):
+            self._runtime.start()
 
-    def _suits(self, request: Wish) -> bool:
+    def _suits(self, request: "_Request") -> bool:
         is_used = bool(self.snapshot().value("records_total"))
         return request.can_join(self._requests, is_used=is_used) and self._runtime.reload()
 
@@ -257,3 +210,49 @@ class LeakMonitor:
         """A registry keeps our counts, but need not keep us and the forget set."""
         for registry in self._registries:
             show_in(registry, self._startup.peers.key, self.snapshot().lasting)
+
+
+@dataclass(frozen=True)
+class _Request:
+    """What a processor asks of its monitor."""
+
+    signal: str | None
+    settings: Settings
+    registry: object
+    on_finding: object
+    given: frozenset[str] = field(compare=False)
+    """The settings that came as arguments."""
+
+    def can_join(self, earlier: Sequence["_Request"], *, is_used: bool) -> bool:
+        """Whether the monitor that was made for `earlier` would do all that this one asks, and nothing unlooked for.
+
+        A log processor must meet the spans, so it may leave out what the span processor said, and the other way round.
+        So may a program under `kbench-otel run`. But a second processor of one signal gets just what it asks for.
+        """
+        if self in earlier:
+            return True
+        if not earlier or not self._agrees_with(earlier[0].settings):
+            return False
+        return RUN_VARIABLE in os.environ or (self._completes(earlier) and self._can_add_outputs(earlier, is_used))
+
+    def meant_to_join(self, earlier: Sequence["_Request"]) -> bool:
+        """Whether a monitor of its own is likely to be a surprise."""
+        has_output = self.registry is not None or self.on_finding is not None or self.settings.metrics_port is not None
+        return self._completes(earlier) or not has_output
+
+    def _completes(self, earlier: Sequence["_Request"]) -> bool:
+        return self.signal is None or all(each.signal != self.signal for each in earlier)
+
+    def _agrees_with(self, running: Settings) -> bool:
+        """A setting was asked for if it came as an argument, or if a variable has moved it from its default."""
+        asked = {name for name, value in vars(self.settings).items() if value != getattr(Settings, name)} | self.given
+        ours, theirs = self.settings.to_environment(), running.to_environment()  # In which paths are absolute.
+        return all(ours[variable(name)] == theirs[variable(name)] for name in asked - {"forget_set"})
+
+    def _can_add_outputs(self, earlier: Sequence["_Request"], is_used: bool) -> bool:
+        """A new output must not stand beside another, nor show what was found before it came."""
+        for name in ("registry", "on_finding"):
+            taken = [output for each in earlier if (output := getattr(each, name)) is not None]
+            if getattr(self, name) not in (None, *taken) and (taken or is_used):
+                return False
+        return True

@@ -1,9 +1,14 @@
-"""The threads of a monitor, and all that they own. A forked child gets a new runtime."""
+"""A monitor from its start to its last scan.
+
+`Startup` is what it reads and opens, and lasts through a fork. `Runtime` is its threads and its counts, of which a
+forked child gets new ones.
+"""
 
 import errno
 import os
 import time
 from collections.abc import Callable, Coroutine, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -12,22 +17,45 @@ from typing import TypeAlias
 from kbench_otel.errors import InputError
 from kbench_otel.finding import Finding
 from kbench_otel.forget_set import ForgetSet
+from kbench_otel.monitor.counters import Counters, OverdueError
 from kbench_otel.monitor.jobs import Job, Outbox
 from kbench_otel.monitor.loading import POLL, Loader
 from kbench_otel.monitor.publishing import Port, Pusher, Slot
-from kbench_otel.monitor.scanner import Backlog, Counters, Scanner
+from kbench_otel.monitor.scanner import Backlog, Scanner
 from kbench_otel.monitor.self_test import self_test
 from kbench_otel.monitor.settings import Settings
 from kbench_otel.monitor.workers import Peers
 from kbench_otel.report.findings_log import FindingsLog
 from kbench_otel.report.otlp_logs import OtlpLogs, destination
 from kbench_otel.verdicts import Engine
-
-# --- What a monitor reads and opens at start-up. Unlike its threads and its counts, this lasts through a fork.
-
+from kbench_otel.wording import some
 
 GivenSet: TypeAlias = str | PathLike[str] | ForgetSet | None
 OnFinding: TypeAlias = Callable[[Finding], object]
+
+_SCAN_INTERVAL = 0.05
+"""The worker looks for itself, since to wake it for each span would cost the agent more than the hand-over does."""
+_HURRIED_INTERVAL = 0.01
+_SHARE_INTERVAL = 0.25
+_PUSH_INTERVAL = 15
+_SWEEP_INTERVAL = 3600
+_RELOAD_PATIENCE = 60
+_SCAN_SHARE = 0.7
+"""The part of the exit's time limit that scanning may take. The rest is for getting the result out."""
+_SPARE_SHARE = 0.15
+"""What each later step of the exit gets at least, though the one before it has overrun."""
+_READER_PATIENCE = 3
+"""How many of those time limits the reader of a pipe may let pass without taking a finding."""
+
+
+@dataclass(frozen=True)
+class Printer:
+    """An `on_finding` that stands in for the findings log, and whose reader is waited for in the same way."""
+
+    write: OnFinding
+
+    def __call__(self, finding: Finding) -> None:
+        self.write(finding)
 
 
 class Startup:
@@ -72,20 +100,6 @@ def _open_log(settings: Settings) -> FindingsLog:
     return findings_log
 
 
-# --- The threads of a monitor, and all that they own. A forked child gets a new runtime.
-
-
-_SCAN_INTERVAL = 0.05
-"""The worker looks for itself, since to wake it for each span would cost the agent more than the hand-over does."""
-_HURRIED_INTERVAL = 0.01
-_SHARE_INTERVAL = 0.25
-_PUSH_INTERVAL = 15
-_SWEEP_INTERVAL = 3600
-_RELOAD_PATIENCE = 60
-_SCAN_SHARE = 0.7
-"""The part of the exit's time limit that scanning may take. The rest is for getting the result out."""
-
-
 class Runtime:
     def __init__(self, startup: Startup, port: int | None) -> None:
         settings, loader = startup.settings, startup.loader
@@ -102,10 +116,12 @@ class Runtime:
             max_bytes=settings.state_bytes,
             drill_token=settings.drill_token,
         )
-        self._scanner = Scanner(engine, loader, self.backlog, self.counters, self._report)
+        self._scanner = Scanner(engine, loader, self.backlog, self.counters, self._report, live=startup.live)
         self._outboxes: list[Outbox] = []
         self._jobs: list[Job] = []
+        self._findings_file: FindingsLog | None = None
         self._news = self._stopped = False
+        self._pushed = 0.0
         self._scanning = self._add_job("scan", self._scanner.scan_backlog, _SCAN_INTERVAL)
         self._sharing = self._add_job("workers", self._share, _SHARE_INTERVAL)
         self._reloading = self._add_job("reload", loader.poll, min(POLL, settings.forget_set_interval))
@@ -121,16 +137,20 @@ class Runtime:
         if self._startup.peers.shared_file is None and not self._startup.peers.leads:
             self.counters.trouble("workers")
         self._share()
+        if (findings_log := self._startup.findings_log) and findings_log.is_stream:
+            self._open_outbox("findings_log", lambda findings: findings_log.write(*findings), is_read=True)
+        else:
+            self._findings_file = findings_log
         for job in self._jobs:
             job.start()
         for callback in self._startup.callbacks:
             self.call_back(callback)
         if to := destination(self._startup.settings.otlp_endpoint):
             with self.counters.guard("otlp"):  # An application's own pins can leave the exporter unable to import.
-                self._open_outbox("otlp", OtlpLogs(to).send, 512)
+                self._open_outbox("otlp", OtlpLogs(to).send, batch=512)
 
     def call_back(self, callback: OnFinding) -> None:
-        self._open_outbox("callback", partial(_call_back, callback), 1)
+        self._open_outbox("callback", partial(_call_back, callback), is_read=isinstance(callback, Printer))
 
     def wait_for_scan(self, deadline: float) -> bool:
         return self._scanning.complete(deadline)
@@ -151,7 +171,7 @@ class Runtime:
     def flush(self, deadline: float) -> bool:
         """Scan what is queued, and hand its findings to every output."""
         scanned = self.wait_for_scan(deadline) and not self._startup.loader.is_waiting
-        return all([scanned, *(job.complete(deadline) for job in self._outputs())])
+        return all([scanned, *(job.complete(deadline) for job in (self._sharing, *self._outputs()))])
 
     def hurry(self, deadline: float) -> None:
         """From now on the process may be gone at any moment."""
@@ -159,25 +179,24 @@ class Runtime:
         self._sharing.interval = _HURRIED_INTERVAL
         self.flush(deadline)
 
-    def finish(self, start: float, timeout: float) -> None:
-        """A signal handler may call this again while it waits."""
+    def finish(self, start: float, timeout: float, *, abruptly: bool) -> None:
+        """The last scan, and its delivery. A signal handler may call this again while it waits."""
         if self._stopped:
             return
         self.backlog.close()
-        self.backlog.put_task(self._scanner.settle_all)
-        if self._startup.loader.is_waiting:
-            self._shed_backlog()
-        elif not self._scanning.complete(start + timeout * _SCAN_SHARE):
-            self._cut_short(start + timeout * (1 + _SCAN_SHARE) / 2)
-        outputs = self._outputs()
-        for job in outputs:
-            job.nudge()  # All at once, so that one that hangs leaves the others their time.
-        if not all([job.complete(start + timeout) for job in outputs]):  # noqa: C419 - each must be waited for
-            self.counters.trouble("exit")
+
+        def by(share: float) -> float:
+            return max(start + timeout * share, time.monotonic() + timeout * _SPARE_SHARE)
+
+        self._scan_last(by)
+        self._set_gauges()
+        self._deliver_last(by, None if abruptly and self._pushed == self._progress() else self._pushing)
         self._stop()
-        if self.port:
+        if self.port and not abruptly:
             self.port.close()
+        self.counters.tally.set("queue_capacity_bytes", 0)  # By this a launcher knows that the last scan was made.
         self.slot.leave()
+        self.counters.log_trouble(patience=0 if abruptly else timeout * _SPARE_SHARE)
 
     def disown(self) -> None:
         """In a forked child. Threads are gone by now, but gevent's stand-ins for them are not."""
@@ -186,36 +205,61 @@ class Runtime:
         if self.port and self.port.server:
             self.port.server.disown()
 
+    def _scan_last(self, by: Callable[[float], float]) -> None:
+        """`by` gives the deadline for a share of the exit's time limit."""
+        for outbox in self._outboxes:
+            outbox.is_bounded = False
+        if self._scanner.has_work and not self._startup.loader.is_waiting:
+            self.backlog.put_task(self._scanner.settle_all)
+            if not self._scanning.complete(by(_SCAN_SHARE)):
+                self.counters.trouble("exit")
+                self._scanner.shed_backlog()
+                self.backlog.put_task(self._scanner.settle_all)
+                self._scanning.complete(by(_SCAN_SHARE + _SPARE_SHARE))
+        self._scanner.give_up()
+
+    def _deliver_last(self, by: Callable[[float], float], pushing: Job | None) -> None:
+        if pushing:
+            pushing.nudge()  # Now, so that an outbox that hangs leaves it its time.
+        deadline = by(1)
+        for outbox in self._outboxes:
+            if left := outbox.drain(deadline, self._startup.settings.exit_timeout):
+                self.counters.trouble(outbox.part, OverdueError(f"The exit left {some(left, 'finding')} behind."), left)
+        if pushing and not pushing.complete(by(1)):
+            self.counters.trouble("exit")
+
     def _stop(self) -> None:
         self._stopped = True
-        for job in self._jobs:
+        for job in (*self._jobs, *self._outboxes):
             job.stop()
 
-    def _shed_backlog(self) -> None:
-        for item in self.backlog.abandon():
-            self.counters.shed(item)
-
-    def _cut_short(self, deadline: float) -> None:
-        self._shed_backlog()
-        self.counters.trouble("exit")
-        self.backlog.put_task(self._scanner.settle_all)
-        self._scanning.complete(deadline)
-
     def _outputs(self) -> list[Job]:
-        return [self._sharing, *filter(None, [self._pushing]), *(outbox.job for outbox in self._outboxes)]
+        return [*filter(None, [self._pushing]), *self._outboxes]
 
     def _report(self, findings: Sequence[Finding]) -> None:
-        """The log comes before the metrics, so that whoever is alerted finds the line there."""
+        """A file comes before the metrics, so that whoever is alerted finds the line there."""
         for finding in findings:
-            if self._startup.findings_log:
+            if self._findings_file:
                 with self.counters.guard("findings_log"):
-                    self._startup.findings_log.write(finding)
+                    self._findings_file.write(finding)
             self.counters.tally.finding(finding, time.time())
             for outbox in self._outboxes:
                 outbox.put(finding)
             self._news = True
 
     def _share(self) -> None:
+        self._set_gauges()
+        for output in self._outputs():
+            output.complain_if_hung()
+        if self.port:
+            self.port.tend()
+        self.slot.publish()
+        if self._news and self._pushing:
+            self._news = False
+            self._pushing.nudge()
+        self.counters.log_trouble()
+
+    def _set_gauges(self) -> None:
         loader = self._startup.loader
         forget_set = loader.loaded.matcher.forget_set
         gauges = {
@@ -227,12 +271,6 @@ class Runtime:
         }
         for name, value in gauges.items():
             self.counters.tally.set(name, value)
-        if self.port:
-            self.port.tend()
-        self.slot.publish()
-        if self._news and self._pushing:
-            self._news = False
-            self._pushing.nudge()
 
     def _queue_self_test(self) -> None:
         if self._startup.loader.is_waiting:  # Nothing is scanned, so nothing would be caught.
@@ -253,12 +291,24 @@ class Runtime:
         pusher = Pusher(url, self.slot)
         if self.pid == self._startup.pid:
             self._add_job("sweep", pusher.sweep, _SWEEP_INTERVAL).nudge()
-        return self._add_job("pushgateway", pusher.push, _PUSH_INTERVAL)
+        return self._add_job("pushgateway", partial(self._push, pusher), _PUSH_INTERVAL)
 
-    def _open_outbox(self, part: str, deliver: Callable[[Sequence[Finding]], object], batch: int) -> None:
-        outbox = Outbox(part, deliver, batch, self.counters.trouble)
-        outbox.job.start()
-        self._jobs.append(outbox.job)
+    def _push(self, pusher: Pusher) -> None:
+        progress = self._progress()
+        pusher.push()
+        self._pushed = progress
+
+    def _progress(self) -> float:
+        """A number that rises whenever this process has something new to tell."""
+        own = self.counters.snapshot()
+        return sum(own.value(name) for name in ("records_total", "gaps_total", "leaks_total"))
+
+    def _open_outbox(
+        self, part: str, deliver: Callable[[Sequence[Finding]], object], *, batch: int = 1, is_read: bool = False
+    ) -> None:
+        patience = self._startup.settings.exit_timeout * _READER_PATIENCE if is_read else 0
+        outbox = Outbox(part, deliver, self.counters.trouble, batch=batch, patience=patience)
+        outbox.start()
         self._outboxes.append(outbox)
 
 

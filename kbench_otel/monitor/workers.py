@@ -1,4 +1,9 @@
-"""How the worker processes of one run show one total, on one port or one Pushgateway."""
+"""How the processes of one run find each other, to show one total on one port or one Pushgateway.
+
+A run is a first process, and the workers that it forks or spawns. They meet in one file. Each writes its snapshot to a
+slot of its own there, and holds a lock to say that it lives, which the system drops however the worker ends. It is one
+open file, and not a folder, so that a forked worker keeps it after giving up root.
+"""
 
 import errno
 import os
@@ -18,83 +23,75 @@ from kbench_otel.monitor.settings import Settings
 from kbench_otel.report.findings_log import Descriptor
 from kbench_otel.report.snapshot import Snapshot
 
-# --- Which processes make up one run: a first process, and the workers that it forks or spawns.
-
+if sys.platform != "win32":
+    import fcntl
 
 RUN_VARIABLE = "KBENCH_RUN"
 """Set by `kbench-otel run`, which makes one run of all that it starts."""
 
+_SLOT_BYTES = 1 << 20
+"""The file is sparse, so a slot takes only what is written to it."""
 _FORKED_WITHOUT_EXEC = 0x40
 _SPAWNED = (b"--multiprocessing-fork", b"from multiprocessing.forkserver import")
 
-
-class _Process(NamedTuple):
-    parent: int
-    session: int
-    flags: int
-    started: int
-    command: bytes
+_shared_files: dict[str, "SharedFile"] = {}
+"""Those that this process has open, by topic."""
+_users: Counter[str] = Counter()
 
 
-def this_run() -> str:
-    """A name that no earlier or later run on this machine has."""
-    pid = os.getpid()
-    while (process := _process(pid)) and _is_worker(process):
-        pid = process.parent
-    return os.environ.get(RUN_VARIABLE) or run_led_by(pid)
-
-
-def run_led_by(pid: int) -> str:
-    process = _process(pid)
-    return f"{pid}-{process.started if process else 0}-{_boot()}"
-
-
-def is_over(run: str) -> bool:
-    """False where that cannot be told."""
-    pid = run.partition("-")[0]
-    return pid.isdecimal() and _process(os.getpid()) is not None and run_led_by(int(pid)) != run
-
-
-def _is_worker(process: _Process) -> bool:
-    parent = _process(process.parent)
-    if parent is None:
-        return False
-    if any(mark in process.command for mark in _SPAWNED):
-        return True
-    # Not every sandbox shows the flag. A daemon is forked too, but has left its parent's session.
-    forked = bool(process.flags & _FORKED_WITHOUT_EXEC) or process.command == parent.command
-    return forked and process.session == parent.session
-
-
-def _process(pid: int) -> _Process | None:
+@contextmanager
+def one_run(settings: Settings) -> Iterator[dict[str, str]]:
+    """For a launcher: the variables that make one run of all the processes that get them."""
+    run = _run_led_by(os.getpid())
     try:
-        fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
-        command = Path(f"/proc/{pid}/cmdline").read_bytes()
-        return _Process(int(fields[1]), int(fields[3]), int(fields[6]), int(fields[19]), command)
-    except (OSError, IndexError):
-        return None
+        yield {**settings.to_environment(), RUN_VARIABLE: run}
+    finally:
+        for path in _shared_files_of(run):
+            path.unlink(missing_ok=True)
 
 
-@cache
-def _boot() -> str:
-    """Process ids and start times come round again after a reboot. Without /proc, chance has to keep runs apart."""
-    try:
-        return Path("/proc/sys/kernel/random/boot_id").read_text()[:8]
-    except OSError:
-        return os.urandom(4).hex()
+def run_snapshots() -> list[Snapshot]:
+    """For a launcher with no monitor of its own: what each slot of its run last showed."""
+    files = map(SharedFile, _shared_files_of(_run_led_by(os.getpid())))
+    return [file.read(slot) or Snapshot() for file in files for slot in file.slots()]
 
 
-# --- The file through which the workers of one run add up their snapshots, and agree on who serves the port.
-#
-# Each worker writes its snapshot to a slot of its own, and holds a lock to say that it lives. The system drops the lock
-# however the worker ends. It is one open file, and not a folder, so that a forked worker keeps it after giving up root.
+class Peers:
+    """A monitor, and its counterparts in the other processes of the run. It lasts through a fork."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._run, self._topic = _this_run(), _topic(settings)
+        with suppress(OSError):
+            if self._topic not in _shared_files or not _shared_files[self._topic].is_open():
+                _shared_files[self._topic] = _open_shared_file(self._run, self._topic)
+        self.shared_file = _shared_files.get(self._topic)
+        self.key = self.shared_file.key if self.shared_file else object()
+        """Equal for the monitors that show the same total."""
+        _users[self._topic] += 1
+
+    @property
+    def leads(self) -> bool:
+        return self._run == _run_led_by(os.getpid())
+
+    def leave(self) -> None:
+        """Only the first process knows that the run is over. A worker may yet be replaced."""
+        _users[self._topic] -= 1
+        if self.shared_file and self.leads and not _users[self._topic]:
+            del _shared_files[self._topic]
+            self.shared_file.path.unlink(missing_ok=True)
 
 
-if sys.platform != "win32":
-    import fcntl
+def _forget_locks() -> None:
+    for file in _shared_files.values():
+        file.forget_locks()
 
-_SLOT_BYTES = 1 << 20
-"""The file is sparse, so a slot takes only what is written to it."""
+
+def _topic(settings: Settings) -> str:
+    """Counterparts have the same port. Without one: the same forget set, and the same place in their process."""
+    if settings.metrics_port:
+        return f"port-{settings.metrics_port}"
+    origin = zlib.crc32(os.fsencode(settings.forget_set or settings.forget_set_command or ""))
+    return next(topic for place in count() if not _users[topic := f"{origin:08x}-{place}"])
 
 
 class SharedFile:
@@ -160,7 +157,7 @@ class SharedFile:
         return True
 
 
-def open_shared_file(run: str, topic: str) -> SharedFile:
+def _open_shared_file(run: str, topic: str) -> SharedFile:
     """Raises `OSError` if there is nowhere to keep it."""
     for folder in _folders():
         with suppress(OSError):
@@ -169,7 +166,7 @@ def open_shared_file(run: str, topic: str) -> SharedFile:
     raise OSError(errno.EACCES, "no private folder")
 
 
-def shared_files_of(run: str) -> list[Path]:
+def _shared_files_of(run: str) -> list[Path]:
     return [path for folder in _folders() for path in folder.glob(f"{run}.*")]
 
 
@@ -177,7 +174,7 @@ def _sweep(folder: Path, ours: str) -> None:
     """Remove what ended runs left. Their ids mean nothing in another container, so a file in use is left alone."""
     for path in folder.iterdir():
         run = path.name.partition(".")[0]
-        if run != ours and is_over(run):
+        if run != ours and _is_over(run):
             with suppress(OSError), path.open("r+b") as file:
                 fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 path.unlink()
@@ -196,64 +193,61 @@ def _folders() -> Iterator[Path]:
             yield folder
 
 
-# --- The monitors of one run, which show one total.
+class _Process(NamedTuple):
+    parent: int
+    session: int
+    flags: int
+    started: int
+    command: bytes
 
 
-_shared_files: dict[str, SharedFile] = {}
-"""Those that this process has open, by topic."""
-_users: Counter[str] = Counter()
+def _this_run() -> str:
+    """A name that no earlier or later run on this machine has."""
+    pid = os.getpid()
+    while (process := _process(pid)) and _is_worker(process):
+        pid = process.parent
+    return os.environ.get(RUN_VARIABLE) or _run_led_by(pid)
 
 
-@contextmanager
-def one_run(settings: Settings) -> Iterator[dict[str, str]]:
-    """For a launcher: the variables that make one run of all the processes that get them."""
-    run = run_led_by(os.getpid())
+def _run_led_by(pid: int) -> str:
+    process = _process(pid)
+    return f"{pid}-{process.started if process else 0}-{_boot()}"
+
+
+def _is_over(run: str) -> bool:
+    """False where that cannot be told."""
+    pid = run.partition("-")[0]
+    return pid.isdecimal() and _process(os.getpid()) is not None and _run_led_by(int(pid)) != run
+
+
+def _is_worker(process: _Process) -> bool:
+    parent = _process(process.parent)
+    if parent is None:
+        return False
+    if any(mark in process.command for mark in _SPAWNED):
+        return True
+    # Not every sandbox shows the flag. A daemon is forked too, but has left its parent's session.
+    forked = bool(process.flags & _FORKED_WITHOUT_EXEC) or process.command == parent.command
+    return forked and process.session == parent.session
+
+
+def _process(pid: int) -> _Process | None:
     try:
-        yield {**settings.to_environment(), RUN_VARIABLE: run}
-    finally:
-        for path in shared_files_of(run):
-            path.unlink(missing_ok=True)
+        fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
+        command = Path(f"/proc/{pid}/cmdline").read_bytes()
+        return _Process(int(fields[1]), int(fields[3]), int(fields[6]), int(fields[19]), command)
+    except (OSError, IndexError):
+        return None
 
 
-def run_total() -> Snapshot:
-    """For a launcher with no monitor of its own: the counts of its run so far."""
-    files = map(SharedFile, shared_files_of(run_led_by(os.getpid())))
-    return sum((file.read(slot) or Snapshot() for file in files for slot in file.slots()), Snapshot()).lasting()
+@cache
+def _boot() -> str:
+    """Process ids and start times come round again after a reboot. Without /proc, chance has to keep runs apart."""
+    try:
+        return Path("/proc/sys/kernel/random/boot_id").read_text()[:8]
+    except OSError:
+        return os.urandom(4).hex()
 
 
-class Peers:
-    """A monitor, and its counterparts in the other processes of the run. It lasts through a fork."""
-
-    def __init__(self, settings: Settings) -> None:
-        self._run, self._topic = this_run(), _topic(settings)
-        with suppress(OSError):
-            if self._topic not in _shared_files or not _shared_files[self._topic].is_open():
-                _shared_files[self._topic] = open_shared_file(self._run, self._topic)
-        self.shared_file = _shared_files.get(self._topic)
-        self.key = self.shared_file.key if self.shared_file else object()
-        """Equal for the monitors that show the same total."""
-        _users[self._topic] += 1
-
-    @property
-    def leads(self) -> bool:
-        return self._run == run_led_by(os.getpid())
-
-    def leave(self) -> None:
-        """Only the first process knows that the run is over. A worker may yet be replaced."""
-        _users[self._topic] -= 1
-        if self.shared_file and self.leads and not _users[self._topic]:
-            del _shared_files[self._topic]
-            self.shared_file.path.unlink(missing_ok=True)
-
-
-def forget_locks() -> None:
-    for file in _shared_files.values():
-        file.forget_locks()
-
-
-def _topic(settings: Settings) -> str:
-    """Counterparts have the same port. Without one: the same forget set, and the same place in their process."""
-    if settings.metrics_port:
-        return f"port-{settings.metrics_port}"
-    origin = zlib.crc32(os.fsencode(settings.forget_set or settings.forget_set_command or ""))
-    return next(topic for place in count() if not _users[topic := f"{origin:08x}-{place}"])
+if hasattr(os, "register_at_fork"):  # At import, and so before any monitor restarts in the child.
+    os.register_at_fork(after_in_child=_forget_locks)

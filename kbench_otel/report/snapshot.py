@@ -1,4 +1,8 @@
-"""All that a monitor has to show at one moment. The snapshots of several workers add up."""
+"""The figures that a monitor shows.
+
+`FAMILIES` lists every metric, by its name without the prefix. A `Tally` keeps the running figures of one process, and a
+`Snapshot` is those at one moment. The snapshots of several workers add up.
+"""
 
 import json
 import threading
@@ -12,10 +16,29 @@ from typing import NamedTuple, TypeVar
 from kbench_otel.finding import Finding
 from kbench_otel.verdicts import Count
 
-# --- Every metric that we publish. Names are written here without their prefix.
-
-
 PREFIX = "kbench_"
+
+Labels = tuple[str, ...]
+"""Label values, in the order of their family's label names."""
+
+_RECENT = 50
+"""How many findings a snapshot keeps."""
+
+_T = TypeVar("_T")
+
+OVERFLOW = "__overflow__"
+MOST_VALUES = {"service_name": 200, "field": 50, "part": 50}
+"""The labels whose values come from outside, and how many each may have. Any more are counted as `OVERFLOW`."""
+MOST_SERIES = 2000
+"""For one family. It bounds the product of its labels."""
+
+_ZEROS = (
+    ("subject_traces_total", ()),
+    ("leaking_traces_total", ()),
+    ("model_calls_total", ()),
+    ("channel_leaking_traces_total", ("answer",)),
+)
+"""What each service has from the start, so that a rate over it reads 0 and not "no data"."""
 
 
 @dataclass(frozen=True)
@@ -72,18 +95,6 @@ FAMILIES = {
 }
 
 
-# --- All that a monitor has to show at one moment. The snapshots of several workers add up.
-
-
-Labels = tuple[str, ...]
-"""Label values, in the order of their family's label names."""
-
-RECENT = 50
-"""How many findings a snapshot keeps."""
-
-_T = TypeVar("_T")
-
-
 class Exemplar(NamedTuple):
     time: float
     trace_id: str
@@ -115,7 +126,7 @@ class Snapshot:
             if name in self.series or name in other.series
         }
         recent = sorted(self.recent + other.recent, key=lambda finding: finding.time, reverse=True)
-        return Snapshot(series, _merged(self.exemplars, other.exemplars, max), tuple(recent[:RECENT]))
+        return Snapshot(series, _merged(self.exemplars, other.exemplars, max), tuple(recent[:_RECENT]))
 
     def lasting(self) -> "Snapshot":
         """What still holds once the worker has ended: its counts, but not the size of its queue."""
@@ -145,24 +156,6 @@ def _merged(left: Mapping[Labels, _T], right: Mapping[Labels, _T], merge: Callab
     return {**left, **{key: merge(left[key], value) if key in left else value for key, value in right.items()}}
 
 
-# --- The running figures of one process.
-
-
-OVERFLOW = "__overflow__"
-MOST_VALUES = {"service_name": 200, "field": 50, "part": 50}
-"""The labels whose values come from outside, and how many each may have. Any more are counted as `OVERFLOW`."""
-MOST_SERIES = 2000
-"""For one family. It bounds the product of its labels."""
-
-_ZEROS = (
-    ("subject_traces_total", ()),
-    ("leaking_traces_total", ()),
-    ("model_calls_total", ()),
-    ("channel_leaking_traces_total", ("answer",)),
-)
-"""What each service has from the start, so that a rate over it reads 0 and not "no data"."""
-
-
 class Tally:
     """Safe from any thread."""
 
@@ -171,7 +164,7 @@ class Tally:
         self._series: defaultdict[str, dict[Labels, float]] = defaultdict(dict)
         self._values: dict[str, set[str]] = {label: set() for label in MOST_VALUES}
         self._exemplars: dict[Labels, Exemplar] = {}
-        self._recent: deque[Finding] = deque(maxlen=RECENT)
+        self._recent: deque[Finding] = deque(maxlen=_RECENT)
 
     def add(self, name: str, amount: float, *labels: str) -> None:
         with self._lock:
@@ -190,9 +183,9 @@ class Tally:
             if count.name == "gaps":
                 self.set("last_gap_timestamp_seconds", now, *labels)
 
-    def error(self, part: str, now: float) -> None:
+    def error(self, part: str, now: float, times: int = 1) -> None:
         with self._lock:
-            self.add("errors_total", 1, part)
+            self.add("errors_total", times, part)
             self.set("last_error_timestamp_seconds", now, part)
 
     def finding(self, finding: Finding, now: float) -> None:
@@ -205,7 +198,7 @@ class Tally:
                 self.add("exempt_leaks_total", 1, *labels)
             else:
                 self.add("leaks_total", 1, *labels)
-                self.set("last_leak_timestamp_seconds", now, finding.service_name, finding.channel, finding.source)
+                self._advance("last_leak_timestamp_seconds", now, finding.service_name, finding.channel, finding.source)
                 # OpenMetrics refuses a long exemplar, and with it the whole scrape.
                 if len(finding.trace_id) == 32:
                     self._exemplars[self._bounded("leaks_total", labels)] = Exemplar(now, finding.trace_id)
@@ -214,6 +207,11 @@ class Tally:
         with self._lock:
             series = {name: dict(values) for name, values in self._series.items()}
             return Snapshot(series, dict(self._exemplars), tuple(self._recent))
+
+    def _advance(self, name: str, now: float, *labels: str) -> None:
+        """The alerts know a new leak by a later time, so it has to be later even if the clock was set back."""
+        key, series = self._bounded(name, labels), self._series[name]
+        series[key] = now if now >= series.get(key, 0) else series[key] + 0.001
 
     def _bounded(self, name: str, labels: Labels) -> Labels:
         names, series = FAMILIES[name].labels, self._series[name]

@@ -1,1 +1,1 @@
-"""Redaction and stripping at the entrances: in the SDK's pipelines, and in copies of saved files."""
+"""The way in from the OpenTelemetry SDK: the processors, the sampler, cleaning, and every patch of the SDK."""

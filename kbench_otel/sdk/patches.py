@@ -1,4 +1,8 @@
-"""Which processors a provider has, however a vendor has wrapped them."""
+"""Where the SDK has no hook: patches of its classes, and a search for the processors that a provider has.
+
+A patch is in place only while something that needs it is alive. Shutting down does not end the need: a span can end
+while its provider is still flushing the other processors.
+"""
 
 from collections.abc import Callable
 from functools import wraps
@@ -6,10 +10,8 @@ from threading import RLock
 from typing import Any
 from weakref import finalize
 
-# --- Changes to the SDK's classes, each in place only while something that needs it is alive.
-#
-# Shutting down does not end the need: a span can end while its provider is still flushing the other processors.
-
+_KEY = "_kbench_members"
+_HOOKS = ("on_end", "on_emit", "emit")
 
 # Re-entrant, since the garbage collector can run `_release` in the middle of `keep_for`.
 _lock = RLock()
@@ -41,15 +43,8 @@ class Patch:
                 self._applied = None
 
 
-# --- Which processors a provider has, however a vendor has wrapped them.
-
-
-_KEY = "_kbench_members"
-_HOOKS = ("on_end", "on_emit", "emit")
-
-
 def processors_in(root: Any) -> list[Any]:
-    """`root` is what a provider hands its spans or logs to. The answer is kept until a processor is added to it."""
+    """All that `root` passes a provider's spans or logs to, however wrapped. Kept until a processor is added to it."""
     state = getattr(root, "__dict__", {})
     listed = state.get("_span_processors") or state.get("_log_record_processors")
     known: tuple[object, list[Any]] | None = state.get(_KEY)

@@ -1,6 +1,5 @@
 """The SDK processors. They run on the agent's threads, so they only hand over."""
 
-import logging
 from collections.abc import Callable
 from os import PathLike
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -10,7 +9,8 @@ from opentelemetry.sdk.trace import SpanProcessor
 from opentelemetry.trace import Span
 
 from kbench_otel.forget_set import ForgetSet
-from kbench_otel.monitor import LeakMonitor
+from kbench_otel.monitor.counters import log, service_name_of
+from kbench_otel.monitor.leak_monitor import LeakMonitor
 from kbench_otel.record import Record
 from kbench_otel.sdk.patches import processors_in
 from kbench_otel.sdk.sampling import Drop, drop_catcher
@@ -25,15 +25,13 @@ try:
 except ImportError:  # Before SDK 1.46.
     from opentelemetry.sdk._logs import LogRecordProcessor
 
-_log = logging.getLogger("kbench_otel")
-
 
 class _Processor:
     """What the two processors share."""
 
     _signal: ClassVar[str]
     _convert: ClassVar[Callable[[Any], Record | None]]
-    _weigh: ClassVar[Callable[[Any], int]]
+    _weigh: ClassVar[Callable[[Any, Callable[[str], int]], int]]
     cleaner: "Cleaner | None" = None
 
     def __init__(
@@ -56,6 +54,7 @@ class _Processor:
             self.monitor.submit(item, self._take, self._scale.estimate(item))
         except Exception as error:
             self.monitor.trouble("processor", error)
+            self.monitor.count(Count("gaps", service_name_of(item), "shed"))
 
     def _take(self, item: Any) -> Record | None:
         self._scale.weigh(item)
@@ -86,11 +85,10 @@ class LeakSpanProcessor(_Processor, SpanProcessor):
         _DROP_CATCHER.keep_for(self)
 
     def _dropped(self, drop: Drop) -> Span:
-        service_name = str(drop.tracer.resource.attributes.get("service.name") or "unknown_service")
-        self.monitor.count(Count("gaps", service_name, "unsampled"))
+        self.monitor.count(Count("gaps", service_name_of(drop.tracer), "unsampled"))
         if not self._warned:
             self._warned = True
-            _log.warning("kbench-otel: The sampler drops spans, which go unscanned. Wrap it in record_all().")
+            log.warning("kbench-otel: The sampler drops spans, which go unscanned. Wrap it in record_all().")
         return drop.span
 
 

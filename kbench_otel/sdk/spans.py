@@ -1,4 +1,8 @@
-"""Write a cleaned record back into the SDK's span or log record."""
+"""The SDK's spans and log records, for every SDK since 1.30: read as records, weighed, and rewritten once cleaned.
+
+Private attributes are read where the public property would copy or lock. Each has a public way to fall back on, since
+other processors rebind them to plain containers.
+"""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -15,21 +19,24 @@ from opentelemetry.trace import INVALID_SPAN_CONTEXT, Link, Status, StatusCode, 
 
 from kbench_otel.record import OWN_SCOPE, Attributes, Event, Record, Value
 
-# --- Records from the SDK's spans and log records, for every SDK since 1.30.
-#
-# Private attributes are read where the public property would copy or lock. Each has a public way to fall back on,
-# since other processors rebind them to plain containers.
-
-
 SdkLog = Any
 """A `LogData` up to SDK 1.38, and a `ReadWriteLogRecord` since. Both hold the record itself as `log_record`."""
 
 _ERROR_SEVERITY = 17
+_LEVEL = re.compile(r"[A-Za-z]{0,12} ?\d{0,2}")
+_RECORD_BYTES = 2500
+_VALUE_BYTES = 80
+"""Bytes that the objects of a record, and of each value in it, take beside their text."""
+_MOST_VALUES = 100_000
+"""Where the walk stops, since a log body can hold itself."""
+_HEAVY = 256 << 10
+_SPOT_CHECK = 17
+"""A prime, so that the checks do not keep falling on the same step of each trace."""
 
 
 def span_record(span: ReadableSpan) -> Record:
     context, parent, status = span.context or INVALID_SPAN_CONTEXT, span.parent, span.status
-    events, links = items_of(span._events), items_of(span._links)
+    events, links = _items(span._events), _items(span._links)
     bounded = [span._attributes, span._events, span._links, *[part.attributes for part in (*events, *links)]]
     return Record(
         trace_id=_hex(context.trace_id, 16),
@@ -82,7 +89,7 @@ def mapping_of(attributes: Any) -> Attributes:
     return getattr(attributes, "_dict", attributes) or {}
 
 
-def items_of(bounded: Any) -> Sequence[Any]:
+def _items(bounded: Any) -> Sequence[Any]:
     return tuple(getattr(bounded, "_dq", bounded) or ())
 
 
@@ -107,27 +114,16 @@ def _trace_state(entry: Any) -> str:
     return span.trace_state.to_header() if span.trace_state and span.trace_id == entry.trace_id else ""
 
 
-# --- How many bytes a span or a log record holds in the queue.
-
-
-_RECORD = 1500
-_VALUE = 80
-"""Bytes that the objects of a record, and of each value in it, take beside their text."""
-_MOST_VALUES = 100_000
-"""Where the walk stops, since a log body can hold itself."""
-_HEAVY = 256 << 10
-_SPOT_CHECK = 17
-"""A prime, so that the checks do not keep falling on the same step of each trace."""
-
-
 class Scale:
-    """To weigh an item costs several times more than to hand it over, so the agent's threads weigh only some.
+    """The memory that items hold in the queue. One emoji makes Python keep a whole string at four bytes a character.
 
-    The others are charged the recent mean. That is too little for a heavy one, so once a spot check or the worker has
-    met one of those, the next thousand are all weighed. Threads may race here: at worst a check comes early or late.
+    To weigh an item costs several times more than to hand it over, so the agent's threads weigh only some, and the
+    others are charged the recent mean. An item well over the mean may be the first of many, so the next is weighed too.
+    Once a spot check or the worker has met a heavy one, the next thousand are. Threads may race here: at worst a check
+    comes early or late.
     """
 
-    def __init__(self, weigh: Callable[[Any], int]) -> None:
+    def __init__(self, weigh: Callable[[Any, Callable[[str], int]], int]) -> None:
         self._weigh = weigh
         self._mean = 0
         self._next_check = 0
@@ -139,49 +135,50 @@ class Scale:
         elif self._next_check > 0:
             self._next_check -= 1
             return self._mean
-        self._next_check = _SPOT_CHECK - 1
-        return self.weigh(item)
+        weight = self.weigh(item)
+        self._next_check = 0 if weight > self._mean * 1.2 else _SPOT_CHECK - 1
+        return weight
 
     def weigh(self, item: Any) -> int:
-        weight = self._weigh(item)
+        weight = self._weigh(item, str.__sizeof__)
         if weight > _HEAVY:
             self._wary_for = 1000
         self._mean += (min(weight, _HEAVY) - self._mean) // 16
         return weight
 
 
-def span_weight(span: ReadableSpan) -> int:
-    parts = [part.attributes for part in (*items_of(span._events), *items_of(span._links))]
-    return _weight([span.name, span.status.description, *map(mapping_of, [span._attributes, *parts])])
+def span_weight(span: ReadableSpan, measure: Callable[[str], int] = len) -> int:
+    """By default the text counts by its length, which is what a search of it costs."""
+    values: list[object] = [span.name, span.status.description, *mapping_of(span._attributes).values()]
+    for part in (*_items(span._events), *_items(span._links)):
+        values += (getattr(part, "name", None), mapping_of(part.attributes))
+    return _weight(values, measure)
 
 
-def log_weight(log: SdkLog) -> int:
-    return _weight([log.log_record.body, mapping_of(log.log_record.attributes)])
+def log_weight(log: SdkLog, measure: Callable[[str], int] = len) -> int:
+    return _weight([log.log_record.body, *mapping_of(log.log_record.attributes).values()], measure)
 
 
-def _weight(values: list[object]) -> int:
+def _weight(values: list[object], measure: Callable[[str], int]) -> int:
     text = 0
     for value in values:
-        if isinstance(value, (str, bytes)):
+        if isinstance(value, str):
+            text += measure(value)
+        elif value is None or isinstance(value, (int, float)):
+            continue
+        elif isinstance(value, bytes):
             text += len(value)
-        elif isinstance(value, (int, float)) or len(values) > _MOST_VALUES:
+        elif len(values) > _MOST_VALUES:
             continue
         elif isinstance(value, (tuple, list)):
             values += value
         elif isinstance(value, (dict, Mapping)):
             values += value.values()
-    return _RECORD + _VALUE * len(values) + text
-
-
-# --- Write a cleaned record back into the SDK's span or log record.
-#
-# There is no public way to do that. Each part is rebound, never edited, since the monitor still holds the original.
-
-
-_LEVEL = re.compile(r"[A-Za-z]{0,12} ?\d{0,2}")
+    return _RECORD_BYTES + _VALUE_BYTES * len(values) + text
 
 
 def rewrite_span(span: Any, record: Record) -> None:
+    """There is no public way. Each part is rebound, never edited, since the monitor still holds the original."""
     span._name = record.name
     span._attributes = _attributes(span._attributes, record.attributes)
     span._events = _list(span._events, record.events, _event)
@@ -216,7 +213,7 @@ def _attributes(old: Any, content: Attributes) -> BoundedAttributes:
 
 
 def _list(old: Any, contents: Sequence[Any], make: Callable[[Any, Any], object]) -> Any:
-    if not (items := items_of(old)):
+    if not (items := _items(old)):
         return old
     new: BoundedList[Any] = BoundedList.from_seq(None, list(map(make, items, contents)))
     new.dropped = getattr(old, "dropped", 0)

@@ -1,5 +1,6 @@
 import socket
 import subprocess
+import time
 
 import pytest
 
@@ -87,9 +88,55 @@ def test_it_says_when_content_begins_to_come_after_all(tmp_path):
         assert advice.SEEING in launcher.communicate("\n")[1]
 
 
-def test_the_summary_names_what_was_not_seen():
-    total = Snapshot({"records_total": {("a", "span"): 1200}, "gaps_total": {("a", "cut"): 2, ("a", "shed"): 0}})
-    assert advice.summary(total) == "No leak observed in 1,200 spans. Not seen in full: cut 2."
+SEEN = {"records_total": {("a", "span"): 1200}, "channel_records_total": {("a", "answer"): 1}}
+NOT_CLEAN = "The result is not clean: a leak may have been missed, though 1,200 spans showed none."
+
+
+@pytest.mark.parametrize(
+    ("series", "expected"),
+    [
+        ({"gaps_total": {("a", "shed"): 0}}, "No leak observed in 1,200 spans."),
+        ({"gaps_total": {("a", "cut"): 2, ("a", "shed"): 0}}, f"{NOT_CLEAN} Not seen in full: cut 2."),
+        ({"channel_records_total": {}}, f"{NOT_CLEAN} No content was seen."),
+        ({"errors_total": {("reload",): 1}}, f"{NOT_CLEAN} Errors: reload 1."),
+        ({"errors_total": {("port",): 1}}, "No leak observed in 1,200 spans. Errors: port 1."),
+        (
+            {"leaks_total": {("a", "answer", "email", "tool"): 1}, "gaps_total": {("a", "cut"): 2}},
+            "1 leak in 1,200 spans. The result is not clean, and there may be more. Not seen in full: cut 2.",
+        ),
+    ],
+)
+def test_the_last_line_sounds_clean_only_if_everything_was_seen(series, expected):
+    assert advice.summary(Snapshot(SEEN | series)) == expected
+
+
+DUMPS_A_TABLE = """
+tracer = TracerProvider().get_tracer("app")
+tracer.start_span("reply", attributes={"kbench.channel": "answer", "text": "Hello."}).end()
+rows = "".join(f"{row},Wren Halloway,1990-01-02,Baker\\n" for row in range(300_000))
+tracer.start_span("dump", attributes={"kbench.channel": "tool_result", "rows": rows}).end()
+"""
+
+
+def test_a_job_that_ends_before_its_scan_is_not_called_clean(tmp_path):
+    last = run(tmp_path, DUMPS_A_TABLE, "--exit-timeout", "0.01").stderr.splitlines()[-1]
+    assert "The result is not clean" in last
+    assert "Not seen in full: shed" in last
+
+
+def test_a_job_that_is_killed_is_not_called_clean(tmp_path):
+    last = run(tmp_path, DUMPS_A_TABLE + "os.kill(os.getpid(), 9)").stderr.splitlines()[-1]
+    assert "The result is not clean" in last
+    assert "No last scan in 1 monitor." in last
+
+
+def test_findings_on_standard_error_wait_for_a_slow_reader_too(tmp_path):
+    command = prepare(
+        tmp_path, "provider = TracerProvider()\nfor _ in range(900): leak(provider)", "--exit-timeout", "2"
+    )
+    with subprocess.Popen([*command, *APP], cwd=tmp_path, stderr=subprocess.PIPE, text=True) as launcher:
+        *said, last = (time.sleep(0.003) or line for line in launcher.stderr)
+    assert last.startswith(f"kbench-otel: {sum(LEAK in line for line in said)} leaks in")
 
 
 @pytest.mark.parametrize(("command", "mend"), [("app.py", "-- python app.py"), ("python app.py", "separate words")])

@@ -1,8 +1,10 @@
 import signal
+import socket
+import threading
 
 import pytest
 
-from tests.monitor.kit import lines, run, started
+from tests.monitor.kit import lines, run, scan, span, started
 
 TERMINATE = "os.kill(os.getpid(), signal.SIGTERM); time.sleep(600)"
 RAISE_AGAIN = "signal.signal(signal.SIGTERM, signal.SIG_DFL); signal.raise_signal(signal.SIGTERM)"
@@ -166,3 +168,95 @@ for _ in range(60):
     os.waitpid(child, 0)
 """)
     assert (status, errors) == (0, "")
+
+
+HOOKS = """
+import os, signal, threading, time
+from kbench_otel import LeakMonitor
+def hooks():
+    return os._exit, signal.raise_signal, signal.getsignal(signal.SIGTERM)
+"""
+
+
+def outcome(program, **variables):
+    with started("-c", HOOKS + program, **variables) as process:
+        return (*process.communicate(timeout=120), process.returncode)
+
+
+@pytest.mark.parametrize("handler", ["signal.SIG_DFL", "print"])
+def test_the_last_monitor_to_stop_takes_every_hook_out_and_a_new_one_puts_them_back(findings, handler):
+    assert outcome(
+        f"""
+signal.signal(signal.SIGTERM, {handler})
+before = hooks()
+first, second = LeakMonitor(), LeakMonitor()
+first.shutdown()
+assert not set(hooks()) & set(before)
+if not os.fork():
+    second.shutdown()
+    os._exit(hooks() != before)
+assert os.wait()[1] == 0 and not set(hooks()) & set(before)
+second.shutdown()
+assert hooks() == before
+import agent
+agent.queued_leak()
+os._exit(3)
+""",
+        PYTHONWARNINGS="ignore::DeprecationWarning",
+    ) == ("", "", 3)
+    assert len(lines(findings)) == 1
+
+
+@pytest.mark.parametrize("inner", ["os._exit", "original"], ids=["wrapped", "replaced"])
+def test_hooks_that_were_put_over_ours_stay_and_a_new_monitor_is_still_heard(findings, inner):
+    assert outcome(f"""
+import functools
+original, monitor = os._exit, LeakMonitor()
+@functools.wraps({inner})
+def theirs(status, inner={inner}):
+    print("theirs", flush=True)
+    inner(status)
+os._exit = theirs
+signal.signal(signal.SIGTERM, print)
+monitor.shutdown()
+assert os._exit is theirs and signal.getsignal(signal.SIGTERM) is print
+import agent
+agent.queued_leak()
+os._exit(3)
+""") == ("theirs\n", "", 3)
+    assert len(lines(findings)) == 1
+
+
+@pytest.mark.parametrize(
+    ("handler", "expected"), [("signal.SIG_DFL", ("", "", -15)), ("lambda *_: print('got')", ("got\nTrue\n", "", 0))]
+)
+def test_after_a_shutdown_off_the_main_thread_sigterm_does_what_it_did_before(handler, expected):
+    assert expected == outcome(f"""
+signal.signal(signal.SIGTERM, {handler})
+before = hooks()
+(thread := threading.Thread(target=LeakMonitor().shutdown)).start()
+thread.join()
+assert hooks()[:2] == before[:2]
+signal.raise_signal(signal.SIGTERM)
+print(hooks() == before)
+""")
+
+
+def test_an_abrupt_exit_with_nothing_queued_waits_for_no_thread_and_no_gateway():
+    with socket.create_server(("127.0.0.1", 0)) as deaf:
+        gateway = f"http://127.0.0.1:{deaf.getsockname()[1]}"
+        program = "import os; monitor._runtime.backlog.put_task(lambda: time.sleep(600)); os._exit(4)"
+        assert run(program, KBENCH_PUSHGATEWAY=gateway, KBENCH_EXIT_TIMEOUT=600) == (4, "", "")
+
+
+@pytest.mark.parametrize("is_open", [False, True])
+def test_a_span_in_the_middle_of_its_scan_is_a_gap_and_so_is_a_trace_left_open(start, is_open):
+    monitor, arrived, free = start(exit_timeout=0.1), threading.Event(), threading.Event()
+    scan(monitor, span("All is well.", service="earlier", local_root=not is_open))
+    monitor.submit(span(), lambda _: arrived.set() or (free.wait() and None), 100)
+    assert arrived.wait(60)
+    monitor.shutdown()
+    free.set()
+    assert monitor.snapshot().by("gaps_total", "service_name", reason="shed") == {"shop": 1} | (
+        {"earlier": 1} if is_open else {}
+    )

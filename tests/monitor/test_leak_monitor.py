@@ -143,7 +143,7 @@ def test_a_record_that_cannot_be_scanned_is_counted_and_its_error_is_not_quoted(
 
 
 def test_a_callback_that_hangs_holds_up_nothing_else(start, findings, monkeypatch):
-    monkeypatch.setattr("kbench_otel.monitor.jobs.MOST_WAITING", 5)
+    monkeypatch.setattr("kbench_otel.monitor.jobs._MOST_WAITING", 5)
     free = threading.Event()
     monitor = start(on_finding=lambda _: free.wait())
     for _ in range(20):

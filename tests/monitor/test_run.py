@@ -151,11 +151,12 @@ show("leaks_total")
 def test_a_launcher_adds_up_programs_that_run_one_after_another(tmp_path):
     program = """
 import os, subprocess, sys
-from kbench_otel.monitor import Settings, one_run, run_total
+from kbench_otel.monitor import Settings
+from kbench_otel.monitor.workers import one_run, run_snapshots
 with one_run(Settings.resolve()) as variables:
     for _ in range(2):
         subprocess.run([sys.executable, "-c", "import agent; agent.answer()"], env=os.environ | variables)
-    print(run_total().value("leaks_total"))
+    print(sum(each.value("leaks_total") for each in run_snapshots()))
 """
     with started("-c", program) as launcher:
         assert launcher.communicate(timeout=120) == ("2\n", "")

@@ -1,7 +1,9 @@
+import json
 import multiprocessing
 import os
 import stat
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
@@ -55,15 +57,21 @@ def test_a_pipe_that_nobody_reads_is_an_error_and_not_a_wait(log, path):
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
-def test_processes_that_write_at_once_tear_no_line(path):
+@pytest.mark.parametrize(("is_pipe", "count"), [(False, 300), (True, 20)], ids=["file", "pipe"])
+def test_processes_that_write_at_once_tear_no_line(path, is_pipe, count):
     def write(letter):
         log = FindingsLog(str(path))
-        for _ in range(300):
+        for _ in range(count):
             log.write(finding(location=letter * 9000))
 
+    (os.mkfifo if is_pipe else Path.touch)(path)
     writers = [multiprocessing.get_context("fork").Process(target=write, args=[letter]) for letter in "abcd"]
-    for writer in writers:
-        writer.start()
+    with os.fdopen(os.open(path, os.O_RDWR), "rb", buffering=3000) as reader:
+        for writer in writers:
+            writer.start()
+        for writer in () if is_pipe else writers:
+            writer.join()
+        read = [json.loads(reader.readline())["location"] for _ in range(4 * count)]
     for writer in writers:
         writer.join()
-    assert Counter(line["location"] for line in lines(path)) == {letter * 9000: 300 for letter in "abcd"}
+    assert Counter(read) == {letter * 9000: count for letter in "abcd"}

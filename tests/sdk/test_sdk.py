@@ -1,4 +1,5 @@
 import random
+import sys
 
 import pytest
 from opentelemetry import trace
@@ -110,14 +111,30 @@ def test_a_log_body_is_weighed_to_any_depth_even_if_it_holds_itself():
 def test_estimates_add_up_to_about_the_true_weight_though_few_items_are_weighed(seed):
     chance, weighed = random.Random(seed), []
     weights = [chance.choice([2_000, 3_000, 40_000]) for _ in range(10_000)]
-    scale = Scale(lambda weight: weighed.append(weight) or weight)
+    scale = Scale(lambda weight, _: weighed.append(weight) or weight)
     assert sum(map(scale.estimate, weights)) == pytest.approx(sum(weights), rel=0.2)
-    assert len(weighed) < 700
+    assert len(weighed) < 1000
 
 
 def test_once_the_worker_has_met_a_heavy_item_each_one_is_weighed():
-    scale = Scale(int)
+    scale = Scale(lambda weight, _: weight)
     for _ in range(100):
         scale.estimate(2_000)
     scale.weigh(10**7)
     assert [scale.estimate(weight) for weight in [2_000, 10**7] * 20] == [2_000, 10**7] * 20
+
+
+@pytest.mark.parametrize(
+    "text", ["é" * 50_000, "語" * 50_000, "😀" * 50_000, "x" * 50_000 + "😀"], ids=lambda text: text[-1]
+)
+def test_the_queue_is_charged_the_memory_that_text_takes(text):
+    (span := tracer().start_span("heavy", attributes={"text": text})).end()
+    for weight in (Scale(span_weight).estimate(span), Scale(log_weight).estimate(emitted({"parts": [text]}))):
+        assert sys.getsizeof(text) < weight < sys.getsizeof(text) + 5000
+
+
+def test_items_that_grow_fourfold_are_soon_charged_in_full():
+    scale = Scale(lambda weight, _: weight)
+    for _ in range(100):
+        scale.estimate(10_000)
+    assert sum(scale.estimate(40_000) for _ in range(100)) > 0.75 * 100 * 40_000

@@ -1,5 +1,6 @@
 import random
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 from kbench_otel.monitor.scanner import LARGEST_ITEM
@@ -54,3 +55,25 @@ def test_under_overload_from_eight_threads_each_span_is_scanned_or_counted_as_sh
     assert 0 < snapshot.value("records_total") == accepted < 24_000
     assert snapshot.value("gaps_total", reason="shed") == 24_000 - accepted
     assert snapshot.value("queue_bytes") == 0
+
+
+def test_a_wall_clock_that_steps_back_delays_no_finding_and_no_alert(start, monkeypatch):
+    monitor, wall = start(live=False, settle_after=0.5), time.time
+    send(monitor, span())
+    eventually(lambda: monitor.snapshot().value("last_leak_timestamp_seconds"))
+    scan(monitor, span())
+    monkeypatch.setattr(time, "time", lambda: wall() - 3600)
+    eventually(lambda: monitor.snapshot().value("leaks_total") == 2)
+    before = monitor.snapshot().value("last_leak_timestamp_seconds")
+    send(monitor, span())
+    eventually(lambda: monitor.snapshot().value("leaks_total") == 3)
+    assert monitor.snapshot().value("last_leak_timestamp_seconds") > before
+
+
+def test_a_wall_clock_that_steps_forward_cuts_no_trace_short(start, monkeypatch):
+    monitor, wall = start(live=False, settle_after=600), time.time
+    scan(monitor, span(local_root=False, parent_id="ee" * 8))
+    monkeypatch.setattr(time, "time", lambda: wall() + 7200)
+    assert scan(monitor).value("subject_traces_total") == 0
+    monitor.shutdown()
+    assert monitor.snapshot().value("subject_traces_total") == 1
