@@ -129,6 +129,21 @@ def test_senders_that_outnumber_the_places_all_get_through(tmp_path):
             sender.close()
 
 
+def test_an_idle_grpc_sender_gives_up_its_place_and_is_not_troubled(tmp_path, capfd):
+    with (
+        serving(tmp_path, shell=f"ulimit -n {FILES}") as server,
+        grpc.insecure_channel(f"127.0.0.1:{server.grpc_port}", [("grpc.enable_http_proxy", 0)]) as channel,
+    ):
+        export, states = channel.unary_unary(METHODS["traces"]), []
+        assert export(protobuf(traces(leak(1))), timeout=60) == b""
+        channel.subscribe(states.append)
+        eventually(lambda: grpc.ChannelConnectivity.IDLE in states)
+        channel.unsubscribe(states.append)
+        assert export(protobuf(traces(leak(2))), timeout=60) == b""
+        assert len(server.stop()) == 2
+    assert "goaway" not in capfd.readouterr().err
+
+
 def test_the_metrics_port_leaves_the_agent_its_files_and_threads():
     agent = """
 import resource, sys

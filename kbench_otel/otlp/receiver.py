@@ -61,8 +61,8 @@ _HEADERS = {
 }
 
 _GRPC_SHARE, _MOST_GRPC = 1 / 3, 16_384
-_GRPC_PATIENCE_MS = 3000
-"""A full grpcio refuses newcomers, so an idle connection has to go well within the ten seconds that they retry for."""
+_GRPC_PATIENCE_MS, _GRPC_OLDEST_MS, _GRPC_MS_PER_PLACE = 3000, 60_000, 40
+"""A full grpcio refuses newcomers, who retry for ten seconds. So the fewer the places, the sooner each is freed."""
 _METHODS = {f"/{signal.service}/Export": signal for signal in SIGNALS}
 _READERS = 4
 """How many messages are read at once. The others stay with their senders, held back by flow control."""
@@ -72,7 +72,7 @@ _GRPC_OPTIONS = {
     "grpc.http2.bdp_probe": 0,  # It would widen the window of the calls that wait, and so buffer their messages.
     "grpc.keepalive_time_ms": 30_000,  # A sender that vanishes in the middle of a message must not keep its reader.
     "grpc.server_handshake_timeout_ms": _GRPC_PATIENCE_MS,
-    "grpc.max_connection_idle_ms": _GRPC_PATIENCE_MS,
+    "grpc.http2.settings_timeout": _GRPC_PATIENCE_MS,
 }
 _COMPRESSED_STARTS = (b"\x1f\x8b", b"\x78")
 """Of gzip and deflate. No OTLP request starts so."""
@@ -304,9 +304,12 @@ def _reply(
 @contextmanager
 def _serve_grpc(intake: Intake, host: str, port: int, credentials: grpc.ServerCredentials | None) -> Iterator[int]:
     """Serve from threads of its own, and give the port."""
+    places = share_of_files(_GRPC_SHARE, _MOST_GRPC)
     options = _GRPC_OPTIONS | {
         "grpc.max_receive_message_length": min(intake.limit, 2**31 - 1),
-        "grpc.max_allowed_incoming_connections": share_of_files(_GRPC_SHARE, _MOST_GRPC),
+        "grpc.max_allowed_incoming_connections": places,
+        # By age, which lets calls finish. To close for idleness would print a line in each Python sender's output.
+        "grpc.max_connection_age_ms": min(max(places * _GRPC_MS_PER_PLACE, _GRPC_PATIENCE_MS), _GRPC_OLDEST_MS),
     }
     address = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
     with ThreadPoolExecutor(_READERS, "kbench-grpc") as readers:
