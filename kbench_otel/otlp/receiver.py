@@ -312,57 +312,63 @@ def _serve_grpc(intake: Intake, host: str, port: int, credentials: grpc.ServerCr
         "grpc.max_connection_age_ms": min(max(places * _GRPC_MS_PER_PLACE, _GRPC_PATIENCE_MS), _GRPC_OLDEST_MS),
     }
     address = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+    exports, stop = _Exports(intake), threading.Event()
     with ThreadPoolExecutor(_READERS, "kbench-grpc") as readers:
-        server = grpc.server(readers, [_Exports(intake)], options=list(options.items()))
+        server = grpc.server(readers, [exports], options=list(options.items()))
         try:
             bound = server.add_secure_port(address, credentials) if credentials else server.add_insecure_port(address)
         except RuntimeError:
             raise OSError(None, "it is taken, or not an address of this machine") from None
         server.start()
+        threading.Thread(target=exports.cancel_stalled, args=(stop,), name="kbench-grpc-stalls", daemon=True).start()
         try:
             yield bound
         finally:
+            stop.set()
             server.stop(_GRACE).wait()
 
 
 class _Exports(grpc.GenericRpcHandler):
     def __init__(self, intake: Intake) -> None:
         self._intake = intake
+        self._reading: dict[grpc.ServicerContext, float] = {}
+        """The calls that hold a reader, and by when their messages must have come."""
 
     def service(self, call: Any) -> "grpc.RpcMethodHandler[Any, Any] | None":
         """Asked as a call arrives. Its time runs from now, or each stalled call in turn would hold a reader as long."""
         if call.method not in _METHODS:
             return None
-        export = partial(_export, self._intake, _METHODS[call.method], time.monotonic() + BODY_TIMEOUT)
+        export = partial(self._export, _METHODS[call.method], time.monotonic() + BODY_TIMEOUT)
         # It is declared as a stream, which is the same on the wire, so that it can be refused before it is read.
         return grpc.stream_unary_rpc_method_handler(export)
 
+    def cancel_stalled(self, stop: threading.Event) -> None:
+        while not stop.wait(0.1):
+            for context, deadline in self._reading.copy().items():
+                if deadline < time.monotonic():
+                    context.cancel()  # Senders retry a cancelled call.
 
-def _export(
-    intake: Intake, signal: Signal, deadline: float, messages: Iterator[bytes], context: grpc.ServicerContext
-) -> Any:
-    try:
-        intake.admit(str(dict(context.invocation_metadata()).get("authorization", "")))
-        body = _message(intake, deadline, messages, context)
-        return intake.take(signal, body, compressed=body.startswith(_COMPRESSED_STARTS)).SerializeToString()
-    except Exception as error:
-        refusal = intake.refusal_for(error)
-    trailers = [("grpc-status-details-bin", refusal.status().SerializeToString())]
-    if refusal is Refusal.TRY_LATER:
-        trailers.append(("google.rpc.retryinfo-bin", RETRY_INFO.SerializeToString()))  # Where Python's exporter looks.
-    context.set_trailing_metadata(tuple(trailers))
-    return context.abort(refusal.grpc, refusal.message)
+    def _export(self, signal: Signal, deadline: float, messages: Iterator[bytes], context: grpc.ServicerContext) -> Any:
+        try:
+            self._intake.admit(str(dict(context.invocation_metadata()).get("authorization", "")))
+            body = self._read(messages, context, deadline)
+            return self._intake.take(signal, body, compressed=body.startswith(_COMPRESSED_STARTS)).SerializeToString()
+        except Exception as error:
+            refusal = self._intake.refusal_for(error)
+        trailers = [("grpc-status-details-bin", refusal.status().SerializeToString())]
+        if refusal is Refusal.TRY_LATER:  # Where Python's exporter looks.
+            trailers.append(("google.rpc.retryinfo-bin", RETRY_INFO.SerializeToString()))
+        context.set_trailing_metadata(tuple(trailers))
+        return context.abort(refusal.grpc, refusal.message)
 
-
-def _message(intake: Intake, deadline: float, messages: Iterator[bytes], context: grpc.ServicerContext) -> bytes:
-    timer = threading.Timer(deadline - time.monotonic(), context.cancel)  # Senders retry a cancelled call.
-    timer.start()
-    try:
-        return next(messages)
-    except (grpc.RpcError, StopIteration):
-        # grpcio has refused the message for its size, or the sender has gone. It does not tell us which.
-        if intake.open and context.time_remaining():
-            intake.on_loss("unread")
-        raise RefusedError(Refusal.TRY_LATER) from None
-    finally:
-        timer.cancel()
+    def _read(self, messages: Iterator[bytes], context: grpc.ServicerContext, deadline: float) -> bytes:
+        self._reading[context] = deadline
+        try:
+            return next(messages)
+        except (grpc.RpcError, StopIteration):
+            # grpcio has refused the message for its size, or the sender has gone. It does not tell us which.
+            if self._intake.open and context.time_remaining():
+                self._intake.on_loss("unread")
+            raise RefusedError(Refusal.TRY_LATER) from None
+        finally:
+            del self._reading[context]
