@@ -18,7 +18,7 @@ from inspect import unwrap
 from threading import main_thread
 from time import thread_time
 from types import SimpleNamespace
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeGuard
 
 from opentelemetry.sdk import trace
 from opentelemetry.sdk.resources import Resource
@@ -192,7 +192,7 @@ def _pipeline_of(root: Any, newcomer: _Ours | None = None) -> _Pipeline:
     return found
 
 
-def _is_ours(processor: object) -> bool:
+def _is_ours(processor: object) -> TypeGuard[_Ours]:
     """By its class, since a vendor's wrapper may pass on any attribute of the processor inside it."""
     return hasattr(type(processor), "_hand_over") and isinstance(getattr(processor, "monitor", None), LeakMonitor)
 

@@ -26,7 +26,7 @@ class _OpenTrace:
     """It lives as long as one of its open spans, each of which holds it."""
 
     def __init__(self) -> None:
-        self.span_ids: dict[int, None] = {}
+        self.span_ids: dict[int, object] = {}
         self.readers: dict[object, tuple[object, _Unread]] = {}
 
     def written(self, span_id: int) -> None:
