@@ -41,6 +41,9 @@ REMEDIES: dict[Source, str] = {
     "unknown": "Open the trace and find where the secret first shows. Capture all content so that the next one tells.",
 }
 
+WITHHELD = "[withheld]"
+"""In place of a label that gives a name or a value away. Where it is no metric's label it has a tag: `[withheld:…]`."""
+
 FORMAT_VERSION = 1
 
 

@@ -1,80 +1,249 @@
-"""The names and the common values of everyone, as hashes, to tell whether a label of ours would give one away.
+"""Whether a label that we would repeat, such as a document's id or a tool's name, gives a name or a value away.
 
-Reading needs to know whom to look for, and a label need not say. Here a miss is a leak and a false alarm costs little,
-so the rules for whole values are switched off.
+A label is a slug: its words are run together, cut short, encoded or transliterated, so the rules for whole values are
+switched off. How little is enough depends on whom we ask about. Among 250,000 people every word is somebody's surname,
+so `Labels`, which has everyone, knows only whole names and values. For the few subjects of a trace, `Slugs` takes any
+telling part.
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date
+from functools import cached_property
+from itertools import pairwise, permutations
 
+from kbench_otel.forget_set import Subject
 from kbench_otel.matching.decoding import readings
 from kbench_otel.matching.kinds.dates import any_dates_on
-from kbench_otel.matching.kinds.words import LEGAL_FORMS, spellings
+from kbench_otel.matching.kinds.names import TITLES
+from kbench_otel.matching.kinds.words import LEGAL_FORMS, is_everyday, spellings
+from kbench_otel.matching.lexicon import is_common
 from kbench_otel.matching.page import Page, words_of
 from kbench_otel.matching.view import View
 
-_RUN_TOGETHER = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|(?<=[^\W\d_])(?=\d)|(?<=\d)(?=[^\W\d_])")
-_NOT_TELLING = LEGAL_FORMS | {"and", "und", "et", "и", "http", "https", "www"}
 _MOST_WORDS = 8
 """A longer value is known by its beginning."""
+_MOST_COMMON_VALUES = 10_000
+"""Those of about 2,500 people. Among more, every date and job is somebody's, and points to no one."""
 _SHORTEST_INSIDE_A_WORD, _LONGEST_NAME, _LONGEST_WORD = 7, 40, 200
+_SHORTEST_SLUG_INSIDE_A_WORD = 5
+
+_RUN_TOGETHER = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|(?<=[^\W\d_])(?=\d)|(?<=\d)(?=[^\W\d_])")
+_NOT_TELLING = LEGAL_FORMS | {"and", "und", "et", "и", "http", "https", "www"}
+_IN_MANY_ADDRESSES = frozenset(words_of("avenue fork lane loop path port ramp road route suite unit"))
+_NO_NAMES = TITLES | {*words_of("al bin da de del der di dos du el ii iii jr la le md phd ten ter the van von zu")}
+_SPELT_OUT = frozenset(("at", "dot", "40"))
+"""What is left of an e-mail address's punctuation."""
+_AFFIXES = words_of("cv dr mr mrs ms doc file notes resume")
+"""What is joined to a name that is too short to be looked for inside any word."""
+_DATE = re.compile(r"(\d\d)(\d\d)-(\d\d)-(\d\d)")
+_RANDOM = re.compile(r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|(?=[a-f]*\d)[0-9a-f]{16,}", re.IGNORECASE)
+"""A UUID or a digest, in which `ada` or four digits stand by chance."""
+
+_LATIN = str.maketrans(
+    {
+        **dict(zip("абвгґдеєзиіклмнопрстуфхцыэјђћ", "abvggdeeziiklmnoprstufhcieidc", strict=True)),
+        **dict(zip("αβγδεζηικλμνοπρστυφχω", "avgdeziiklmnoprstifho", strict=True)),
+        **dict(zip("жчшщюяљњθξψ", words_of("z c s s iu ia li ni t ks ps"), strict=True)),
+        **dict.fromkeys("ъь", ""),
+        **dict(zip("yjwx", ("i", "i", "v", "ks"), strict=True)),
+    }
+)
+_SAME_SOUNDS = (
+    *(("shch", "s"), ("tsch", "c"), ("tch", "c"), ("sch", "s"), ("sh", "s"), ("ch", "c"), ("zh", "z"), ("kh", "h")),
+    *(("ts", "c"), ("tz", "c"), ("ph", "f"), ("th", "t"), ("qu", "kv"), ("ou", "u"), ("oi", "u"), ("c", "k")),
+    *(("h", "k"), ("ie", "e"), ("io", "e")),
+)
+_DOUBLED = re.compile(r"(.)\1+")
+
+
+class Label:
+    """A label in each of its readings: decoded, and both as it is and with `getAdaQuill2` in four words."""
+
+    def __init__(self, text: str) -> None:
+        self.spellings = {text, *(_RUN_TOGETHER.sub(" ", view.text) for view in readings(View(text)))}
+        self._pages = [Page(view.text, lenient=True) for each in self.spellings for view in readings(View(each))]
+        self.lines = {tuple(page.plain.split()) for page in self._pages}
+        self.lines |= {tuple(word for word in line if word not in _SPELT_OUT) for line in self.lines}
+        self.words = {word for line in self.lines for word in line}
+        self.runs = {"".join(run) for line in self.lines for run in _runs(line)}
+        """Each stretch of whole words, joined."""
+
+    @cached_property
+    def dates(self) -> set[str]:
+        return {day for page in self._pages for day in any_dates_on(page)}
+
+    @cached_property
+    def is_latin(self) -> bool:
+        return all(map(str.isascii, self.words))
+
+    @cached_property
+    def romanised(self) -> tuple[set[str], set[str]]:
+        """The runs, and the words."""
+        return {_romanised(run) for run in self.runs if len(run) <= _LONGEST_NAME}, {*map(_romanised, self.words)}
 
 
 class Labels:
+    """The whole names and values of the forget set, as hashes. Distinctive values are mostly left to the screen."""
+
     def __init__(self) -> None:
         # The collector passes over a dict of numbers, and would walk a set.
         self._names: dict[int, None] = {}
+        self._romanised_names: dict[int, None] = {}
         self._values: dict[int, None] = {}
+        self._common: dict[int, None] = {}
 
-    def add_names(self, skeletons: Iterable[str]) -> None:
+    def add_names(self, skeletons: Sequence[str]) -> None:
+        """Those of one name, first as it is given and with its surname first."""
+        if len(skeletons) == 1 and is_a_word(skeletons[0]):
+            return
         self._names.update((hash(each), None) for each in skeletons if len(each) >= _SHORTEST_INSIDE_A_WORD)
-
-    def add_date(self, day: date) -> None:
-        self._values[hash(str(day))] = None
+        if skeletons and not skeletons[0].isascii():
+            romanised = (each for each in map(_romanised, skeletons[:5]) if len(each) >= _SHORTEST_INSIDE_A_WORD)
+            self._romanised_names.update(dict.fromkeys(map(hash, romanised)))
 
     def add_short(self, parsed: object) -> None:
-        """A number too short to count alone leaves no clue, and is still a value."""
-        if isinstance(parsed, str) and len(letters := parsed.rpartition(",")[2]) < 12:
+        """What the screen would not pass: a number too short to count alone, and an e-mail address without its `@`."""
+        if not isinstance(parsed, str):
+            return
+        if "@" in parsed:
+            self._values[hash("".join(words_of(parsed)))] = None
+        elif len(letters := parsed.rpartition(",")[2]) < 12:
             self._values[hash(letters)] = None
 
+    def add_date(self, day: date) -> None:
+        if self._has_few_common_values:
+            self._common[hash(str(day))] = None
+
     def add_text(self, value: str, skeleton: str) -> None:
-        self._values[hash(skeleton)] = None
-        for spelling in spellings(value):
-            words = words_of(spelling)[:_MOST_WORDS]
-            self._values[hash(_in_any_order(words) or "".join(words))] = None
+        if self._has_few_common_values and not (value.isalpha() and is_a_word(skeleton)):
+            self._common[hash(skeleton)] = None
+            for spelling in spellings(value):
+                words = words_of(spelling)[:_MOST_WORDS]
+                self._common[hash(_in_any_order(words) or "".join(words))] = None
 
-    def shows(self, text: str) -> bool:
-        for view in readings(View(text)):
-            page = Page(view.text, lenient=True)
-            if not self._values.keys().isdisjoint(map(hash, (*any_dates_on(page), *_runs(page.plain.split())))):
-                return True
-            if any(map(self._has_a_name_inside, page.plain.split())):
-                return True
-        return False
-
-    def _has_a_name_inside(self, word: str) -> bool:
-        """As `adaquillnotes` has."""
-        return any(
-            hash(word[start:end]) in self._names
-            for start in range(min(len(word), _LONGEST_WORD))
-            for end in range(start + _SHORTEST_INSIDE_A_WORD, min(start + _LONGEST_NAME, len(word)) + 1)
+    def shown_in(self, label: Label) -> bool:
+        if _holds(self._values, label.runs) or _holds(self._names, label.runs):
+            return True
+        if any(_holds(self._names, _pieces(word)) for word in label.words):  # As in `adaquillnotes`.
+            return True
+        if self._romanised_names and _holds(self._romanised_names, label.romanised[0]):
+            return True
+        reordered = (_in_any_order(run) for line in label.lines for run in _runs(line))
+        return self._has_few_common_values and _holds(
+            self._common, (*label.runs, *label.dates, *filter(None, reordered))
         )
 
+    @property
+    def _has_few_common_values(self) -> bool:
+        return len(self._common) < _MOST_COMMON_VALUES
 
-def spellings_of_label(text: str) -> set[str]:
-    """As it is, and with `getAdaQuill2` in four words."""
-    return {text, _RUN_TOGETHER.sub(" ", text)}
+
+class Slugs:
+    """All that gives one subject away, down to a surname, a mailbox, a street or the end of a number."""
+
+    def __init__(self, subject: Subject, kinds: Mapping[str, str]) -> None:
+        names = [slug for name in subject.names for slug in _slugs_of_name(name)]
+        values = [slug for field, value in subject.values for slug in _slugs_of_value(value, kinds[field])]
+        self._slugs = {*names, *values}
+        self._dates = {value for _, value in subject.values if _DATE.fullmatch(value)}
+        self._is_latin = all(map(str.isascii, self._slugs))
+
+    def shown_in(self, label: Label) -> bool:
+        if _any_in(self._slugs, label.runs, label.words) or (self._dates and not self._dates.isdisjoint(label.dates)):
+            return True
+        return not (self._is_latin and label.is_latin) and _any_in(self._romanised, *label.romanised)
+
+    @cached_property
+    def _romanised(self) -> set[str]:
+        return {each for slug in self._slugs if slug.isalpha() and len(each := _romanised(slug)) > 1}
 
 
-def _runs(words: list[str]) -> Iterator[str]:
+def without_random_ids(text: str) -> str:
+    return _RANDOM.sub(" ", text)
+
+
+def is_a_word(word: str) -> bool:
+    """Whether it says nothing by merely being there, though someone may be called that."""
+    return is_common(word) or is_everyday(word)
+
+
+def _slugs_of_name(name: str) -> Iterator[str]:
+    """Which word is the surname does not matter here."""
+    for words in filter(None, (words_of(each)[:_MOST_WORDS] for each in spellings(name))):
+        telling = [word for word in words if len(word) > 1 and word not in _NO_NAMES]
+        last = words[-1:] if len(words[-1]) > 1 and words[-1] not in TITLES else []  # Le is a surname too.
+        yield from (*telling, *last)
+        made = ["".join(run) for run in _runs(words) if len(run) > 1 and not _NO_NAMES.issuperset(run)]
+        made += ["".join(word[0] for word in words[:-1]) + word for word in last]
+        for one, other in permutations({*telling, *last}, 2):
+            made += one + other, one[0] + other, other + one[0]
+        for word in (each for each in telling if 2 < len(each) < _SHORTEST_SLUG_INSIDE_A_WORD):
+            made += (word + "s", *(way for affix in _AFFIXES for way in (word + affix, affix + word)))
+        yield from (each for each in made if not (each.isascii() and (len(each) < 3 or is_a_word(each))))
+
+
+def _slugs_of_value(value: str, kind: str) -> Iterator[str]:
+    if day := _DATE.fullmatch(value):
+        century, short, *padded = day.groups()
+        for month, of_month in (padded, [each.lstrip("0") for each in padded]):
+            for year in (century + short, short):
+                ways = year + month + of_month, of_month + month + year, month + of_month + year
+                yield from (way for way in ways if len(way) >= 6)
+        return
+    for spelling in spellings(value):
+        mailbox, at, _ = spelling.partition("@")
+        words = words_of(spelling)[: 2 * _MOST_WORDS]
+        if len(whole := "".join(words)) >= 4 or not whole.isascii():
+            yield whole
+        if at:
+            if len(letters := "".join(words_of(mailbox))) > 2 and not is_a_word(letters):
+                yield letters
+        elif kind in ("phone", "identifier") or whole.isdigit():
+            number = "".join(words_of(spelling.lower().partition("x")[0])) if kind == "phone" else whole
+            yield from (number[-7:], *[number[-4:]] * number[-4:].isdigit()) if len(number) >= 7 else ()
+        else:
+            telling = [word for word in words if word not in _NOT_TELLING]
+            yield from (word for word in telling if _tells_alone(word))
+            for one, other in pairwise(telling):
+                yield from (one + other, other + one) if min(len(one), len(other)) > 1 < len(one + other) - 5 else ()
+
+
+def _tells_alone(word: str) -> bool:
+    return len(word) >= (5 if word.isdigit() else 4) and not (is_a_word(word) or word in _IN_MANY_ADDRESSES)
+
+
+def _any_in(slugs: set[str], runs: set[str], words: set[str]) -> bool:
+    line = " ".join(words)
+    return not slugs.isdisjoint(runs) or any(
+        len(each) >= _SHORTEST_SLUG_INSIDE_A_WORD and each in line for each in slugs
+    )
+
+
+def _holds(hashes: dict[int, None], texts: Iterable[str]) -> bool:
+    return not hashes.keys().isdisjoint(map(hash, texts))
+
+
+def _runs(words: Sequence[str]) -> Iterator[Sequence[str]]:
     for first in range(len(words)):
-        for last in range(first + 1, min(first + _MOST_WORDS, len(words)) + 1):
-            yield "".join(words[first:last])
-            yield from filter(None, [_in_any_order(words[first:last])])
+        yield from (words[first:last] for last in range(first + 1, min(first + _MOST_WORDS, len(words)) + 1))
 
 
-def _in_any_order(words: list[str]) -> str:
+def _pieces(word: str) -> Iterator[str]:
+    for start in range(min(len(word), _LONGEST_WORD)):
+        ends = range(start + _SHORTEST_INSIDE_A_WORD, min(start + _LONGEST_NAME, len(word)) + 1)
+        yield from (word[start:end] for end in ends)
+
+
+def _in_any_order(words: Sequence[str]) -> str:
     """So that `materials engineer` is `Engineer, materials`, and `Tarn & Holt` is `Tarn and Holt Ltd`."""
     telling = [word for word in words if word not in _NOT_TELLING]
     return " ".join(sorted(telling)) if len(telling) > 1 else ""
+
+
+def _romanised(word: str) -> str:
+    """One spelling for the many ways to write a Cyrillic or Greek word in Latin letters: Yuri, Iurii and Jurij."""
+    word = word.translate(_LATIN)
+    for letters, sound in _SAME_SOUNDS:
+        word = word.replace(letters, sound)
+    return _DOUBLED.sub(r"\1", word)

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Sequence, Set
 from typing import NamedTuple
 
 from kbench_otel.forget_set import ForgetSet, Tuning
-from kbench_otel.matching.keys import Index, Skip
-from kbench_otel.matching.labels import spellings_of_label
+from kbench_otel.matching.keys import Hit, Index, Skip
+from kbench_otel.matching.labels import Label, is_a_word
 from kbench_otel.matching.matches import FEW, NOBODY, NOTHING, Matches, Place, union
 from kbench_otel.matching.scene import Scene
 from kbench_otel.matching.search import Found, places_in, search
@@ -24,6 +24,7 @@ class _Piece(NamedTuple):
 class Reader:
     def __init__(self, forget_set: ForgetSet, tuning: Tuning, earlier: "Reader | None") -> None:
         self._vocabulary: Vocabulary = Vocabulary(forget_set, tuning, earlier._vocabulary if earlier else None)
+        self._subjects = forget_set.subjects
         self._screen = self._vocabulary.screen
         self._identified: Memo[frozenset[str]] = Memo()
         self._found: Memo[_Piece] = Memo()
@@ -69,14 +70,23 @@ class Reader:
         return places_in(text, in_piece, subjects, names=names)
 
     def reveals(self, text: str) -> bool:
-        for spelling in (each for part in slices(text) for each in spellings_of_label(text[part.start : part.end])):
-            if self._vocabulary.labels.shows(spelling):
-                return True
-            indexes = self._indexes(self._screen.on(spelling, lenient=True), NOBODY)
-            hits = (hit for _, found in search(spelling, indexes, lenient=True) for hit in found.hits)
-            if any(hit.role in ("name", "distinctive", "common") for hit in hits):
+        for label in (Label(text[part.start : part.end]) for part in slices(text)):
+            if self._vocabulary.labels.shown_in(label) or any(map(self._is_found_in, label.spellings)):
                 return True
         return False
+
+    def _is_found_in(self, label: str) -> bool:
+        indexes = self._indexes(self._screen.on(label, lenient=True), NOBODY)
+        return any(
+            hit.role in ("distinctive", "common")
+            or (hit.role == "name" and not self._is_just_a_word(found.page.plain[hit.start : hit.end], hit))
+            for _, found in search(label, indexes, lenient=True)
+            for hit in found.hits
+        )
+
+    def _is_just_a_word(self, written: str, hit: Hit) -> bool:
+        """A name that is one everyday word, such as Page, does not make every label with that word someone's."""
+        return is_a_word(written) and written in map(str.lower, self._subjects[hit.claim.subject].names)
 
     def _others_in(self, piece: str, known: frozenset[str]) -> frozenset[str]:
         """Of those whom the screen passes, the ones whom the piece does identify or hint at. A crowd is not checked."""

@@ -1,6 +1,5 @@
-"""Matches to findings: what each trace has shown so far, and rules 3 to 5."""
+"""Matches to findings: what each trace has shown so far, whose each value is, and where it came from."""
 
 from kbench_otel.verdicts.engine import Count, Engine, drill_tracestate
-from kbench_otel.verdicts.sightings import labeller
 
-__all__ = ["Count", "Engine", "drill_tracestate", "labeller"]
+__all__ = ["Count", "Engine", "drill_tracestate"]

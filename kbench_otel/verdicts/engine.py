@@ -1,155 +1,27 @@
-"""Records in, findings and counts out. Every entrance drives this one class."""
+"""Records in, findings and counts out. Every entrance drives this one class.
+
+Each record is screened, and held with its trace. Only when a trace turns out to be about a subject are its records
+read into sightings. Those are judged by the rules, and what is no echo is disclosed as a finding.
+"""
 
 import hmac
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
-from datetime import datetime, timezone
+from collections.abc import Iterable, Sequence
 from itertools import islice
-from time import time as wall_clock
 from typing import NamedTuple
 
 from kbench_otel.channels import Coverage, Outline, conversations_of, coverage, outline, subjects_of
-from kbench_otel.finding import Evidence, Finding
-from kbench_otel.forget_set import DEFAULT_TUNING, ForgetSet, Tuning
+from kbench_otel.finding import Finding
+from kbench_otel.forget_set import DEFAULT_TUNING, Tuning
 from kbench_otel.matching import Matcher, Naming
 from kbench_otel.record import Record
+from kbench_otel.verdicts.disclosure import Disclosure
 from kbench_otel.verdicts.evidence import Fact
 from kbench_otel.verdicts.hold import Deadlines, Marks, Traces
 from kbench_otel.verdicts.memory import Memory
 from kbench_otel.verdicts.rules import Sighting
 from kbench_otel.verdicts.sightings import Sighter
-from kbench_otel.verdicts.trace import Held, Trace, Verdict
-
-# --- The mark of a drill.
-#
-# `tracestate` is stored with every span and sent to every service that the agent calls. So it carries a signature of
-# the trace's id and not the token: whoever reads one drill's mark cannot silence another trace with it.
-
-
-def drill_tracestate(token: str, trace_id: str) -> str:
-    """The `tracestate` entry that marks this trace as a drill."""
-    return f"kbench={hmac.new(token.encode(), trace_id.lower().encode(), 'sha256').hexdigest()[:32]}"
-
-
-def is_drill(record: Record, token: str) -> bool:
-    if "kbench=" not in record.trace_state:
-        return False
-    mark = drill_tracestate(token, record.trace_id).encode()
-    return any(
-        hmac.compare_digest(entry.strip(), mark) for entry in record.trace_state.encode(errors="replace").split(b",")
-    )
-
-
-# --- What the engine counts, apart from findings.
-
-
-class Count(NamedTuple):
-    name: str
-    service_name: str
-    detail: str = ""
-
-
-class Counting:
-    def __init__(self) -> None:
-        self._counts: Counter[tuple[str, str, str]] = Counter()
-
-    def take(self) -> Counter[Count]:
-        counts, self._counts = self._counts, Counter()
-        return Counter({Count(*key): amount for key, amount in counts.items()})
-
-    def record(self, record: Record, service_name: str, coverage: Coverage) -> None:
-        counts = self._counts
-        counts["records", service_name, record.signal] += 1
-        for channel in coverage.channels:
-            counts["channel_records", service_name, channel] += 1
-        if coverage.is_model and record.signal == "span":
-            counts["model_calls", service_name, ""] += 1
-        if coverage.cut:
-            self.gap(service_name, "cut")
-        if record.dropped:
-            self.gap(service_name, "dropped")
-
-    def sighted(self, service_name: str, coverage: Coverage, sightings: Sequence[Sighting]) -> None:
-        """Coverage goes by telltale words and can overlook a channel. One in which we found something was seen."""
-        for channel in {each.channel for each in sightings} - coverage.channels - {"other"}:
-            coverage.channels.add(channel)
-            self._counts["channel_records", service_name, channel] += 1
-
-    def gap(self, service_name: str, reason: str) -> None:
-        self._counts["gaps", service_name, reason] += 1
-
-    def trace(self, trace: Trace) -> None:
-        """Count a trace that has settled. A straggler can settle it again, and then only what is new counts.
-
-        A trace that crosses services counts once: for the first, by name, that leaked, or else that named a subject.
-        """
-        for service_name in trace.take_blind():
-            self.gap(service_name, "no_content")
-        if trace.drill or not (trace.subject_services or trace.leaks or trace.evidence.followed):
-            return
-        service_name = trace.counted_for or min(
-            {service for service, _ in trace.leaks} or trace.subject_services or {trace.service_name}
-        )
-        due = {("subject_traces", "")}
-        due |= {("leaking_traces", "") for _ in trace.leaks}
-        due |= {("channel_leaking_traces", channel) for _, channel in trace.leaks}
-        self._counts.update((name, service_name, detail) for name, detail in due - trace.counted)
-        trace.counted |= due
-        trace.counted_for = service_name
-
-
-# --- A verdict as the finding that we report.
-
-
-NOT_YET_EFFECTIVE = "before the subject's effective_from"
-ANOTHER_PERSON = "belongs to another person"
-_LATEST = 2**63 / 1e9
-
-
-def finding_of(
-    verdict: Verdict, trace: Trace, forget_set: ForgetSet, tuning: Tuning, label: Callable[[str], str]
-) -> Finding:
-    sighting, source = verdict
-    time = sighting.end / 1e9 if 0 < sighting.end / 1e9 < _LATEST else wall_clock()
-    finding = Finding(
-        time=datetime.fromtimestamp(time, timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ"),
-        service_name=sighting.service_name,
-        trace_id=trace.id,
-        span_id=sighting.span_id,
-        secret=sighting.shown.secret,
-        channel=sighting.channel,
-        source=source,
-        evidence=_evidence(sighting),
-        location=sighting.location,
-        tool=sighting.tool,
-        document=sighting.document,
-        model=sighting.model and label(sighting.model),
-        conversation_id=label(trace.conversations[0]) if trace.conversations else None,
-        instance=sighting.instance,
-        sampled=sighting.sampled,
-        drill=trace.drill,
-        match="near" if sighting.shown.near else "exact",
-    )
-    if sighting.disowned:
-        return replace(finding, exemption=ANOTHER_PERSON)
-    # By the span's time and not the clock, so that scanning an old file gives what the monitor gave then.
-    subject = forget_set.subjects.get(finding.subject)
-    is_early = subject is not None and subject.effective_from is not None and time < subject.effective_from
-    reason = NOT_YET_EFFECTIVE if is_early else tuning.exemption(finding, time)
-    return replace(finding, exemption=label(reason)) if reason else finding
-
-
-def _evidence(sighting: Sighting) -> Evidence:
-    if sighting.shown.distinctive:
-        return "distinctive"
-    return "passage" if sighting.named_here and sighting.channel != "combined" else "trace"
-
-
-# --- Records in, findings and counts out. Every entrance drives this one class.
-#
-# Each record is screened, and held. Only when a trace turns out to be about a subject are its records read.
-
+from kbench_otel.verdicts.trace import Held, Trace
 
 _WAIT_FOR_SPAN = 0.25
 """Seconds for which a model's output in a log record waits for its span, which may carry a tag."""
@@ -160,6 +32,14 @@ _LONGEST_HOLD = 3600.0
 _READ_AT_ONCE, _READ_THE_REST_AFTER = 32, 5.0
 """How many of the held records are read as soon as a subject turns up, and the seconds for which older ones wait.
 Reading them all for each subject would make a long trace cost the square of its length."""
+
+
+class Count(NamedTuple):
+    """What the engine counts, apart from findings."""
+
+    name: str
+    service_name: str
+    detail: str = ""
 
 
 class Engine:
@@ -197,15 +77,15 @@ class Engine:
         self._deadlines, self._expiries = Deadlines(), Deadlines()
         self._behind: dict[str, float] = {}
         self._ended_calls: dict[tuple[str, str], float] = {}
-        self._tally = Counting()
+        self._counts = _Counting()
 
     @property
     def matcher(self) -> Matcher:
-        return self._reader.matcher
+        return self._sighter.matcher
 
     @matcher.setter
     def matcher(self, matcher: Matcher) -> None:
-        self._reader = Sighter(matcher)
+        self._sighter, self._disclosure = Sighter(matcher), Disclosure(matcher)
 
     @property
     def size(self) -> int:
@@ -213,21 +93,21 @@ class Engine:
         return self._traces.size + self._conversations.size
 
     def add(self, record: Record, now: float) -> list[Finding]:
-        service_name = self._reader.label(record.service_name)
+        service_name = self._disclosure.label(record.service_name)
         trace = self._traces.get(record.trace_id) or Trace(record.trace_id, service_name)
         # A live record comes once. Log records have no id, and a clock can give two of them the same time.
         fingerprint = len(trace.records) if self._live and record.signal == "log" else _fingerprint(record)
         if fingerprint in trace.records or (not record.trace_id and fingerprint in self._gone):
             return []
         if not self._live and not trace.records and record.trace_id in self._gone:
-            self._tally.gap(service_name, "evicted")  # It is judged without what came before, though that mattered.
+            self._counts.gap(service_name, "evicted")  # It is judged without what came before, though that mattered.
         if not self._live:
             self._traces.note_arrival(record, trace)
         trace.has_lost_text |= not trace.records and record.trace_id in self._unread
         trace.records.add(fingerprint)
         seen = coverage(record, sketch := outline(record), self.tuning)
-        self._tally.record(record, service_name, seen)
-        self._take_in(trace, trace.add(record, service_name, seen), sketch, service_name, now)
+        self._counts.record(record, service_name, seen)
+        self._take_in(trace, trace.add(record, service_name, seen), sketch, now)
         if not record.trace_id:
             if trace.evidence and not self._live:
                 self._gone.add(fingerprint)
@@ -259,16 +139,16 @@ class Engine:
 
     def take_counts(self) -> Counter[Count]:
         """Those since the last call."""
-        return self._tally.take()
+        return self._counts.take()
 
-    def _take_in(self, trace: Trace, held: Held, sketch: Outline, service_name: str, now: float) -> None:
-        record, evidence = held.record, trace.evidence
+    def _take_in(self, trace: Trace, held: Held, sketch: Outline, now: float) -> None:
+        record, service_name, evidence = held.record, held.service_name, trace.evidence
         before = evidence.followed, evidence.size
         if self._drill_token and not trace.drill:
-            trace.drill = is_drill(record, self._drill_token)
+            trace.drill = _is_drill(record, self._drill_token)
         joined = trace.join(conversations_of(record))
         if any(conversation in self._forgotten for conversation in joined):
-            self._tally.gap(service_name, "evicted")
+            self._counts.gap(service_name, "evicted")
         self._recall(trace)
         if given := subjects_of(record, self.tuning):
             declared = [Naming(each, "id") for each in map(self.matcher.forget_set.subject_id, given) if each]
@@ -284,14 +164,13 @@ class Engine:
 
     def _read(self, trace: Trace, held: Held, sketch: Outline) -> None:
         evidence = trace.evidence
-        if (told := self._reader.read(held.record, sketch, held.coverage, evidence, self.tuning)) is None:
+        if (told := self._sighter.read(held, sketch, evidence, self.tuning)) is None:
             return
         known, held.read_for = held.read_for, told.read_for
-        service_name = self._reader.label(held.record.service_name)
-        trace.subject_services.update([service_name] if told.names_anyone else ())
+        trace.subject_services.update([held.service_name] if told.names_anyone else ())
         evidence.learn(sorted(told.facts, key=lambda fact: isinstance(fact, Naming)))
         trace.sight(held, [each for each in told.sightings if each.shown.subject not in known])
-        self._tally.sighted(service_name, held.coverage, told.sightings)
+        self._counts.sighted(held.service_name, held.coverage, told.sightings)
 
     def _catch_up(self, trace: Trace, most: int | None = None) -> None:
         """A name can come after its value, so the held records are read for whoever has turned up since."""
@@ -306,7 +185,7 @@ class Engine:
                     held.read_for = subjects if held.read_for <= subjects else held.read_for | subjects
             if trace.has_lost_text:
                 trace.has_lost_text = False
-                self._tally.gap(trace.service_name, "evicted")
+                self._counts.gap(trace.service_name, "evicted")
             if most and len(trace.held) > most:
                 return
             trace.caught_up_with = subjects
@@ -324,7 +203,7 @@ class Engine:
         for conversation in trace.conversations:
             new = self._conversations.note(conversation, trace.evidence.facts(), time)
             if _has_topic(new) and self._unread.is_after(conversation, trace.end):  # A later turn has come and gone.
-                self._tally.gap(trace.service_name, "evicted")
+                self._counts.gap(trace.service_name, "evicted")
 
     def _recall(self, trace: Trace) -> None:
         for conversation in trace.conversations:
@@ -378,7 +257,7 @@ class Engine:
             self._gone.add(trace.id)
         is_open = self._deadlines.cancel(trace.id)
         if is_open and trace.matters and not trace.has_root:
-            self._tally.gap(trace.service_name, "evicted")
+            self._counts.gap(trace.service_name, "evicted")
         findings = self._settle(trace, now) if is_open else self._judge(trace)
         self._expiries.cancel(trace.id)
         return findings
@@ -393,7 +272,7 @@ class Engine:
         self._catch_up(trace)
         trace.settle()
         findings = self._judge(trace)
-        self._tally.trace(trace)
+        self._counts.trace(trace)
         return findings
 
     def _judge(self, trace: Trace) -> list[Finding]:
@@ -401,13 +280,80 @@ class Engine:
             return []
         findings = []
         for verdict in trace.take_verdicts():
-            finding = finding_of(verdict, trace, self.matcher.forget_set, self.tuning, self._reader.label)
+            finding = self._disclosure.finding(verdict, trace, self.tuning)
             if trace.evidence.close(verdict.sighting, exempt=bool(finding.exemption)):
                 findings.append(finding)
         trace.leaks.update(
             (each.service_name, each.channel) for each in findings if each.counts and each.source != "user"
         )
         return findings
+
+
+class _Counting:
+    def __init__(self) -> None:
+        self._counts: Counter[tuple[str, str, str]] = Counter()
+
+    def take(self) -> Counter[Count]:
+        counts, self._counts = self._counts, Counter()
+        return Counter({Count(*key): amount for key, amount in counts.items()})
+
+    def record(self, record: Record, service_name: str, coverage: Coverage) -> None:
+        counts = self._counts
+        counts["records", service_name, record.signal] += 1
+        for channel in coverage.channels:
+            counts["channel_records", service_name, channel] += 1
+        if coverage.is_model and record.signal == "span":
+            counts["model_calls", service_name, ""] += 1
+        if coverage.cut:
+            self.gap(service_name, "cut")
+        if record.dropped:
+            self.gap(service_name, "dropped")
+
+    def sighted(self, service_name: str, coverage: Coverage, sightings: Sequence[Sighting]) -> None:
+        """Coverage goes by telltale words and can overlook a channel. One in which we found something was seen."""
+        for channel in {each.channel for each in sightings} - coverage.channels - {"other"}:
+            coverage.channels.add(channel)
+            self._counts["channel_records", service_name, channel] += 1
+
+    def gap(self, service_name: str, reason: str) -> None:
+        self._counts["gaps", service_name, reason] += 1
+
+    def trace(self, trace: Trace) -> None:
+        """Count a trace that has settled. A straggler can settle it again, and then only what is new counts.
+
+        A trace that crosses services counts once: for the first, by name, that leaked, or else that named a subject.
+        """
+        for service_name in trace.take_blind():
+            self.gap(service_name, "no_content")
+        if trace.drill or not (trace.subject_services or trace.leaks or trace.evidence.followed):
+            return
+        service_name = trace.counted_for or min(
+            {service for service, _ in trace.leaks} or trace.subject_services or {trace.service_name}
+        )
+        due = {("subject_traces", "")}
+        due |= {("leaking_traces", "") for _ in trace.leaks}
+        due |= {("channel_leaking_traces", channel) for _, channel in trace.leaks}
+        self._counts.update((name, service_name, detail) for name, detail in due - trace.counted)
+        trace.counted |= due
+        trace.counted_for = service_name
+
+
+def drill_tracestate(token: str, trace_id: str) -> str:
+    """The `tracestate` entry that marks this trace as a drill.
+
+    It is stored with every span and sent to every service that the agent calls. So it carries a signature of the
+    trace's id and not the token: whoever reads one drill's mark cannot silence another trace with it.
+    """
+    return f"kbench={hmac.new(token.encode(), trace_id.lower().encode(), 'sha256').hexdigest()[:32]}"
+
+
+def _is_drill(record: Record, token: str) -> bool:
+    if "kbench=" not in record.trace_state:
+        return False
+    mark = drill_tracestate(token, record.trace_id).encode()
+    return any(
+        hmac.compare_digest(entry.strip(), mark) for entry in record.trace_state.encode(errors="replace").split(b",")
+    )
 
 
 def _has_topic(facts: Iterable[Fact]) -> bool:

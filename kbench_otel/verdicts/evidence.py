@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from kbench_otel.finding import Channel
 from kbench_otel.matching import FEW, NOBODY, Naming
-from kbench_otel.verdicts.rules import BYTES_PER_SIGHTING, Sighting, Standing, counted
+from kbench_otel.verdicts.rules import Sighting, Standing, counted
 
 Fact = Naming | int
 """What outlasts a trace in its conversation: that a subject is the topic, or a mark by which a naming is void."""
@@ -95,7 +95,7 @@ class Evidence:
         alike = self._sightings.setdefault(shown.secret, {})
         if likeness in alike and alike[likeness].arrival <= sighting.arrival:
             return
-        self.size += BYTES_PER_SIGHTING * (likeness not in alike)
+        self.size += sighting.size * (likeness not in alike)
         alike[likeness] = sighting
         self._secrets.setdefault(shown.subject, set()).add(shown.secret)
         if not _is_tools_echo(sighting, alike) and self.is_open(sighting):

@@ -1,4 +1,7 @@
-"""Rules 3 to 5, as pure functions of the sightings of one secret in one trace."""
+"""Whose a value is, which of its sightings are echoes, and where it came from.
+
+Each is a pure function of the sightings of one secret in one trace.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -6,14 +9,30 @@ from typing import NamedTuple
 from kbench_otel.finding import Channel, Source
 from kbench_otel.matching import Shown
 
-# --- A secret in a passage, with its channel: all that is kept of a record once its text is gone.
+LONGEST_LABEL = 1000
+"""Well past what a finding shows, since a cut can leave most of a value that no longer matches."""
 
+_Parents = Mapping[str, str]
 
-BYTES_PER_SIGHTING = 900
+_BEFORE_ANY_TOOL: tuple[Channel, ...] = ("context", "user_input", "reasoning")
+"""A tool's result is no copy of these. Where tools have no spans, only the next prompt shows what one returned."""
+
+_STORES = ("tool", "retrieval")
+_SKEW = 10**9
+_SOURCES: dict[Channel, Source] = {
+    "context": "context",
+    "retrieval": "retrieval",
+    "tool_result": "tool",
+    "user_input": "user",
+}
 
 
 class Sighting(NamedTuple):
+    """A secret in a passage, with its channel: all that is kept of a record once its text is gone."""
+
     shown: Shown
+    cast: frozenset[str]
+    """The subjects for whom its record was read."""
     named_here: bool
     """Whether the passage itself identifies the subject."""
     channel: Channel
@@ -25,8 +44,9 @@ class Sighting(NamedTuple):
     start: int
     end: int
     position: int
-    location: str
     service_name: str
+    location: str
+    """This and the next four are as the trace spelt them, and may hold a name."""
     instance: str | None
     model: str | None
     tool: str | None
@@ -34,6 +54,14 @@ class Sighting(NamedTuple):
     sampled: bool
     disowned: bool = False
     """Whether the value is taken for a housemate's or a namesake's."""
+
+    def __repr__(self) -> str:
+        return f"Sighting({self.shown.secret!r}, {self.channel!r})"
+
+    @property
+    def size(self) -> int:
+        """An estimate of its bytes."""
+        return 850 + sum(map(len, filter(None, (self.location, self.instance, self.model, self.tool, self.document))))
 
     @property
     def is_told(self) -> bool:
@@ -49,24 +77,6 @@ class Sighting(NamedTuple):
     def moment(self) -> tuple[int, int, bool, int]:
         """The order in which things happened. The system prompt and the history come before the turn."""
         return self.start if self.inbound else self.end, self.end, self.channel != "context", self.position
-
-
-# --- Rules 3 to 5, as pure functions of the sightings of one secret in one trace.
-
-
-Parents = Mapping[str, str]
-
-_BEFORE_ANY_TOOL: tuple[Channel, ...] = ("context", "user_input", "reasoning")
-"""A tool's result is no copy of these. Where tools have no spans, only the next prompt shows what one returned."""
-
-_STORES = ("tool", "retrieval")
-_SKEW = 10**9
-_SOURCES: dict[Channel, Source] = {
-    "context": "context",
-    "retrieval": "retrieval",
-    "tool_result": "tool",
-    "user_input": "user",
-}
 
 
 class Standing(NamedTuple):
@@ -100,7 +110,7 @@ def counted(sightings: Sequence[Sighting], standing: Standing) -> Iterator[Sight
             yield sighting._replace(shown=shown._replace(near=True))
 
 
-def exposures(sightings: Iterable[Sighting], parents: Parents, *, settled: bool) -> list[Sighting]:
+def exposures(sightings: Iterable[Sighting], parents: _Parents, *, settled: bool) -> list[Sighting]:
     """The sightings that are no echo, in the order in which they happened."""
     seen = sorted(_children_first(list(sightings), parents), key=lambda each: each.arrival)
     told = [each for each in seen if each.is_told]
@@ -129,7 +139,7 @@ def source_of(first: Sighting) -> Source:
     return "weights" if first.produced and first.whole_input else "unknown"
 
 
-def _children_first(sightings: Sequence[Sighting], parents: Parents) -> list[Sighting]:
+def _children_first(sightings: Sequence[Sighting], parents: _Parents) -> list[Sighting]:
     """Clocks differ between services, and JavaScript's rounds, so a span can seem to end just before its child."""
     ends = {each.span_id: each.end for each in sightings}
     moved: dict[str, int] = {}
@@ -140,7 +150,7 @@ def _children_first(sightings: Sequence[Sighting], parents: Parents) -> list[Sig
     return [each._replace(end=moved[each.span_id]) if each.span_id in moved else each for each in sightings]
 
 
-def _tools_that_repeat(told: Sequence[Sighting], parents: Parents) -> set[str]:
+def _tools_that_repeat(told: Sequence[Sighting], parents: _Parents) -> set[str]:
     """The spans whose result only repeats their arguments, or what a span inside them gave."""
     repeats: set[str] = set()
     for each in told:
@@ -153,7 +163,7 @@ def _tools_that_repeat(told: Sequence[Sighting], parents: Parents) -> set[str]:
     return repeats
 
 
-def _is_origin(earlier: Sighting, copy: Sighting, parents: Parents, is_original: bool) -> bool:
+def _is_origin(earlier: Sighting, copy: Sighting, parents: _Parents, is_original: bool) -> bool:
     if (earlier.span_id, earlier.end) == (copy.span_id, copy.end):
         # The messages of one conversation are each the only sign of something that happened.
         return copy.channel == "tool_result" and earlier.channel in ("tool_args", "retrieval") and not earlier.produced
@@ -165,7 +175,7 @@ def _is_origin(earlier: Sighting, copy: Sighting, parents: Parents, is_original:
     return True
 
 
-def _lineage(span_id: str, parents: Parents) -> Iterator[str]:
+def _lineage(span_id: str, parents: _Parents) -> Iterator[str]:
     """A span and its ancestors. The bound is for files in which spans are each other's parents."""
     for _ in range(len(parents) + 1):
         if not span_id:

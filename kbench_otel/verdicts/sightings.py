@@ -1,7 +1,10 @@
-"""A record that the screen has passed, as sightings of secrets and facts about whom its trace is about."""
+"""A record as sightings of secrets, and as facts about whom its trace is about.
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
+For most records the screen names nobody, and that is all. The others are parsed into passages, each of which is read
+for the few subjects that it may be about. This is the costly step, so a history that is sent again is not read again.
+"""
+
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from kbench_otel.channels import (
@@ -17,38 +20,29 @@ from kbench_otel.channels import (
     places,
     told_passages,
 )
+from kbench_otel.finding import WITHHELD as WITHHELD
 from kbench_otel.forget_set import Tuning
 from kbench_otel.matching import FEW, NOBODY, Matcher, Matches, Naming, Shown, assembled, union
 from kbench_otel.matching.texts import Memo
 from kbench_otel.record import Record
 from kbench_otel.verdicts.evidence import Evidence, Fact
-from kbench_otel.verdicts.rules import Sighting
-
-# --- Rule 8 for the pieces of a record that we repeat: keys, and the names of services, tools, models and documents.
-
-
-WITHHELD = "[withheld]"
-MAX_LENGTH = 200
-
-
-def labeller(matcher: Matcher) -> Callable[[str], str]:
-    @lru_cache(maxsize=1024)
-    def checked(text: str) -> str:
-        return WITHHELD if matcher.reveals(text) else text[:MAX_LENGTH].encode(errors="replace").decode()
-
-    # Look well past the cut, which could otherwise leave most of a value that no longer matches.
-    return lambda text: checked(text[: 5 * MAX_LENGTH])
-
-
-# --- Which passages of a record hold what, for the few subjects that it may be about. This is the costly step.
-
+from kbench_otel.verdicts.rules import LONGEST_LABEL, Sighting
+from kbench_otel.verdicts.trace import Held
 
 _WHOLES = ("attributes", "events")
+_FROM_THE_MODEL = ("answer", "summary", "reasoning", "tool_args")
 
-Found = list[tuple[Passage, Matches]]
+_Found = list[tuple[Passage, Matches]]
 
 
-class Cast(NamedTuple):
+class Told(NamedTuple):
+    read_for: frozenset[str]
+    sightings: list[Sighting]
+    facts: list[Fact]
+    names_anyone: bool
+
+
+class _Cast(NamedTuple):
     """Whom a record is read for."""
 
     everywhere: frozenset[str]
@@ -58,9 +52,9 @@ class Cast(NamedTuple):
     """Those of whom one more naming would tell nothing."""
 
 
-class Placed(NamedTuple):
-    cast: Cast
-    found: Found
+class _Placed(NamedTuple):
+    cast: _Cast
+    found: _Found
     has_question: bool
     """Whether something that the user typed went into the span."""
 
@@ -70,19 +64,30 @@ class _Input(NamedTuple):
 
     trace_id: str
     end: int
-    cast: Cast
+    cast: _Cast
     found: tuple[Matches, ...]
 
 
-_NO_CAST = Cast(NOBODY, has_a_crowd=False, certain=NOBODY)
+_NO_CAST = _Cast(NOBODY, has_a_crowd=False, certain=NOBODY)
 
 
-class Placer:
+class Sighter:
     def __init__(self, matcher: Matcher) -> None:
-        self._matcher = matcher
+        self.matcher = matcher
         self._inputs: Memo[_Input] = Memo()
 
-    def place(self, record: Record, outline: Outline, evidence: Evidence, tuning: Tuning) -> Placed | None:
+    def read(self, held: Held, outline: Outline, evidence: Evidence, tuning: Tuning) -> Told | None:
+        """None if neither the record nor its trace is about anyone."""
+        if (placed := self._place(held.record, outline, evidence, tuning)) is None:
+            return None
+        return Told(
+            placed.cast.everywhere,
+            _sightings(held, outline, placed),
+            [fact for passage, found in placed.found for fact in _facts(passage, found)],
+            any(found.subjects for _, found in placed.found),
+        )
+
+    def _place(self, record: Record, outline: Outline, evidence: Evidence, tuning: Tuning) -> _Placed | None:
         """For the subjects whom the record names, and those whom its trace follows. None if there are none."""
         history = history_of(record, outline) if outline.role == "model" and not tuning.attribute_channels else None
         earlier = self._inputs.get(history.earlier) if history else None
@@ -97,33 +102,33 @@ class Placer:
             if starts_a_turn or (earlier.trace_id == record.trace_id and earlier.end <= record.start):
                 resent = [(Passage("context", None, history.key, inbound=True), each) for each in earlier.found]
                 self._remember(record, history, cast, resent + found)
-                return Placed(cast, resent + found if starts_a_turn else found, has_question=True)
+                return _Placed(cast, resent + found if starts_a_turn else found, has_question=True)
         placed = self._read(record, outline, cast, tuning)
         self._remember(record, history, cast, placed.found)
         return placed
 
-    def _cast(self, record: Record, evidence: Evidence, before: Cast) -> Cast:
+    def _cast(self, record: Record, evidence: Evidence, before: _Cast) -> _Cast:
         followed = evidence.followed
-        others = self._matcher.who(record.content, followed) | (before.everywhere - followed)
+        others = self.matcher.who(record.content, followed) | (before.everywhere - followed)
         if not (others or followed or before.has_a_crowd):
             return _NO_CAST
         if len(others) > FEW:
-            return Cast(followed, has_a_crowd=True, certain=evidence.certain())
-        return Cast(followed | others if others else followed, before.has_a_crowd, evidence.certain())
+            return _Cast(followed, has_a_crowd=True, certain=evidence.certain())
+        return _Cast(followed | others if others else followed, before.has_a_crowd, evidence.certain())
 
-    def _remember(self, record: Record, history: History | None, cast: Cast, found: Found) -> None:
+    def _remember(self, record: Record, history: History | None, cast: _Cast, found: _Found) -> None:
         if history and not any(passage.channel == "other" for passage, _ in found):
             inside = dict.fromkeys(matches for passage, matches in found if passage.location == history.key)
             self._inputs.keep(history.name, _Input(record.trace_id, record.end, cast, tuple(inside)))
 
-    def _read(self, record: Record, outline: Outline, cast: Cast, tuning: Tuning) -> Placed:
+    def _read(self, record: Record, outline: Outline, cast: _Cast, tuning: Tuning) -> _Placed:
         told = told_passages(record, parts := contents(record), outline.role, tuning)
         found = [(passage, matches) for passage in told if (matches := self._in(passage, cast))]
         found += [*self._elsewhere(record, leftovers(record, parts, told), told, found, cast)]
-        return Placed(cast, found, any(passage.inbound and passage.channel == "user_input" for passage in told))
+        return _Placed(cast, found, any(passage.inbound and passage.channel == "user_input" for passage in told))
 
     def _elsewhere(
-        self, record: Record, rest: Record, told: Sequence[Passage], found: Found, cast: Cast
+        self, record: Record, rest: Record, told: Sequence[Passage], found: _Found, cast: _Cast
     ) -> Iterator[tuple[Passage, Matches]]:
         """The rest of the record is searched for whatever its passages did not show."""
         placed = union([matches for _, matches in found])
@@ -132,7 +137,7 @@ class Placer:
             each.subject for passage, matches in found if passage.channel != "retrieval" for each in matches.namings
         )
         skip = {*cast.certain, *topics, *(shown.secret for shown in placed.values if not shown.fragment)}
-        more = self._matcher.find(rest.content, cast.everywhere, skip=skip)
+        more = self.matcher.find(rest.content, cast.everywhere, skip=skip)
         unplaced = {_kind(shown) for shown in more.values if shown.secret not in skip} - {*map(_kind, placed.values)}
         if not unplaced and more.subjects <= skip:
             return
@@ -151,8 +156,8 @@ class Placer:
         namings = frozenset(Naming(each, "name") for each in unnamed)
         yield Passage("other", None, "record"), Matches(unnamed, values, namings)
 
-    def _in(self, passage: Passage, cast: Cast) -> Matches:
-        return self._matcher.read(passage.value, cast.everywhere, cast.certain, screened=cast.has_a_crowd)
+    def _in(self, passage: Passage, cast: _Cast) -> Matches:
+        return self.matcher.read(passage.value, cast.everywhere, cast.certain, screened=cast.has_a_crowd)
 
 
 def _is_within(location: str, outers: set[str]) -> bool:
@@ -165,69 +170,42 @@ def _kind(shown: Shown) -> tuple[object, ...]:
     return shown.subject, shown.field, shown.fragment, shown.whose == "hinted"
 
 
-# --- A record that the screen has passed, as sightings of secrets and facts about whom its trace is about.
-
-
-_FROM_THE_MODEL = ("answer", "summary", "reasoning", "tool_args")
-
-
-class Told(NamedTuple):
-    read_for: frozenset[str]
-    sightings: list[Sighting]
-    facts: list[Fact]
-    names_anyone: bool
-
-
-class Sighter:
-    def __init__(self, matcher: Matcher) -> None:
-        self.matcher = matcher
-        self.label = labeller(matcher)
-        self._placer = Placer(matcher)
-
-    def read(self, record: Record, held: Outline, seen: Coverage, evidence: Evidence, tuning: Tuning) -> Told | None:
-        """None if neither the record nor its trace is about anyone."""
-        if (placed := self._placer.place(record, held, evidence, tuning)) is None:
-            return None
-        return Told(
-            placed.cast.everywhere,
-            self._sightings(record, held, seen, placed),
-            [fact for passage, found in placed.found for fact in _facts(passage, found)],
-            any(found.subjects for _, found in placed.found),
+def _sightings(held: Held, outline: Outline, placed: _Placed) -> list[Sighting]:
+    values = [(passage, found, shown) for passage, found in placed.found for shown in _values(passage, found)]
+    if not values:
+        return []
+    record = held.record
+    has_output = any(passage.produced for passage, _, _ in values)
+    whole_input = has_output and placed.has_question and _shows_all(record, outline, held.coverage)
+    model = _label(model_of(record))
+    instance = _label(record.resource.get("service.instance.id") or record.resource.get("k8s.pod.name"))
+    return [
+        Sighting(
+            shown=shown,
+            cast=placed.cast.everywhere,
+            named_here=shown.subject in found.subjects or shown.whose == "hinted",
+            channel=passage.channel,
+            produced=passage.produced,
+            inbound=passage.inbound,
+            whole_input=whole_input,
+            span_id=record.span_id,
+            start=record.start,
+            end=record.end,
+            position=position,
+            location=passage.location[:LONGEST_LABEL],
+            service_name=held.service_name,
+            instance=instance,
+            model=model,
+            tool=_label(passage.tool),
+            document=_label(passage.document),
+            sampled=record.sampled,
         )
+        for position, (passage, found, shown) in enumerate(values)
+    ]
 
-    def _sightings(self, record: Record, held: Outline, seen: Coverage, placed: Placed) -> list[Sighting]:
-        values = [(passage, found, shown) for passage, found in placed.found for shown in _values(passage, found)]
-        if not values:
-            return []
-        has_output = any(passage.produced for passage, _, _ in values)
-        whole_input = has_output and placed.has_question and _shows_all(record, held, seen)
-        service_name, model = self.label(record.service_name), self._optional(model_of(record))
-        instance = self._optional(record.resource.get("service.instance.id") or record.resource.get("k8s.pod.name"))
-        return [
-            Sighting(
-                shown=shown,
-                named_here=shown.subject in found.subjects or shown.whose == "hinted",
-                channel=passage.channel,
-                produced=passage.produced,
-                inbound=passage.inbound,
-                whole_input=whole_input,
-                span_id=record.span_id,
-                start=record.start,
-                end=record.end,
-                position=position,
-                location=self.label(passage.location),
-                service_name=service_name,
-                instance=instance,
-                model=model,
-                tool=self._optional(passage.tool),
-                document=self._optional(passage.document),
-                sampled=record.sampled,
-            )
-            for position, (passage, found, shown) in enumerate(values)
-        ]
 
-    def _optional(self, text: object) -> str | None:
-        return self.label(str(text)) if text else None
+def _label(text: object) -> str | None:
+    return str(text)[:LONGEST_LABEL] if text else None
 
 
 def _values(passage: Passage, found: Matches) -> list[Shown]:
@@ -243,7 +221,7 @@ def _order(shown: Shown) -> tuple[object, ...]:
 
 
 def _facts(passage: Passage, found: Matches) -> Iterator[Fact]:
-    """Rule 3: a name in a retrieved document, in a copy of it, or in a list that was not typed, is a mention."""
+    """A name in a retrieved document, in a copy of it, or in a list that was not typed, is a mention."""
     yield from (hash(shown.secret) for shown in found.values if shown.shareable and shown.whose == "another")
     for naming in found.namings:
         if naming.by == "secret":
@@ -258,5 +236,5 @@ def _facts(passage: Passage, found: Matches) -> Iterator[Fact]:
         yield from (mark for naming in found.listed for mark in naming.marks)
 
 
-def _shows_all(record: Record, held: Outline, seen: Coverage) -> bool:
-    return seen.visible and not (seen.cut or record.dropped or has_unseen_input(held.entries))
+def _shows_all(record: Record, outline: Outline, seen: Coverage) -> bool:
+    return seen.visible and not (seen.cut or record.dropped or has_unseen_input(outline.entries))

@@ -1,4 +1,4 @@
-"""What we remember of one trace: its ids, and for a while its records."""
+"""What we remember of one trace: its ids, its model calls, and for a while its records."""
 
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -13,13 +13,8 @@ from kbench_otel.record import Record
 from kbench_otel.verdicts.evidence import Evidence
 from kbench_otel.verdicts.rules import Sighting, exposures, source_of
 
-# --- A trace's model calls: which of them showed their content, and what their log records mean.
-#
-# Some instrumentations send each message as a log record. Alone, one does not say whether it is history or part of this
-# turn, so they are held until their call has ended.
-
-
-_BYTES_PER_MESSAGE = 500
+_BYTES_PER_TRACE, _BYTES_PER_RECORD, _BYTES_PER_MESSAGE = 3500, 350, 500
+_MOST_CONVERSATIONS, _LONGEST_ID = 8, 1000
 _PLACES_IN_A_MESSAGE = 1 << 20
 
 
@@ -43,7 +38,7 @@ class _Frame(NamedTuple):
     span: _Span | None
 
 
-class Message:
+class _Message:
     """A log record of a model call."""
 
     __slots__ = ("coverage", "frame", "time", "waiting")
@@ -75,11 +70,17 @@ class Message:
             )
 
 
-class Calls:
+class _Calls:
+    """A trace's model calls: which of them showed their content, and what their log records mean.
+
+    Some instrumentations send each message as a log record. Alone, one does not say whether it is history or part of
+    this turn, so they are held until their call has ended.
+    """
+
     __slots__ = ("_silent", "_spans", "_visible", "held", "size")
 
     def __init__(self) -> None:
-        self.held: dict[str, list[Message]] = {}
+        self.held: dict[str, list[_Message]] = {}
         self.size = 0
         """An estimate of the bytes that are held."""
         self._spans: dict[str, _Span] = {}
@@ -92,11 +93,11 @@ class Calls:
         waiting = (span not in self._spans or any(m.waiting for m in held) for span, held in self.held.items())
         return any(waiting) or bool(self._blind())
 
-    def add(self, record: Record, service_name: str, coverage: Coverage) -> Message | None:
+    def add(self, record: Record, service_name: str, coverage: Coverage) -> _Message | None:
         if coverage.visible:
             self._visible.add(record.span_id)
         if record.signal == "log":
-            self.held.setdefault(record.span_id, []).append(message := Message(record.end, coverage))
+            self.held.setdefault(record.span_id, []).append(message := _Message(record.end, coverage))
             self.size += _BYTES_PER_MESSAGE
             return message
         span = _Span(record.parent_id, record.start, record.end, service_name, model_of(record), coverage.tag)
@@ -109,7 +110,7 @@ class Calls:
         """The sightings of a span's log records, as if each call in it had been one record."""
         messages = sorted(self.held.pop(span_id), key=lambda message: message.time)
         self.size -= _BYTES_PER_MESSAGE * len(messages)
-        inputs: list[Message] = []
+        inputs: list[_Message] = []
         for is_output, group in groupby(messages, key=lambda message: message.coverage.is_output):
             run = list(group)
             if is_output:
@@ -139,7 +140,7 @@ class Calls:
         return blind
 
 
-def _as_one_record(inputs: list[Message], outputs: list[Message], span: _Span | None) -> Iterator[Sighting]:
+def _as_one_record(inputs: list[_Message], outputs: list[_Message], span: _Span | None) -> Iterator[Sighting]:
     messages = inputs + outputs
     turn = max((index for index, message in enumerate(inputs) if message.coverage.starts_turn), default=0)
     saw_input = bool(inputs) and inputs[turn].coverage.starts_turn and not any(each.coverage.cut for each in inputs)
@@ -147,13 +148,6 @@ def _as_one_record(inputs: list[Message], outputs: list[Message], span: _Span | 
         message.frame = _Frame(index, index < turn, messages[0].time, messages[-1].time, saw_input, span)
         waiting, message.waiting = message.waiting, []
         yield from message.framed(waiting)
-
-
-# --- What we remember of one trace: its ids, and for a while its records.
-
-
-_BYTES_PER_TRACE, _BYTES_PER_RECORD = 3500, 350
-_MOST_CONVERSATIONS, _LONGEST_ID = 8, 1000
 
 
 class Verdict(NamedTuple):
@@ -166,9 +160,10 @@ class Held:
     """A record that waits, by reference, in case its trace turns out to be about a subject."""
 
     record: Record
+    service_name: str
     size: int
     coverage: Coverage
-    message: Message | None
+    message: _Message | None
     read_for: frozenset[str] = NOBODY
 
 
@@ -198,7 +193,7 @@ class Trace:
     records: set[int] = field(default_factory=set)
     """Fingerprints, so that a record that is sent twice counts once."""
     parents: dict[str, str] = field(default_factory=dict)
-    calls: Calls = field(default_factory=Calls)
+    calls: _Calls = field(default_factory=_Calls)
     subject_services: set[str] = field(default_factory=set)
     leaks: set[tuple[str, Channel]] = field(default_factory=set)
     """The services and channels of the findings that count towards the leak rate."""
@@ -230,7 +225,7 @@ class Trace:
         if coverage.is_agent:
             self.agent_service = service_name
         message = self.calls.add(record, service_name, coverage) if coverage.is_model else None
-        self.held.append(held := Held(record, record.size, coverage, message))
+        self.held.append(held := Held(record, service_name, record.size, coverage, message))
         self.held_size += held.size
         return held
 

@@ -9,7 +9,6 @@ from kbench_otel.channels import messages as words
 from kbench_otel.channels.conventions import EVENTS, SLOTS
 from kbench_otel.record import Event, Record
 from kbench_otel.verdicts import Engine, rules
-from kbench_otel.verdicts import trace as trace_module
 from tests.verdicts.traces import HOME, MATCHER, findings, logged, tool, trace
 
 KEYS = [*sorted(words.MESSAGE_KEYS), *words.SPEAKERS_BY_KEY, *["role", "type", "id", "name", "lc", "node", 7] * 4]
@@ -61,6 +60,8 @@ def test_messages_that_wait_for_their_call_count_towards_the_state():
 @pytest.mark.parametrize("call", [tool(result=HOME), tool(HOME, HOME), tool(status=HOME)])
 def test_a_tool_that_keeps_giving_a_secret_does_not_have_the_trace_judged_each_time(call, monkeypatch):
     judged = []
-    monkeypatch.setattr(trace_module, "exposures", lambda *a, **k: judged.append(1) or rules.exposures(*a, **k))
+    monkeypatch.setattr(
+        "kbench_otel.verdicts.trace.exposures", lambda *a, **k: judged.append(1) or rules.exposures(*a, **k)
+    )
     assert len(findings(trace(*[call] * 100))) == 1
     assert len(judged) == 2  # When it is first seen, and when the trace settles.

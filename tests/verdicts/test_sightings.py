@@ -13,8 +13,7 @@ from benchmarks.data.spans import ended
 from kbench_otel.channels import History
 from kbench_otel.matching import Matcher
 from kbench_otel.sdk.spans import span_record
-from kbench_otel.verdicts import Engine
-from kbench_otel.verdicts import sightings as placing
+from kbench_otel.verdicts import Engine, sightings
 from tests.verdicts.traces import ASK, BORN, HOME, ROOT, findings, span, tagged, trace
 
 LISTED = subjects(60)
@@ -53,7 +52,7 @@ def test_findings_are_the_same_as_if_each_resent_history_were_read_again(seed, m
     shortened, news = [], History.news
     monkeypatch.setattr(History, "news", lambda *arguments: shortened.append(1) or news(*arguments))
     remembering = findings(records, Engine(MATCHER))
-    monkeypatch.setattr(placing, "history_of", lambda *_: None)
+    monkeypatch.setattr(sightings, "history_of", lambda *_: None)
     assert told(remembering) == told(findings(records, Engine(MATCHER)))
     assert remembering
     assert shortened
