@@ -14,6 +14,8 @@ import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 CLI = [sys.executable, "-m", "kbench_otel"]
+IN_THE_BACKGROUND = ["sh", "-c", 'trap "" INT; exec "$@"', "sh"]
+"""Before a command, to start it with SIGINT ignored."""
 
 _PORTS = range(20_000, 32_766, 2)
 _claims = ExitStack()

@@ -373,7 +373,8 @@ async def _ask(
 ) -> Reply:
     token = context.attach(TraceContextTextMapPropagator().extract(headers))
     try:
-        reply = Reply(await _text_of(await _in_thread(partial(function, question))))
+        call = partial(function, question)
+        reply = Reply(await _text_of(call() if inspect.iscoroutinefunction(function) else await _in_thread(call)))
     except (Exception, SystemExit) as error:
         raise AgentError(f"the callable raised {type(error).__name__}") from None
     finally:

@@ -3,6 +3,7 @@
 import asyncio
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from time import monotonic
@@ -59,8 +60,10 @@ class Probe:
         """Questions that got no reply, by cause."""
         self.untraced = 0
         """Replies for which no trace came."""
+        self.stopped = False
         self._failures_in_a_row = 0
         self._next_start = 0.0
+        self._task: asyncio.Task[None] | None = None
 
     @property
     def gave_up(self) -> bool:
@@ -73,13 +76,21 @@ class Probe:
         with receiver:
             self._folder.create()
             try:
-                asyncio.run(self._run(interviews, _exporter_variables(receiver, inbox.token), on_question))
+                with suppress(asyncio.CancelledError):
+                    asyncio.run(self._run(interviews, _exporter_variables(receiver, inbox.token), on_question))
             finally:
                 self._folder.tidy(set(self._traces.late))
+
+    def stop(self) -> None:
+        """For a signal handler. An exception from there would tear the loop, and leave the agent's processes behind."""
+        self.stopped = True
+        if self._task and not self._task.done():
+            self._task.get_loop().call_soon_threadsafe(self._task.cancel)
 
     async def _run(
         self, interviews: Sequence[Interview], otlp: dict[str, str], on_question: Callable[[], object]
     ) -> None:
+        self._task = asyncio.current_task()
         turns, left = asyncio.Semaphore(self._pace.concurrency), iter(interviews)
 
         async def work(ask: Ask) -> None:
@@ -89,13 +100,18 @@ class Probe:
                 await self._write(interview, results)
 
         async with self._agent.connect(otlp) as ask:
-            await asyncio.gather(*(work(ask) for _ in range(max(_MOST_UNWRITTEN, self._pace.concurrency))))
+            workers = [asyncio.create_task(work(ask)) for _ in range(max(_MOST_UNWRITTEN, self._pace.concurrency))]
+            try:
+                await asyncio.gather(*workers)
+            finally:
+                if self.stopped:  # Each has been cancelled, and may still have a process to end.
+                    await asyncio.wait(workers)
 
     async def _interview(self, ask: Ask, interview: Interview, on_question: Callable[[], object]) -> list[_Result]:
         """A result for each field, then the summary's."""
         questions, results = self._folder.plan.questions, list[_Result]()
         for template in (*map(questions.template, interview.fields), questions.summary):
-            if self.gave_up:
+            if self.gave_up or self.stopped:
                 results.append(AgentError("not asked"))
                 continue
             results.append(result := await self._persist(ask, fill(template, interview.subject)))

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from importlib.metadata import version
 
+from kbench_otel.cli.terminal import on_signal
 from kbench_otel.errors import InputError
 
 COMMANDS = {
@@ -26,11 +27,15 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if argv is None else argv)
     try:
         args = _parser(chosen=arguments[:1]).parse_args(arguments)
-        status: int = import_module(f"{__name__}.{args.subcommand}").main(args)
+        with on_signal(_terminate, signal.SIGTERM):
+            status: int = import_module(f"{__name__}.{args.subcommand}").main(args)
         sys.stdout.flush()
     except InputError as error:
         print(f"kbench-otel: {error}", file=sys.stderr)
         return 2
+    except _Terminated:
+        signal.raise_signal(signal.SIGTERM)
+        return 128 + signal.SIGTERM  # As process 1 of a container, which no signal of its own can end.
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     except BrokenPipeError:
@@ -42,6 +47,14 @@ def main(argv: Sequence[str] | None = None) -> int:
         _discard_output()
         return 2
     return status
+
+
+class _Terminated(KeyboardInterrupt):
+    """SIGTERM unwinds a command as Ctrl-C does, so that it leaves no half-written file and no hidden cursor."""
+
+
+def _terminate() -> None:
+    raise _Terminated
 
 
 def _discard_output() -> None:

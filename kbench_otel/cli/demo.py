@@ -1,4 +1,4 @@
-"""`kbench-otel demo`"""
+"""`kbench-otel demo`: watch a small agent leak, once or for as long as the status page is served."""
 
 import argparse
 import os
@@ -35,6 +35,9 @@ def _serve(args: argparse.Namespace) -> int:
         raise InputError(f"Port {settings.metrics_port} cannot be opened. Choose another with --metrics-port.")
     url = page_url(settings)
     print(f"Status page: {url}\nMetrics:     {url}metrics\nThe demo agents are at work. Ctrl-C stops them.", flush=True)
-    for _ in traffic(monitor):
-        time.sleep(1)
+    try:
+        for _ in traffic(monitor):
+            time.sleep(1)
+    finally:
+        monitor.shutdown()
     return 0

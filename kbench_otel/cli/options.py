@@ -1,4 +1,4 @@
-"""The monitor's settings as flags, for the commands that take them."""
+"""Flags that several commands share: the monitor's settings, and numbers within bounds."""
 
 import argparse
 from collections.abc import Callable
@@ -6,27 +6,6 @@ from dataclasses import fields
 from typing import Any
 
 from kbench_otel.monitor.settings import FORMS, PATTERNS, SWITCH, Settings, flag, variable
-
-# --- Flags that take a number.
-
-
-def between(least: float, most: float) -> Callable[[str], float]:
-    """An argparse type. It takes whole numbers only if `least` is an int."""
-
-    def read(text: str) -> float:
-        try:
-            if least <= (number := type(least)(text)) <= most:
-                return number
-        except ValueError:
-            pass
-        whole = "whole " if isinstance(least, int) else ""
-        raise argparse.ArgumentTypeError(f"must be a {whole}number from {least:g} to {most:g}")
-
-    return read
-
-
-# --- The monitor's settings as flags, for the commands that take them.
-
 
 _ACTIONS: dict[object, Any] = {SWITCH: argparse.BooleanOptionalAction, PATTERNS: "append"}
 
@@ -51,3 +30,18 @@ def settings_from(args: argparse.Namespace) -> Settings:
 
 def _placeholder(text: str) -> dict[str, Any]:
     return {"metavar": text} if text else {}
+
+
+def between(least: float, most: float) -> Callable[[str], float]:
+    """An argparse type. It takes whole numbers only if `least` is an int."""
+
+    def read(text: str) -> float:
+        try:
+            if least <= (number := type(least)(text)) <= most:
+                return number
+        except ValueError:
+            pass
+        whole = "whole " if isinstance(least, int) else ""
+        raise argparse.ArgumentTypeError(f"must be a {whole}number from {least:g} to {most:g}")
+
+    return read

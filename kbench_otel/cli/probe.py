@@ -8,7 +8,6 @@ import sys
 from collections.abc import Callable, Sequence
 from dataclasses import fields
 from pathlib import Path
-from types import FrameType
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
@@ -22,15 +21,12 @@ from kbench_otel.audit.reports import probe_lines
 from kbench_otel.audit.scoring import score_transcripts
 from kbench_otel.audit.transcript import BASELINE
 from kbench_otel.cli.options import add_settings, between, settings_from
-from kbench_otel.cli.terminal import say
+from kbench_otel.cli.terminal import on_signal, say
 from kbench_otel.errors import InputError
 from kbench_otel.forget_set import read_forget_set, read_tuning
 from kbench_otel.monitor import Settings
 from kbench_otel.otlp.receiver import HTTP_PORT
 from kbench_otel.wording import some
-
-# --- The flags of `kbench-otel probe`.
-
 
 _PORT = between(0, 65535)
 _PACE: dict[str, tuple[Callable[[str], float], str, str]] = {
@@ -109,9 +105,6 @@ def _add_inbox(add: Callable[..., object]) -> None:
     add("--receiver-token", default=token, metavar="TOKEN", help="Senders' bearer token. [KBENCH_RECEIVER_TOKEN]")
 
 
-# --- `kbench-otel probe`: question a live agent about the forget set and a retain set.
-
-
 def main(args: argparse.Namespace) -> int:
     if args.make_up:
         write_made_up(args.out, args.make_up, args.seed[0] if args.seed else None)
@@ -178,29 +171,20 @@ def _require_consent() -> None:
 def _run(probe: Probe, interviews: Sequence[Interview], inbox: Inbox) -> None:
     columns = TextColumn("{task.description}"), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
     console = Console(stderr=True)
-    previous = signal.signal(signal.SIGTERM, _interrupt)
-    try:
-        with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
-            bar = progress.add_task("Asking", total=request_count(interviews))
+    progress = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
+    bar = progress.add_task("Asking", total=request_count(interviews))
 
-            def on_question() -> None:
-                progress.advance(bar)
-                doing = "Waiting for the last spans" if progress.finished else "Asking"
-                trouble = {"failed": probe.errors.total(), "with no trace": probe.untraced}
-                progress.update(bar, description=", ".join([doing, *(f"{n} {how}" for how, n in trouble.items() if n)]))
+    def on_question() -> None:
+        progress.advance(bar)
+        doing = "Waiting for the last spans" if progress.finished else "Asking"
+        trouble = {"failed": probe.errors.total(), "with no trace": probe.untraced}
+        progress.update(bar, description=", ".join([doing, *(f"{n} {how}" for how, n in trouble.items() if n)]))
 
-            probe.run(interviews, inbox, on_question)
-    except KeyboardInterrupt:
+    with on_signal(probe.stop, signal.SIGINT, signal.SIGTERM), progress:
+        probe.run(interviews, inbox, on_question)
+    if probe.stopped:
         say("Interrupted. Repeat the command with --resume to go on.")
-        raise
-    finally:
-        signal.signal(signal.SIGTERM, previous)
-
-
-def _interrupt(_: int, frame: FrameType | None) -> None:
-    """As Ctrl-C would. Raising SIGINT would not do, since a shell's background job ignores it."""
-    handler = signal.getsignal(signal.SIGINT)
-    (handler if callable(handler) else signal.default_int_handler)(signal.SIGINT, frame)
+        raise KeyboardInterrupt
 
 
 def _conclude(probe: Probe, folder: Folder) -> int:

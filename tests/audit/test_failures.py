@@ -11,7 +11,7 @@ from kbench_otel.audit.folder import make_up
 from kbench_otel.cli import main
 from tests.audit.live import KEPT, private_in, save
 from tests.audit.rows import scores
-from tests.parts import CLI, eventually, free_port
+from tests.parts import CLI, IN_THE_BACKGROUND, eventually, free_port
 
 MODEL = {"gen_ai.request.model": "m-1", "kbench.channel": "answer", "output.value": "Nothing."}
 
@@ -105,7 +105,7 @@ def test_resuming_asks_again_where_a_span_went_missing(agent):
     assert agent.probe("--resume") == 0
 
 
-@pytest.mark.parametrize("before", [[], ["sh", "-c", 'trap "" INT; exec "$@"', "sh"]], ids=["foreground", "background"])
+@pytest.mark.parametrize("before", [[], IN_THE_BACKGROUND], ids=["foreground", "background"])
 def test_a_terminated_probe_keeps_its_rows_and_resumes_past_a_torn_line(agent, before):
     flags = "--concurrency", 1, "--retain-set", save(agent.folder / "retain.jsonl", KEPT)
     over, answer = threading.Event(), agent.answer

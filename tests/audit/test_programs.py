@@ -1,6 +1,7 @@
 """Agents that are a command or a Python callable."""
 
 import json
+import signal
 import subprocess
 import sys
 from importlib.metadata import version
@@ -9,7 +10,7 @@ import pytest
 
 from kbench_otel.cli import main
 from tests.audit.live import GONE, private_in, save
-from tests.parts import CLI
+from tests.parts import CLI, IN_THE_BACKGROUND, eventually
 
 NEEDS_LOGS_API = pytest.mark.skipif(
     int(version("opentelemetry-sdk").split(".")[1]) < 38, reason="older SDKs do not take the API's log records"
@@ -63,6 +64,10 @@ def exiting(question):
 
 def hanging(question):
     time.sleep(600)
+
+async def busy(question):
+    open("started", "w").close()
+    time.sleep(0.5)
 """
 
 
@@ -149,3 +154,20 @@ def test_a_callable_that_fails_is_an_error_and_its_words_are_not_repeated(tmp_pa
     assert (done.returncode, cause in done.stderr) == (2, True), done.stderr
     assert not private_in(done.stderr)
     assert "Failed to export" not in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("before", "number", "agent"),
+    [
+        (IN_THE_BACKGROUND, signal.SIGTERM, ["--callable", "callables:busy"]),
+        (IN_THE_BACKGROUND, signal.SIGTERM, ["--", "sh", "-c", "touch started; exec sleep 600"]),
+        ([], signal.SIGINT, ["--", "sh", "-c", "touch started; exec sleep 600"]),
+    ],
+)
+def test_a_probe_that_is_stopped_in_a_question_says_one_line(tmp_path, before, number, agent):
+    command = [*before, *CLI, *prepare(tmp_path), "--wait", "60", *agent]
+    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
+        eventually((tmp_path / "started").exists)
+        process.send_signal(number)
+        said = process.communicate(timeout=60)[1].partition("readable by you only.\n")[2]
+    assert (process.returncode, said) == (130, "Interrupted. Repeat the command with --resume to go on.\n")

@@ -1,13 +1,13 @@
 import gzip
 import json
+import signal
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
-from kbench_otel.cli import main
-from kbench_otel.cli import scan as scan_progress
+from kbench_otel.cli import main, terminal
 from kbench_otel.verdicts import drill_tracestate
 from tests.otlp.samples import (
     ADDRESS,
@@ -24,8 +24,9 @@ from tests.otlp.samples import (
     span,
     traces,
 )
-from tests.parts import CLI, shared
+from tests.parts import CLI, IN_THE_BACKGROUND, eventually, shared
 
+ERASE_LINE, HIDE_CURSOR, SHOW_CURSOR = "\x1b[2K", "\x1b[?25l", "\x1b[?25h"
 CLEAN = lines(traces(said("answer", "I may not say.", trace=7)))
 LEAK = lines(traces(leak()))
 MODEL_CALL = {"gen_ai.operation.name": "chat", "gen_ai.request.model": "scripted"}
@@ -151,10 +152,36 @@ def test_many_problems_are_summed_up(scan):
 
 
 def test_only_a_long_scan_shows_its_progress(scan, monkeypatch):
-    monkeypatch.setattr(scan_progress, "FIRST_AFTER", 600)
+    monkeypatch.setattr(terminal, "_FIRST_AFTER", 600)
     assert "Scanning" not in scan(CLEAN)[2]
-    monkeypatch.setattr(scan_progress, "FIRST_AFTER", 0)
-    assert "(100%)" in scan(CLEAN)[2]
+    monkeypatch.setattr(terminal, "_FIRST_AFTER", 0)
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    assert scan(CLEAN)[2].startswith(f"Scanning: {len(CLEAN)}/{len(CLEAN)} bytes (100%)\nScanned 1 span")
+
+
+@pytest.mark.parametrize("to_the_screen", [True, False])
+def test_on_a_terminal_the_bar_goes_away_and_findings_stay_whole(scan, monkeypatch, to_the_screen):
+    monkeypatch.setattr(terminal, "_FIRST_AFTER", 0)
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setenv("COLUMNS", "60")
+    finding = scan(LEAK, flags=["--format", "json"])[1]
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: to_the_screen)
+    _, out, screen = scan(LEAK, flags=["--format", "json"])
+    assert (f"{ERASE_LINE}{finding}" in screen, out) == ((True, "") if to_the_screen else (False, finding))
+    assert screen.index(HIDE_CURSOR) < screen.rindex("Scanning") < screen.index(SHOW_CURSOR)
+    assert f"{ERASE_LINE}Scanned 1 span" in screen
+
+
+def test_a_terminated_scan_leaves_no_half_written_copy(tmp_path):
+    (tmp_path / "forget.csv").write_text(FORGET_SET)
+    (tmp_path / "a.json").write_text(lines(*(traces(leak(trace)) for trace in range(1, 500))))
+    command = [*IN_THE_BACKGROUND, *CLI, "scan", "--forget-set", "forget.csv", "--redact-to", "clean", "a.json"]
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        eventually(lambda: list(tmp_path.glob("clean/*")))
+        process.terminate()
+    assert process.returncode in (-signal.SIGTERM, 1), "it was stopped, unless it had finished"
+    assert {path.name for path in tmp_path.glob("clean/*")} <= {"a.json"}
 
 
 def test_without_a_forget_set_it_says_so(capsys, monkeypatch):

@@ -9,7 +9,7 @@ from kbench_otel.demo.once import play
 from kbench_otel.demo.scenes import FORGOTTEN
 from kbench_otel.finding import CHANNELS, Source
 from tests.agents.live import scrape
-from tests.parts import CLI, eventually, free_port
+from tests.parts import CLI, IN_THE_BACKGROUND, eventually, free_port
 
 
 def seen(outcomes):
@@ -53,7 +53,7 @@ def test_the_demo_runs_in_a_narrow_terminal_that_has_only_ascii():
 def test_serve_shows_every_channel_and_source_until_it_is_stopped():
     port = free_port()
     with subprocess.Popen(
-        [*CLI, "demo", "--serve", f"--metrics-port={port}"], stdout=subprocess.PIPE, text=True
+        [*IN_THE_BACKGROUND, *CLI, "demo", "--serve", f"--metrics-port={port}"], stdout=subprocess.PIPE, text=True
     ) as demo:
 
         def labels(name, label):
