@@ -25,7 +25,11 @@ LIBRARIES = "KBENCH_RUN_PATH"
 """Holds the launcher's `sys.path`. Without it, neither way in does anything."""
 BOOT = str(Path(__file__).parent / "boot")
 
-_LENT = {"ahocorasick", "et_xmlfile", "jinja2", "markupsafe", "openpyxl", "phonenumbers", "prometheus_client", "tomli"}
+_LENT = {
+    *("ahocorasick", "nicknames", "phonenumbers", "snowballstemmer"),
+    *("charset_normalizer", "et_xmlfile", "openpyxl", "tomli"),
+    *("jinja2", "markupsafe", "prometheus_client"),
+}
 _OLDEST_PYTHON, _OLDEST_SDK = (3, 10), (1, 30)
 _libraries = os.environ.get(LIBRARIES, "")
 _must_clean = "True" in (os.environ.get(f"KBENCH_{name}") for name in ("REDACT", "REDACT_NAMES", "STRIP_CONTENT"))
@@ -70,6 +74,12 @@ class _Lender:
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         return PathFinder.find_spec(name, _libraries.split(os.pathsep)) if name in _LENT else None
+
+    def find_distributions(self, context: Any = None) -> Any:
+        """One of them asks for its own version when it is imported, and warns if there is none."""
+        if getattr(context, "name", None) not in _LENT:
+            return ()
+        return PathFinder.find_distributions(type(context)(name=context.name, path=_libraries.split(os.pathsep)))
 
 
 def _after_init(provider_class: Any, watch: str) -> None:

@@ -53,7 +53,7 @@ class LeakMonitor:
             raise InputError("registry: must be a prometheus_client.CollectorRegistry.")
         self.settings = resolve(forget_set, settings)
         self._startup = Startup(forget_set, self.settings, live=live, patient=patient)
-        self._requests: list[_Request] = []
+        self._requests: list[_Wish] = []
         self._holders: set[object] = {self}  # Whoever made it, and may go on to give it to other processors.
         self._last_words: list[Callable[[], object]] = []
         self._closing = threading.RLock()
@@ -81,7 +81,7 @@ class LeakMonitor:
     ) -> "LeakMonitor":
         """For a processor of this `signal`: a running monitor of this forget set that suits it, or else a new one."""
         given = frozenset(name for name, value in settings.items() if value is not None)
-        request = _Request(signal, resolve(forget_set, settings), registry, on_finding, given)
+        request = _Wish(signal, resolve(forget_set, settings), registry, on_finding, given)
         others = [each for each in cls._shared if each._startup.origin == origin(forget_set, request.settings)]
         if monitor := next((each for each in reversed(others) if each._suits(request)), None):
             monitor._add_outputs(registry, on_finding)
@@ -194,7 +194,7 @@ class LeakMonitor:
         with self._runtime.counters.guard("fork"):
             self._runtime.start()
 
-    def _suits(self, request: "_Request") -> bool:
+    def _suits(self, request: "_Wish") -> bool:
         is_used = bool(self.snapshot().value("records_total"))
         return request.can_join(self._requests, is_used=is_used) and self._runtime.reload()
 
@@ -213,7 +213,7 @@ class LeakMonitor:
 
 
 @dataclass(frozen=True)
-class _Request:
+class _Wish:
     """What a processor asks of its monitor."""
 
     signal: str | None
@@ -223,7 +223,7 @@ class _Request:
     given: frozenset[str] = field(compare=False)
     """The settings that came as arguments."""
 
-    def can_join(self, earlier: Sequence["_Request"], *, is_used: bool) -> bool:
+    def can_join(self, earlier: Sequence["_Wish"], *, is_used: bool) -> bool:
         """Whether the monitor that was made for `earlier` would do all that this one asks, and nothing unlooked for.
 
         A log processor must meet the spans, so it may leave out what the span processor said, and the other way round.
@@ -235,12 +235,12 @@ class _Request:
             return False
         return RUN_VARIABLE in os.environ or (self._completes(earlier) and self._can_add_outputs(earlier, is_used))
 
-    def meant_to_join(self, earlier: Sequence["_Request"]) -> bool:
+    def meant_to_join(self, earlier: Sequence["_Wish"]) -> bool:
         """Whether a monitor of its own is likely to be a surprise."""
         has_output = self.registry is not None or self.on_finding is not None or self.settings.metrics_port is not None
         return self._completes(earlier) or not has_output
 
-    def _completes(self, earlier: Sequence["_Request"]) -> bool:
+    def _completes(self, earlier: Sequence["_Wish"]) -> bool:
         return self.signal is None or all(each.signal != self.signal for each in earlier)
 
     def _agrees_with(self, running: Settings) -> bool:
@@ -249,7 +249,7 @@ class _Request:
         ours, theirs = self.settings.to_environment(), running.to_environment()  # In which paths are absolute.
         return all(ours[variable(name)] == theirs[variable(name)] for name in asked - {"forget_set"})
 
-    def _can_add_outputs(self, earlier: Sequence["_Request"], is_used: bool) -> bool:
+    def _can_add_outputs(self, earlier: Sequence["_Wish"], is_used: bool) -> bool:
         """A new output must not stand beside another, nor show what was found before it came."""
         for name in ("registry", "on_finding"):
             taken = [output for each in earlier if (output := getattr(each, name)) is not None]

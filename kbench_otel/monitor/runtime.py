@@ -44,8 +44,8 @@ _SCAN_SHARE = 0.7
 """The part of the exit's time limit that scanning may take. The rest is for getting the result out."""
 _SPARE_SHARE = 0.15
 """What each later step of the exit gets at least, though the one before it has overrun."""
-_READER_PATIENCE = 3
-"""How many of those time limits the reader of a pipe may let pass without taking a finding."""
+_READER_PATIENCE, _LONGEST_PATIENCE = 3, 30
+"""For how many of those time limits, and for how many seconds at most, the reader of a pipe may take nothing."""
 
 
 @dataclass(frozen=True)
@@ -306,7 +306,7 @@ class Runtime:
     def _open_outbox(
         self, part: str, deliver: Callable[[Sequence[Finding]], object], *, batch: int = 1, is_read: bool = False
     ) -> None:
-        patience = self._startup.settings.exit_timeout * _READER_PATIENCE if is_read else 0
+        patience = min(self._startup.settings.exit_timeout * _READER_PATIENCE, _LONGEST_PATIENCE) if is_read else 0
         outbox = Outbox(part, deliver, self.counters.trouble, batch=batch, patience=patience)
         outbox.start()
         self._outboxes.append(outbox)

@@ -12,6 +12,7 @@ import pytest
 from tests.agents.live import scrape
 from tests.launcher.runs import APP, LEAK, ONE_LEAK, other_environment, prepare, run
 from tests.parts import eventually, free_port
+from tests.sdk.emitting import EMAIL
 
 PYTHON = shlex.quote(sys.executable)
 INSTRUMENT = Path(sys.executable).with_name("opentelemetry-instrument")
@@ -21,7 +22,8 @@ CONSOLE_ONLY = {"OTEL_TRACES_EXPORTER": "console", "OTEL_METRICS_EXPORTER": "non
 
 @pytest.fixture(scope="module")
 def other_python(tmp_path_factory):
-    return other_environment(tmp_path_factory.mktemp("other"), without=("ahocorasick", "prometheus_client"))
+    lacking = ("ahocorasick", "prometheus_client", "nicknames", "snowballstemmer", "charset_normalizer")
+    return other_environment(tmp_path_factory.mktemp("other"), without=lacking)
 
 
 def caught_once(result):
@@ -236,3 +238,9 @@ def test_the_workers_of_a_server_show_one_total(tmp_path, flags):
         finally:
             launcher.terminate()
         assert "6 leaks in 6 spans" in launcher.stderr.read()
+
+
+def test_another_python_is_lent_what_reads_a_forget_set_in_utf_16(tmp_path, other_python):
+    (tmp_path / "wide.csv").write_text(f"id,name,email\nc-1,Wren Halloway,{EMAIL}\n", encoding="utf-16")
+    command = (other_python, "-W", "error::UserWarning", "app.py")
+    assert caught_once(run(tmp_path, "leak(TracerProvider())", "--forget-set", "wide.csv", command=command))

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from kbench_otel.launcher import launch as advice
+from kbench_otel.launcher import launch
 from kbench_otel.launcher.launch import page_url, with_port
 from kbench_otel.monitor import Settings
 from kbench_otel.report.snapshot import Snapshot
@@ -37,7 +37,7 @@ def test_a_missing_command_is_bad_usage(tmp_path):
 def test_it_says_where_it_serves_and_never_the_value_or_the_name(tmp_path):
     stderr = run(tmp_path).stderr
     assert "Watching for 1 secret of 1 subject. Status page: http://127.0.0.1:" in stderr
-    assert not any(word in stderr for word in (EMAIL, "Wren", "Halloway", "NOT WATCHING", "SEEN", advice.SEEING))
+    assert not any(word in stderr for word in (EMAIL, "Wren", "Halloway", "NOT WATCHING", "SEEN", launch.SEEING))
 
 
 def test_the_default_port_is_9464():
@@ -59,9 +59,9 @@ def test_a_taken_port_is_named_and_the_program_is_still_watched(tmp_path):
 @pytest.mark.parametrize(
     ("program", "expected"),
     [
-        ("pass", advice.NO_PROVIDER),
-        ("TracerProvider()", advice.NO_RECORDS),
-        ("TracerProvider().get_tracer('web').start_span('GET /').end()", advice.NO_MODEL_CALLS),
+        ("pass", launch.NO_PROVIDER),
+        ("TracerProvider()", launch.NO_RECORDS),
+        ("TracerProvider().get_tracer('web').start_span('GET /').end()", launch.NO_MODEL_CALLS),
     ],
     ids=["no provider", "no span", "no model call"],
 )
@@ -70,8 +70,8 @@ def test_a_run_that_sees_nothing_says_what_to_switch_on(tmp_path, program, expec
 
 
 def test_a_server_is_given_time_to_start_before_it_is_called_unwatched():
-    assert advice.outlook(Snapshot(), waited=False) is None
-    assert advice.outlook(Snapshot(), waited=True) == advice.NO_PROVIDER
+    assert launch.outlook(Snapshot(), waited=False) is None
+    assert launch.outlook(Snapshot(), waited=True) == launch.NO_PROVIDER
 
 
 def test_it_says_when_content_begins_to_come_after_all(tmp_path):
@@ -84,8 +84,8 @@ def test_it_says_when_content_begins_to_come_after_all(tmp_path):
     """
     pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen([*prepare(tmp_path, program), *APP], cwd=tmp_path, **pipes) as launcher:
-        assert any(advice.NO_CONTENT in line for line in launcher.stderr)
-        assert advice.SEEING in launcher.communicate("\n")[1]
+        assert any(launch.NO_CONTENT in line for line in launcher.stderr)
+        assert launch.SEEING in launcher.communicate("\n")[1]
 
 
 SEEN = {"records_total": {("a", "span"): 1200}, "channel_records_total": {("a", "answer"): 1}}
@@ -107,7 +107,7 @@ NOT_CLEAN = "The result is not clean: a leak may have been missed, though 1,200 
     ],
 )
 def test_the_last_line_sounds_clean_only_if_everything_was_seen(series, expected):
-    assert advice.summary(Snapshot(SEEN | series)) == expected
+    assert launch.summary(Snapshot(SEEN | series)) == expected
 
 
 DUMPS_A_TABLE = """
@@ -132,10 +132,10 @@ def test_a_job_that_is_killed_is_not_called_clean(tmp_path):
 
 def test_findings_on_standard_error_wait_for_a_slow_reader_too(tmp_path):
     command = prepare(
-        tmp_path, "provider = TracerProvider()\nfor _ in range(900): leak(provider)", "--exit-timeout", "2"
+        tmp_path, "provider = TracerProvider()\nfor _ in range(900): leak(provider)", "--exit-timeout", "1"
     )
     with subprocess.Popen([*command, *APP], cwd=tmp_path, stderr=subprocess.PIPE, text=True) as launcher:
-        *said, last = (time.sleep(0.003) or line for line in launcher.stderr)
+        *said, last = (time.sleep(0.015 * (place < 250)) or line for place, line in enumerate(launcher.stderr))
     assert last.startswith(f"kbench-otel: {sum(LEAK in line for line in said)} leaks in")
 
 
