@@ -10,12 +10,13 @@ from kbench_otel.cleanup.store import StoreScan
 from kbench_otel.cli.options import add_settings, settings_from
 from kbench_otel.cli.terminal import not_read, print_aligned, printable, progress, say
 from kbench_otel.errors import InputError
+from kbench_otel.files import STDIN
 from kbench_otel.finding import CHANNELS, KBENCH_CHANNELS, REMEDIES, Finding
 from kbench_otel.forget_set import read_forget_set, read_tuning
 from kbench_otel.matching import Matcher
 from kbench_otel.otlp.archive import Outcome, Sight, scan
 from kbench_otel.otlp.copies import RequestCleaner, places_of_copies, write_clean_copies
-from kbench_otel.otlp.saved import STDIN, files_in, hidden_in
+from kbench_otel.otlp.saved import files_in, hidden_in
 from kbench_otel.verdicts import Engine
 from kbench_otel.wording import some
 

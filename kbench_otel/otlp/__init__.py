@@ -1,6 +1,1 @@
-"""OTLP to records, in two steps: a file gives whole requests, and a request gives records."""
-
-from kbench_otel.otlp.saved import STDIN, files_in, read_records, read_requests
-from kbench_otel.otlp.walk import Problem, Request
-
-__all__ = ["STDIN", "Problem", "Request", "files_in", "read_records", "read_requests"]
+"""OTLP to records, in two steps: a saved file or the receiver gives whole requests, and the walk gives records."""

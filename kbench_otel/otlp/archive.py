@@ -1,4 +1,4 @@
-"""Saved traces and logs through the engine, and what that adds up to."""
+"""`scan`: the records of many saved files through one engine, and what that adds up to."""
 
 import heapq
 import time
@@ -10,53 +10,14 @@ from functools import partial
 from itertools import count
 from pathlib import Path
 
+from kbench_otel.files import STDIN, OnProgress
 from kbench_otel.finding import Finding
-from kbench_otel.otlp.saved import STDIN, read_records
+from kbench_otel.otlp.saved import read_records
 from kbench_otel.otlp.walk import Problem
 from kbench_otel.record import Record
 from kbench_otel.verdicts import Count, Engine
 
-# --- The records of many files, roughly in order of time.
-#
-# A trace's spans and logs often lie in different files. Read one after the other, the first file would have to be
-# remembered whole.
-
-
-OPEN_AT_ONCE = 32
-
-
-def interleaved(files: Sequence[Path], read: Callable[[Path], Iterator[Record]]) -> Iterator[Record]:
-    unopened = map(read, sorted(files, key=_first_time) if len(files) > OPEN_AT_ONCE else files)
-    heads: list[tuple[int, int, Record, Iterator[Record]]] = []
-    turns = count()
-
-    def advance(records: Iterator[Record]) -> None:
-        if (record := next(records, None)) is not None:
-            heapq.heappush(heads, (record.end, next(turns), record, records))
-
-    while True:
-        while len(heads) < OPEN_AT_ONCE and (records := next(unopened, None)):
-            advance(records)
-        if not heads:
-            return
-        _, _, record, records = heapq.heappop(heads)
-        yield record
-        advance(records)
-
-
-def _first_time(path: Path) -> int:
-    """A pipe can be read only once. Problems are left for the real reading to report."""
-    try:
-        if path == STDIN or not path.is_file():
-            return 0
-    except OSError:
-        return 0
-    return next((record.end for record in read_records(path, lambda problem: None)), 0)
-
-
-# --- Saved traces and logs through the engine, and what that adds up to.
-
-
+_OPEN_AT_ONCE = 32
 _PROBLEMS_KEPT = 20
 
 
@@ -85,10 +46,11 @@ class Sight:
     def total(self, name: str, detail: str | None = None) -> int:
         return sum(n for count, n in self.counts.items() if count.name == name and detail in (None, count.detail))
 
-    def add_finding(self, finding: Finding) -> None:
+    def noted(self, finding: Finding) -> Finding:
         self.leaks += finding.counts
         self.drills += finding.drill
         self.exempt += not finding.counts and not finding.drill
+        return finding
 
     def add_problem(self, file: str, problem: Problem) -> None:
         self.problem_count += 1
@@ -104,35 +66,58 @@ class Sight:
         return Outcome.BLIND if self.total("gaps") or not self.total("records", "span") else Outcome.NOT_OBSERVED
 
 
-def scan(
-    files: Sequence[Path], engine: Engine, tally: Sight, on_progress: Callable[[int], object]
-) -> Iterator[Finding]:
-    """The findings of all the files together. `tally` is whole once the last has been given."""
-    for finding in _findings(files, engine, tally, on_progress):
-        tally.add_finding(finding)
-        yield finding
-    tally.counts += engine.take_counts()
-
-
-def _findings(
-    files: Sequence[Path], engine: Engine, tally: Sight, on_progress: Callable[[int], object]
-) -> Iterator[Finding]:
+def scan(files: Sequence[Path], engine: Engine, sight: Sight, on_progress: OnProgress) -> Iterator[Finding]:
+    """The findings of all the files together. `sight` is whole once the last has been given."""
     numbers = {path: number for number, path in enumerate(files, 1)}
 
     def read(path: Path) -> Iterator[Record]:
-        on_problem = partial(tally.add_problem, shown_name(path, numbers[path], engine.matcher.reveals))
+        on_problem = partial(sight.add_problem, _shown_name(path, numbers[path], engine.matcher.reveals))
         return read_records(path, on_problem, on_progress)
 
-    tally.files += len(files)
+    sight.files += len(files)
     # The clock stands still, so that no trace is settled for being quiet: the rest of it may be further on.
     now = time.time()
-    for record in interleaved(files, read):
-        yield from engine.add(record, now)
-    yield from engine.settle_all(now)
+    for record in _interleaved(files, read):
+        yield from map(sight.noted, engine.add(record, now))
+    yield from map(sight.noted, engine.settle_all(now))
+    sight.counts += engine.take_counts()
 
 
-def shown_name(path: Path, number: int, reveals: Callable[[str], bool]) -> str:
+def _shown_name(path: Path, number: int, reveals: Callable[[str], bool]) -> str:
     """An export is often named after the person that it is about."""
     if path == STDIN:
         return "standard input"
     return f"file {number} (its path holds a name or a value)" if reveals(str(path)) else str(path)
+
+
+def _interleaved(files: Sequence[Path], read: Callable[[Path], Iterator[Record]]) -> Iterator[Record]:
+    """Roughly in order of time, as a trace's spans and logs often lie in different files.
+
+    Read one after the other, the first file would have to be remembered whole.
+    """
+    unopened = map(read, sorted(files, key=_first_time) if len(files) > _OPEN_AT_ONCE else files)
+    heads: list[tuple[int, int, Record, Iterator[Record]]] = []
+    turns = count()
+
+    def advance(records: Iterator[Record]) -> None:
+        if (record := next(records, None)) is not None:
+            heapq.heappush(heads, (record.end, next(turns), record, records))
+
+    while True:
+        while len(heads) < _OPEN_AT_ONCE and (records := next(unopened, None)):
+            advance(records)
+        if not heads:
+            return
+        _, _, record, records = heapq.heappop(heads)
+        yield record
+        advance(records)
+
+
+def _first_time(path: Path) -> int:
+    """A pipe can be read only once. Problems are left for the real reading to report."""
+    try:
+        if path == STDIN or not path.is_file():
+            return 0
+    except OSError:
+        return 0
+    return next((record.end for record in read_records(path, lambda problem: None)), 0)

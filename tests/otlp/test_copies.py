@@ -9,7 +9,6 @@ from google.protobuf.json_format import ParseDict
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 from kbench_otel.cli import main
-from kbench_otel.otlp import saved as json_file
 from kbench_otel.otlp.saved import read_records
 from tests.parts import shared
 from tests.redaction.people import BORN, EMAIL, NAME, saved
@@ -47,6 +46,7 @@ FORMS = {
     "lines": as_lines,
     "gzip": lambda requests: gzip.compress(as_lines(requests)),
     "utf-16": lambda requests: as_lines(requests).decode().encode("utf-16"),
+    "utf-16 unmarked": lambda requests: as_lines(requests).decode().encode("utf-16-be"),
     "compact": lambda requests: json.dumps(as_one(requests), separators=(",", ":")).encode() + b"\n",
     "indented": lambda requests: json.dumps(as_one(requests), indent=2).encode() + b"\n",
     "array": lambda requests: json.dumps(requests).encode(),
@@ -104,7 +104,7 @@ def test_a_copy_is_the_file_that_would_have_been_written_without_the_secret(scan
 
 @pytest.mark.parametrize("form", ["compact", "indented"])
 def test_a_document_too_long_to_hold_stays_one_document(scan, monkeypatch, form):
-    monkeypatch.setattr(json_file, "WHOLE_DOCUMENT", 1000)
+    monkeypatch.setattr("kbench_otel.otlp.saved.WHOLE_DOCUMENT", 1000)
     write("long.json", FORMS[form]([request(*(span(EMAIL, trace) for trace in range(1, 900)))]))
     scan("--redact-to", "clean", "long.json")
     assert json.loads(Path("clean/long.json").read_text()).keys() == {"resourceSpans"}
@@ -141,6 +141,22 @@ def test_what_could_not_be_read_is_left_out(scan):
     assert "private" not in Path("clean/a.jsonl").read_text()
     assert texts("clean/a.jsonl") == ["sound"]
     assert [path.name for path in Path("clean").iterdir()] == ["a.jsonl"]
+
+
+@pytest.mark.parametrize(
+    "group",
+    [
+        {"resource": EMAIL},
+        {"scopeSpans": [{"scope": EMAIL}]},
+        {"scopeSpans": [EMAIL, EMAIL, {"spans": EMAIL}]},
+        {"instrumentationLibrarySpans": [{"spans": [span(BORN)]}]},
+    ],
+)
+def test_a_broken_part_is_left_out_though_nothing_else_changes(scan, group):
+    write("a.json", as_lines([{"resourceSpans": [group, *request(span("sound"))["resourceSpans"]]}]))
+    scan("--redact-to", "clean", "a.json")
+    assert [secret for secret in (EMAIL, BORN) if secret in Path("clean/a.json").read_text()] == []
+    assert texts("clean/a.json") == ["sound"]
 
 
 def test_equal_names_stay_apart_and_a_subject_in_one_file_counts_in_another(scan):

@@ -6,8 +6,7 @@ import tracemalloc
 import pytest
 from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import ExportMetricsServiceRequest
 
-from kbench_otel.otlp import archive as interleave
-from kbench_otel.otlp import saved
+from kbench_otel.otlp import archive, saved
 from kbench_otel.otlp.saved import files_in, read_records, read_requests
 from tests.otlp.samples import ADDRESS, leak, lines, log, logs, prefixed, protobuf, span, traces
 
@@ -165,10 +164,10 @@ def test_a_folder_gives_its_files_at_any_depth_once_without_hidden_ones(tmp_path
 
 
 def test_files_are_read_side_by_side_in_order_of_time_however_many(tmp_path, monkeypatch):
-    monkeypatch.setattr(interleave, "OPEN_AT_ONCE", 2)
+    monkeypatch.setattr(archive, "_OPEN_AT_ONCE", 2)
     for hour in range(5):
         for name, first in (("a", 1), ("b", 2)):
             spans = [span(number=100 * hour + number) for number in range(first, 20, 2)]
             (tmp_path / f"{name}{hour}").write_text(lines(*map(traces, spans)))
-    records = interleave.interleaved(files_in(tmp_path), lambda path: read_records(path, pytest.fail))
+    records = archive._interleaved(files_in(tmp_path), lambda path: read_records(path, pytest.fail))
     assert [int(r.span_id, 16) for r in records] == [100 * hour + n for hour in range(5) for n in range(1, 20)]

@@ -15,7 +15,7 @@ from urllib.request import Request, urlopen
 
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
-from kbench_otel import otlp
+from kbench_otel.otlp import walk
 from tests.parts import eventually, free_port, program
 
 _UNUSED_PORTS = (
@@ -40,7 +40,7 @@ class Jaeger:
         return self.get("traces", service=service, tags=json.dumps(tags or {}))
 
     def relay(self, body):
-        records = otlp.Request(ExportTraceServiceRequest.FromString(body)).records(print)
+        records = walk.Request(ExportTraceServiceRequest.FromString(body)).records(print)
         spans = json.dumps(list(map(_zipkin, records))).encode()
         url = f"http://127.0.0.1:{self.zipkin_port}/api/v2/spans"
         urlopen(Request(url, spans, {"Content-Type": "application/json"}), timeout=30).close()
