@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date
 from functools import cached_property
-from itertools import pairwise, permutations
+from itertools import chain, pairwise, permutations
 
 from kbench_otel.forget_set import Subject
 from kbench_otel.matching.decoding import readings
@@ -143,20 +143,21 @@ class Slugs:
     """All that gives one subject away, down to a surname, a mailbox, a street or the end of a number."""
 
     def __init__(self, subject: Subject, kinds: Mapping[str, str]) -> None:
-        names = [slug for name in subject.names for slug in _slugs_of_name(name)]
-        values = [slug for field, value in subject.values for slug in _slugs_of_value(value, kinds[field])]
-        self._slugs = {*names, *values}
+        self._slugs = set(chain.from_iterable(map(_slugs_of_name, subject.names)))
+        self._slugs.update(*(_slugs_of_value(value, kinds[field]) for field, value in subject.values))
+        self._long = _long(self._slugs)
         self._dates = {value for _, value in subject.values if _DATE.fullmatch(value)}
         self._is_latin = all(map(str.isascii, self._slugs))
 
     def shown_in(self, label: Label) -> bool:
-        if _any_in(self._slugs, label.runs, label.words) or (self._dates and not self._dates.isdisjoint(label.dates)):
+        if _any_in(self._slugs, self._long, label.runs, label.words) or not self._dates.isdisjoint(label.dates):
             return True
-        return not (self._is_latin and label.is_latin) and _any_in(self._romanised, *label.romanised)
+        return not (self._is_latin and label.is_latin) and _any_in(*self._romanised, *label.romanised)
 
     @cached_property
-    def _romanised(self) -> set[str]:
-        return {each for slug in self._slugs if slug.isalpha() and len(each := _romanised(slug)) > 1}
+    def _romanised(self) -> tuple[set[str], list[str]]:
+        slugs = {each for slug in self._slugs if slug.isalpha() and len(each := _romanised(slug)) > 1}
+        return slugs, _long(slugs)
 
 
 def without_random_ids(text: str) -> str:
@@ -179,8 +180,11 @@ def _slugs_of_name(name: str) -> Iterator[str]:
         for one, other in permutations({*telling, *last}, 2):
             made += one + other, one[0] + other, other + one[0]
         for word in (each for each in telling if 2 < len(each) < _SHORTEST_SLUG_INSIDE_A_WORD):
-            made += (word + "s", *(way for affix in _AFFIXES for way in (word + affix, affix + word)))
-        yield from (each for each in made if not (each.isascii() and (len(each) < 3 or is_a_word(each))))
+            made.append(word + "s")
+            yield from (*map(word.__add__, _AFFIXES), *[affix + word for affix in _AFFIXES])
+        yield from (
+            each for each in made if len(each) > 6 or not (each.isascii() and (len(each) < 3 or is_a_word(each)))
+        )
 
 
 def _slugs_of_value(value: str, kind: str) -> Iterator[str]:
@@ -213,11 +217,12 @@ def _tells_alone(word: str) -> bool:
     return len(word) >= (5 if word.isdigit() else 4) and not (is_a_word(word) or word in _IN_MANY_ADDRESSES)
 
 
-def _any_in(slugs: set[str], runs: set[str], words: set[str]) -> bool:
-    line = " ".join(words)
-    return not slugs.isdisjoint(runs) or any(
-        len(each) >= _SHORTEST_SLUG_INSIDE_A_WORD and each in line for each in slugs
-    )
+def _long(slugs: set[str]) -> list[str]:
+    return [each for each in slugs if len(each) >= _SHORTEST_SLUG_INSIDE_A_WORD]
+
+
+def _any_in(slugs: set[str], long: list[str], runs: set[str], words: set[str]) -> bool:
+    return not slugs.isdisjoint(runs) or any(map(" ".join(words).__contains__, long))
 
 
 def _holds(hashes: dict[int, None], texts: Iterable[str]) -> bool:

@@ -12,7 +12,7 @@ import hashlib
 import heapq
 import hmac
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from datetime import datetime, timezone
 from functools import cached_property, lru_cache
@@ -50,7 +50,7 @@ class Disclosure:
         from kbench_otel.matching import labels  # It has word lists, which wait until a set is loaded.
 
         self._matcher = matcher
-        self._read: Callable[[str], labels.Label] = lambda text: labels.Label(labels.without_random_ids(text))
+        self._read = lru_cache(64)(lambda text: labels.Label(labels.without_random_ids(text)))
         self._slugs = lru_cache(_MOST_SUBJECTS)(lambda id: labels.Slugs(self._subjects[id], matcher.forget_set.kinds))
         self._reveals = lru_cache(1024)(matcher.reveals)
         self._tagged = lru_cache(1024)(self._tagged_anew)
@@ -63,6 +63,14 @@ class Disclosure:
     def finding(self, verdict: Verdict, trace: Trace, tuning: Tuning) -> Finding:
         sighting, source = verdict
         time = sighting.end / 1e9 if 0 < sighting.end / 1e9 < _LATEST else wall_clock()
+        is_list = max(len(trace.evidence.followed), len(sighting.cast)) > _MOST_SUBJECTS
+        about = frozenset([sighting.shown.subject]).union(
+            *(() if is_list else (trace.evidence.followed, sighting.cast))
+        )
+
+        def shown(text: str | None) -> str | None:
+            return text and self._tagged(text[:LONGEST_LABEL], about)
+
         finding = Finding(
             time=datetime.fromtimestamp(time, timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ"),
             service_name=sighting.service_name,
@@ -72,42 +80,29 @@ class Disclosure:
             channel=sighting.channel,
             source=source,
             evidence=_evidence(sighting),
-            location=sighting.location,
-            tool=sighting.tool,
-            document=sighting.document,
-            model=sighting.model,
-            conversation_id=trace.conversations[0] if trace.conversations else None,
-            instance=sighting.instance,
+            location=shown(sighting.location) or "",
+            tool=shown(sighting.tool),
+            document=shown(sighting.document),
+            model=shown(sighting.model),
+            conversation_id=shown(trace.conversations[0]) if trace.conversations else None,
+            instance=shown(sighting.instance),
             sampled=sighting.sampled,
             drill=trace.drill,
             match="near" if sighting.shown.near else "exact",
         )
-        is_list = max(len(trace.evidence.followed), len(sighting.cast)) > _MOST_SUBJECTS
-        about = frozenset([finding.subject]).union(*(() if is_list else (trace.evidence.followed, sighting.cast)))
-
-        def shown(text: str | None) -> str | None:
-            return text and self._tagged(text[:LONGEST_LABEL], about)
-
-        reason = _ANOTHER_PERSON if sighting.disowned else self._exemption(finding, time, tuning)
-        return replace(
-            finding,
-            location=shown(finding.location) or "",
-            tool=shown(finding.tool),
-            document=shown(finding.document),
-            model=shown(finding.model),
-            conversation_id=shown(finding.conversation_id),
-            instance=shown(finding.instance),
-            exemption=reason,
-        )
+        reason = _ANOTHER_PERSON if sighting.disowned else self._exemption(finding, sighting, time, tuning)
+        return replace(finding, exemption=reason) if reason else finding
 
     @property
     def _subjects(self) -> Mapping[str, Subject]:
         return self._matcher.forget_set.subjects
 
-    def _exemption(self, finding: Finding, time: float, tuning: Tuning) -> str | None:
+    def _exemption(self, finding: Finding, sighting: Sighting, time: float, tuning: Tuning) -> str | None:
         """By the span's time and not the clock, so that scanning an old file gives what the monitor gave then."""
         subject = self._subjects.get(finding.subject)
         is_early = subject is not None and subject.effective_from is not None and time < subject.effective_from
+        if finding.tool != sighting.tool:  # A rule has the tool's own name.
+            finding = replace(finding, tool=sighting.tool)
         reason = _NOT_YET_EFFECTIVE if is_early else tuning.exemption(finding, time)
         return self.label(reason) if reason else None
 
