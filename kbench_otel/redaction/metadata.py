@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from kbench_otel.record import Attributes, Event, Record, Value
 
-STRIPPED = "[stripped]"
+_STRIPPED = "[stripped]"
 
 NUMBERS = """
     gen_ai.usage.* gen_ai.aggregated_usage.* gen_ai.request.max_tokens gen_ai.request.temperature
@@ -48,12 +48,12 @@ ORIGINS = """
 """.split()  # noqa: SIM905
 """Keys that say where a record comes from. A command line is not among them, since it can hold the prompt."""
 
-LABEL = r"[A-Za-z0-9_.:/@{}<>+-]{1,128}"
-IDENTIFIER = r"[A-Za-z_][A-Za-z0-9_.-]{0,63}"
+_LABEL = r"[A-Za-z0-9_.:/@{}<>+-]{1,128}"
+_IDENTIFIER = r"[A-Za-z_][A-Za-z0-9_.-]{0,63}"
 
 _LONGEST_KEY = 256
-_is_label = re.compile(LABEL).fullmatch
-_is_identifier = re.compile(IDENTIFIER).fullmatch
+_is_label = re.compile(_LABEL).fullmatch
+_is_identifier = re.compile(_IDENTIFIER).fullmatch
 
 
 class AllowList:
@@ -105,7 +105,7 @@ def _name(name: str, kept: Attributes) -> str:
         return name
     words = name.split(" ", 8)
     known = next((index for index, word in enumerate(words) if word not in vouched), len(words))
-    return name if known == len(words) else " ".join([*words[:known], STRIPPED])
+    return name if known == len(words) else " ".join([*words[:known], _STRIPPED])
 
 
 def _any_of(patterns: Iterable[str]) -> re.Pattern[str]:

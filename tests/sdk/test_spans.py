@@ -22,7 +22,7 @@ from opentelemetry.trace import SpanContext, StatusCode
 
 from kbench_otel import LeakSpanProcessor
 from kbench_otel.matching import Matcher
-from kbench_otel.sdk import cleaning as live
+from kbench_otel.sdk import cleaning
 from tests.redaction.people import BORN, EMAIL, NAME, saved
 
 DATE, MAIL = "[REDACTED:date_of_birth]", "[REDACTED:email]"
@@ -245,11 +245,11 @@ def broken(*args, **kwargs):
 @pytest.mark.parametrize(
     ("owner", "name", "value", "errors", "model"),
     [
-        (live, "TIME_LIMIT", -1, 0, "m"),
-        (live, "LARGEST", 100, 0, "m"),
+        (cleaning, "TIME_LIMIT", -1, 0, "m"),
+        (cleaning, "LARGEST", 100, 0, "m"),
         (Matcher, "locate", broken, 1, "m"),
-        (live, "identified", broken, 2, None),
-        (live.Cleaner, "clean", broken, 1, None),
+        (cleaning, "identified", broken, 2, None),
+        (cleaning.Cleaner, "clean", broken, 1, None),
     ],
 )
 def test_what_cannot_be_redacted_is_withheld_and_counted(start, monkeypatch, caplog, owner, name, value, errors, model):
