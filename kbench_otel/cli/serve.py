@@ -10,7 +10,8 @@ from functools import partial
 
 from kbench_otel.cli.options import add_settings, settings_from
 from kbench_otel.finding import Finding
-from kbench_otel.monitor import LeakMonitor
+from kbench_otel.monitor.leak_monitor import LeakMonitor
+from kbench_otel.monitor.runtime import Printer
 from kbench_otel.monitor.settings import BYTES, FILE, FORMS, HOST, PORT, TOKEN, Form, flag, variable
 from kbench_otel.otlp.receiver import GRPC_PORT, HTTP_PORT, MAX_REQUEST_BYTES, Receiver
 
@@ -43,7 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     settings = replace(settings_from(args), exit_timeout=_EXIT_TIMEOUT)
     has_output = settings.metrics_port is not None or settings.findings or settings.otlp_endpoint
-    monitor = LeakMonitor(**vars(settings), live=False, on_finding=None if has_output else _print)
+    monitor = LeakMonitor(**vars(settings), live=False, on_finding=None if has_output else Printer(_print))
     signals: list[int] = []
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda number, _: signals.append(number))

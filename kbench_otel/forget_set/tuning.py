@@ -6,7 +6,6 @@ from fnmatch import fnmatchcase
 from typing import Literal, get_args
 
 from kbench_otel.finding import Channel, Finding
-from kbench_otel.forget_set.headings import label_key, meaning
 
 Kind = Literal["text", "date", "address", "phone", "email", "identifier", "digest", "word"]
 """How a field's values are matched. `identifier` is an account number or a key, and `word` an ordinary word."""
@@ -53,6 +52,8 @@ class Tuning:
     """The columns or fields whose values never count alone."""
 
     def fields_needing_subject(self, fields: Iterable[str]) -> set[str]:
+        from kbench_otel.forget_set.headings import label_key, meaning  # Its tables wait until a set is loaded.
+
         wanted = {label_key(each) for label in self.needs_subject for each in (label, meaning(label) or label)}
         return {name for name in fields if label_key(name) in wanted}
 

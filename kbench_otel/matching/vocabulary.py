@@ -7,7 +7,7 @@ from typing import Any
 from kbench_otel.forget_set import ForgetSet, Subject, Tuning
 from kbench_otel.forget_set.subjects import Subjects
 from kbench_otel.matching.keys import Index, Keys
-from kbench_otel.matching.kinds import Kind, names, near, other_names
+from kbench_otel.matching.kinds import Kind, names, near
 from kbench_otel.matching.kinds.addresses import Addresses
 from kbench_otel.matching.kinds.contacts import Digests, Emails, Phones
 from kbench_otel.matching.kinds.dates import Dates
@@ -168,5 +168,5 @@ class Vocabulary:
             kind, parsed = self._kind_of(field, value)
             if isinstance(kind, Text | Words):
                 yield kind.keys(field, value, parsed), field, False, False
-                for each in (near, other_names) if self.near_matches else ():
-                    yield each.keys_of(field, value), field, False, False
+                if self.near_matches:
+                    yield near.keys_of(field, value), field, False, False

@@ -9,11 +9,11 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from kbench_otel.errors import InputError
+from kbench_otel.finding import WITHHELD
 from kbench_otel.record import Record
 from kbench_otel.report.findings_log import has_room
 from kbench_otel.report.snapshot import Snapshot, Tally
 from kbench_otel.verdicts import Count
-from kbench_otel.verdicts.sightings import WITHHELD
 
 log = logging.getLogger("kbench_otel")
 

@@ -11,7 +11,7 @@ from contextlib import suppress
 from functools import partial
 from itertools import count
 
-from kbench_otel.monitor.scanner import Counters
+from kbench_otel.monitor.counters import Counters
 from kbench_otel.monitor.settings import Settings
 from kbench_otel.monitor.workers import SharedFile
 from kbench_otel.report.prometheus import Pushgateway

@@ -8,17 +8,16 @@ from typing import Any
 from kbench_otel.finding import Finding
 from kbench_otel.monitor.counters import Counters
 from kbench_otel.monitor.loading import Loader
+from kbench_otel.monitor.turns import short_turns
 from kbench_otel.record import Record
 from kbench_otel.verdicts import Count, Engine
-
-__all__ = ["LARGEST_ITEM", "Backlog", "Counters", "Scanner"]
 
 Convert = Callable[[Any], Record | None]
 
 LARGEST_ITEM = 256 << 20
 """One item that is larger than the whole queue may wait beside it, up to this size."""
 _LONG_ITEM = 256 << 10
-"""The size from which an item's scan may outlast the process, so that the counts so far are handed in before it."""
+"""From this size an item takes many turns, and may outlast the process: the counts so far are handed in before it."""
 _TURN = 0.002
 """Seconds of scanning after which the agent's threads are offered the interpreter."""
 _TICK = 0.25
@@ -144,8 +143,10 @@ class Scanner:
             try:
                 if size >= _LONG_ITEM:
                     self._post_counts()
-                if (record := convert(item)) is not None:
-                    self._scan(record)
+                    with short_turns():
+                        self._scan(convert(item))
+                else:
+                    self._scan(convert(item))
             except BaseException as error:
                 self._counters.trouble("scan", error)
                 self._counters.shed(item)
@@ -175,7 +176,9 @@ class Scanner:
         for service_name in services:
             self._counters.count(Count("gaps", service_name, "shed"))
 
-    def _scan(self, record: Record) -> None:
+    def _scan(self, record: Record | None) -> None:
+        if record is None:
+            return
         self._is_settled = False
         if self._busy_since is None:
             self._busy_since = time.thread_time()

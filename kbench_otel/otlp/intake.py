@@ -32,8 +32,6 @@ RETRY_AFTER = 1
 """Seconds. SDK exporters give up after about ten, so a longer wait would cost them data."""
 RETRY_INFO = RetryInfo(retry_delay=Duration(seconds=RETRY_AFTER))
 
-_RECORD_BYTES, _ATTRIBUTE_BYTES = 700, 150
-"""What their objects take, beside the text."""
 _REST = 0.1
 """Seconds for which requests are turned away unread once full. To decode them would take time from the scan."""
 _GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
@@ -184,17 +182,15 @@ class _Rejected:
         self.first = self.first or f"{problem.place}: {problem.cause}."
 
 
-def _records(request: Request, size: int, rejected: _Rejected) -> tuple[list[Record], int]:
-    """What would never fit in the queue is refused for good, or its sender would try for ever."""
-    records = []
+def _records(request: Request, sent: int, rejected: _Rejected) -> tuple[list[Record], int]:
+    """With the memory that they take. What would never fit in the queue is refused for good, or its sender would try
+    for ever. A record's size leaves out its resource, so the request counts as no less than was sent."""
+    records, size = [], 0
     for _, record in request.entries(rejected.add):
         records.append(record)
-        values = len(record.attributes) + len(record.links)
-        for event in record.events:
-            values += 1 + len(event.attributes)
-        if (size := size + _RECORD_BYTES + _ATTRIBUTE_BYTES * values) > LARGEST_ITEM:
+        if (size := size + record.size) > LARGEST_ITEM:
             raise RefusedError(Refusal.TOO_LARGE)
-    return records, size
+    return records, max(size, sent)
 
 
 def _bytes(text: str) -> bytes:

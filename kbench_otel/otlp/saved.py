@@ -24,8 +24,7 @@ from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsSer
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 from kbench_otel.errors import InputError
-from kbench_otel.files import STDIN as STDIN
-from kbench_otel.files import OnProgress, OpenFile, encoding_of, opened
+from kbench_otel.files import STDIN, OnProgress, OpenFile, encoding_of, opened
 from kbench_otel.otlp.walk import SPAN_ID_BYTES, TRACE_ID_BYTES, OnProblem, Problem, ProtobufRequest, Request, parse
 from kbench_otel.record import Record
 

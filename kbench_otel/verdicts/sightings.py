@@ -20,7 +20,6 @@ from kbench_otel.channels import (
     places,
     told_passages,
 )
-from kbench_otel.finding import WITHHELD as WITHHELD
 from kbench_otel.forget_set import Tuning
 from kbench_otel.matching import FEW, NOBODY, Matcher, Matches, Naming, Shown, assembled, union
 from kbench_otel.matching.texts import Memo

@@ -272,8 +272,11 @@ def test_a_message_over_the_limit_is_refused_for_good(receiver, sink, compressio
     assert eventually(lambda: sink.losses) == [loss]
 
 
-def test_a_request_is_weighed_as_it_is_in_memory_and_refused_if_no_queue_could_hold_it(receiver, sink, monkeypatch):
-    request = traces(*[span(number=n, attributes={f"key{k}": "text" for k in range(9)}) for n in range(1, 500)])
+@pytest.mark.parametrize(("text", "count"), [("text", 500), ("text" * 500 + "😀", 20)], ids=["small", "with an emoji"])
+def test_a_request_is_weighed_as_it_is_in_memory_and_refused_if_no_queue_could_hold_it(
+    receiver, sink, monkeypatch, text, count
+):
+    request = traces(*[span(number=n, attributes={f"key{k}": text for k in range(9)}) for n in range(1, count)])
     tracemalloc.start()
     try:
         assert send(receiver, request)
