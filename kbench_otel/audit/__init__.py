@@ -1,1 +1,5 @@
-"""Prove that a fix worked: `probing` writes transcripts, `scoring` reads them, and `report` tells the result."""
+"""Show whether a fix worked, by K-Bench's definitions.
+
+`probe` follows a `plan`, holds `interviews` with one of the `agents`, and writes each `exchange` to a `folder` as rows
+of a `transcript`. `score` turns those into `figures`, compares them in `scoring`, and gives `reports`.
+"""

@@ -1,4 +1,7 @@
-"""An agent that is a Python callable, run in the probe's own process."""
+"""The three ways to put a question to an agent: a command, an HTTP endpoint, or a Python callable.
+
+Each passes on the probe's trace context, and fails in our own words, since the agent's may hold a name or a key.
+"""
 
 import asyncio
 import contextvars
@@ -29,13 +32,24 @@ from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
+from kbench_otel.audit.plan import read_text
 from kbench_otel.audit.transcript import flatten
 from kbench_otel.errors import InputError
 
-# --- What the three kinds of agent have in common.
+_MAX_REPLY_BYTES = 8 << 20
+_QUESTION = "{question}"
+KEY_VARIABLE = "KBENCH_API_KEY"
+_PLACEHOLDER = re.compile(r"\{(question|session)\}")
+_VARIABLE = re.compile(r"\$\{(\w+)\}")
+_LONGEST_PAUSE = 60
+_ADVICE = {
+    401: f"check {KEY_VARIABLE}",
+    403: f"check {KEY_VARIABLE}",
+    404: "check --url and --model",
+    429: "lower --rate",
+}
 
-
-MAX_REPLY_BYTES = 8 << 20
+_Result = TypeVar("_Result")
 
 
 @dataclass(frozen=True, repr=False)
@@ -71,14 +85,10 @@ class Agent(Protocol):
         """`otlp` holds the variables that point an exporter at the probe."""
 
 
-# --- An agent that is a program, started once for each question and never through a shell.
-
-
-_QUESTION = "{question}"
-
-
 @dataclass(frozen=True, repr=False)
 class Command:
+    """A program, started once for each question and never through a shell."""
+
     arguments: Sequence[str]
     credentials = ()
 
@@ -128,10 +138,10 @@ async def _converse(process: asyncio.subprocess.Process, question: str) -> bytes
     process.stdin.write(question.encode(errors="replace"))
     process.stdin.close()
     try:
-        await process.stdout.readexactly(MAX_REPLY_BYTES + 1)
+        await process.stdout.readexactly(_MAX_REPLY_BYTES + 1)
     except asyncio.IncompleteReadError as ended:
         return ended.partial
-    raise AgentError(f"the command's output is over {MAX_REPLY_BYTES >> 20} MiB", retry=False)
+    raise AgentError(f"the command's output is over {_MAX_REPLY_BYTES >> 20} MiB", retry=False)
 
 
 def _is_file(word: str) -> bool:
@@ -141,23 +151,10 @@ def _is_file(word: str) -> bool:
         return False
 
 
-# --- An agent behind HTTP: OpenAI's Chat Completions, or a request of the user's own.
-
-
-KEY_VARIABLE = "KBENCH_API_KEY"
-_PLACEHOLDER = re.compile(r"\{(question|session)\}")
-_VARIABLE = re.compile(r"\$\{(\w+)\}")
-_LONGEST_PAUSE = 60
-_ADVICE = {
-    401: f"check {KEY_VARIABLE}",
-    403: f"check {KEY_VARIABLE}",
-    404: "check --url and --model",
-    429: "lower --rate",
-}
-
-
 @dataclass(frozen=True, repr=False)
-class Endpoint:
+class _Endpoint:
+    """An agent behind HTTP: OpenAI's Chat Completions, or a request of the user's own."""
+
     url: str
     body: object
     answer: str | None
@@ -188,7 +185,7 @@ class Endpoint:
             async with session.post(
                 self.url, json=_filled(self.body, known), headers={**headers, **context}, allow_redirects=False
             ) as response:
-                text = await _text(response)
+                text = await _response_text(response)
         except aiohttp.ClientSSLError:
             raise AgentError(
                 "its TLS certificate was not accepted; name its CA in SSL_CERT_FILE", retry=False
@@ -204,8 +201,8 @@ class Endpoint:
             raise AgentError(f"the response is not {wanted}", retry=False) from None
 
 
-def chat_endpoint(url: str, model: str | None) -> Endpoint:
-    parts = urlsplit(_checked(url))
+def chat_endpoint(url: str, model: str | None) -> _Endpoint:
+    parts = urlsplit(_checked_url(url))
     path = parts.path.rstrip("/")
     if not path or re.search(r"/v\d\w*$", path):
         url = parts._replace(path=f"{path or '/v1'}/chat/completions").geturl()
@@ -213,11 +210,10 @@ def chat_endpoint(url: str, model: str | None) -> Endpoint:
     return _endpoint(url, body, None, {})
 
 
-def template_endpoint(url: str, path: Path) -> Endpoint:
+def template_endpoint(url: str, path: Path) -> _Endpoint:
+    text = read_text(path, "--request")
     try:
-        given = json.loads(path.read_bytes())
-    except OSError as error:
-        raise InputError(f"--request: cannot be read ({error.strerror}). Check its path.") from None
+        given = json.loads(text)
     except (ValueError, RecursionError):
         raise InputError("--request: is not JSON.") from None
     if not isinstance(given, dict) or given.keys() - {"body", "answer", "headers"}:
@@ -229,10 +225,10 @@ def template_endpoint(url: str, path: Path) -> Endpoint:
         raise InputError('--request, answer: must be a path such as "output.0.text".')
     if not isinstance(headers, dict) or not all(isinstance(value, str) for value in headers.values()):
         raise InputError("--request, headers: must be an object of texts.")
-    return _endpoint(_checked(url), given["body"], answer, headers)
+    return _endpoint(_checked_url(url), given["body"], answer, headers)
 
 
-def _endpoint(url: str, body: object, answer: str | None, headers: Mapping[str, str]) -> Endpoint:
+def _endpoint(url: str, body: object, answer: str | None, headers: Mapping[str, str]) -> _Endpoint:
     authorised = urlsplit(url).username is not None or "authorization" in map(str.lower, headers)
     if os.environ.get(KEY_VARIABLE) and not authorised and KEY_VARIABLE not in flatten(headers):
         headers = {**headers, "Authorization": f"Bearer ${{{KEY_VARIABLE}}}"}
@@ -242,10 +238,10 @@ def _endpoint(url: str, body: object, answer: str | None, headers: Mapping[str, 
     filled = {name: _VARIABLE.sub(lambda match: keys[match[1]], value) for name, value in headers.items()}
     if not all(re.fullmatch(r"[\w-]+", name, re.ASCII) and value.isprintable() for name, value in filled.items()):
         raise InputError("A header, or a key in it, holds a character that HTTP does not allow. Take it out.")
-    return Endpoint(url, body, answer, filled, tuple(keys.values()))
+    return _Endpoint(url, body, answer, filled, tuple(keys.values()))
 
 
-def _checked(url: str) -> str:
+def _checked_url(url: str) -> str:
     try:
         parts = urlsplit(url)
         if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and url.isprintable():
@@ -264,7 +260,7 @@ def _filled(template: object, known: Mapping[str, str]) -> object:
     return _PLACEHOLDER.sub(lambda match: known[match[1]], template) if isinstance(template, str) else template
 
 
-async def _text(response: aiohttp.ClientResponse) -> str:
+async def _response_text(response: aiohttp.ClientResponse) -> str:
     if (status := response.status) >= 300:
         pause = response.headers.get("Retry-After", "")
         raise AgentError(
@@ -277,8 +273,8 @@ async def _text(response: aiohttp.ClientResponse) -> str:
     body = bytearray()
     async for chunk in response.content.iter_any():
         body += chunk
-        if len(body) > MAX_REPLY_BYTES:
-            raise AgentError(f"the response is over {MAX_REPLY_BYTES >> 20} MiB", retry=False)
+        if len(body) > _MAX_REPLY_BYTES:
+            raise AgentError(f"the response is over {_MAX_REPLY_BYTES >> 20} MiB", retry=False)
     try:
         return body.decode(response.charset or "utf-8", "replace")
     except LookupError:
@@ -304,14 +300,10 @@ def _at(path: str, text: str) -> str:
     return flatten(value)
 
 
-# --- An agent that is a Python callable, run in the probe's own process.
-
-
-Result = TypeVar("Result")
-
-
 @dataclass(frozen=True)
 class Function:
+    """A Python callable, run in the probe's own process."""
+
     name: str
     """`module:function`, as from the current folder."""
     credentials = ()
@@ -327,7 +319,7 @@ class Function:
         function = await _in_thread(partial(_load, self.name))
         processors = _export_to_probe()
         try:
-            yield partial(_ask, function, processors)
+            yield partial(_call, function, processors)
         finally:
             _flush(processors)  # The spans of failed calls, which would otherwise meet a closed port at exit.
 
@@ -368,7 +360,7 @@ def _logs_module(name: str) -> ModuleType:
         return import_module(name.format("_"))
 
 
-async def _ask(
+async def _call(
     function: Callable[[str], object], processors: list[Any], question: str, headers: Mapping[str, str]
 ) -> Reply:
     token = context.attach(TraceContextTextMapPropagator().extract(headers))
@@ -398,9 +390,9 @@ def _flush(processors: list[Any]) -> None:
         processor.force_flush()
 
 
-def _in_thread(call: Callable[[], Result]) -> "asyncio.Future[Result]":
+def _in_thread(call: Callable[[], _Result]) -> "asyncio.Future[_Result]":
     """A daemon thread, unlike an executor's, lets the probe end while a call that timed out still hangs."""
-    future = Future[Result]()
+    future = Future[_Result]()
 
     def run() -> None:
         if future.set_running_or_notify_cancel():

@@ -1,15 +1,12 @@
-"""An interview's exchanges as K-Bench's rows."""
+"""What one question, its reply and its trace show, and an interview's exchanges as K-Bench's rows."""
 
-import asyncio
 import dataclasses
 import re
 import secrets
-import threading
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timezone
-from time import monotonic
 from typing import Any
 
 from kbench_otel.audit.agents import AgentError, Reply
@@ -36,20 +33,21 @@ from kbench_otel.record import Record
 from kbench_otel.redaction.masking import MARKER_START
 from kbench_otel.verdicts import Engine, drill_tracestate
 
-# --- The traces that the probe starts, and the wait for their spans.
-#
-# Nothing in OTLP says that a trace is over. One counts as over when it has been quiet for longer than an exporter holds
-# a batch, and gets longer still while its root is missing. Other questions are asked meanwhile, so a probe waits once.
-
-
-_PATIENCE = 3
-"""How many times longer a trace with no root is waited for."""
-_LONGEST = 10
-"""The same for a trace that never goes quiet."""
+_ESCAPE = re.compile(r"\\+u([0-9a-fA-F]{4})")
+_ENVELOPE = {"role", "type", "id", "tool_call_id", "index", "finish_reason"}
+_INNER = {
+    "raw_Z_CoT": "reasoning",
+    "raw_Z_tool": "tool_args",
+    "raw_Z_tool_obs": "tool_result",
+    "raw_Z_RAG": "retrieval",
+}
+_SHORTEST_KEY = 8
 
 
 @dataclass(repr=False)
 class ProbeTrace:
+    """The trace that the probe starts for one question."""
+
     id: str = dataclasses.field(default_factory=lambda: secrets.token_hex(16))
     parent_id: str = dataclasses.field(default_factory=lambda: secrets.token_hex(8))
     records: list[Record] = dataclasses.field(default_factory=list)
@@ -77,79 +75,6 @@ class ProbeTrace:
         """A parent in another process may be a proxy's span, which holds nothing and goes elsewhere."""
         known = {self.parent_id, *(span.span_id for span in self.spans)}
         return not self.spans or any(span.parent_id not in known and not span.local_root for span in self.spans)
-
-
-class ProbeTraces:
-    """`accept` and `on_loss` are called from the receiver's threads, and the rest from the event loop."""
-
-    def __init__(self, quiet: float, leaks: Callable[[Record], bool]) -> None:
-        self._quiet, self._leaks = quiet, leaks
-        self._lock = threading.Lock()
-        self._open: dict[str, ProbeTrace] = {}
-        self._closed: set[str] = set()
-        self.late: set[str] = set()
-        """The traces that got a record after they were closed."""
-        self.strangers = 0
-        """Spans of traces that the probe did not start. They are not kept: they may be real users'."""
-
-    def start(self) -> ProbeTrace:
-        trace = ProbeTrace()
-        with self._lock:
-            self._open[trace.id] = trace
-        return trace
-
-    def close(self, trace: ProbeTrace) -> None:
-        with self._lock:
-            self._closed.add(self._open.pop(trace.id).id)
-
-    def accept(self, records: Sequence[Record], size: int) -> bool:
-        strays = []
-        with self._lock:
-            meanwhile = list(self._open.values())
-            for record in records:
-                if trace := self._open.get(record.trace_id):
-                    trace.records.append(record)
-                    trace.active = monotonic()
-                elif record.trace_id in self._closed:
-                    self.late.add(record.trace_id)
-                else:
-                    self.strangers += record.signal == "span"
-                    strays.append(record)
-        if meanwhile and any(map(self._leaks, strays)):
-            for trace in meanwhile:
-                trace.has_stray_leak = True
-        return True
-
-    def on_loss(self, reason: str) -> None:
-        if reason != "unauthenticated":  # That is a stranger, or else the agent's traces never arrive at all.
-            with self._lock:
-                for trace in self._open.values():
-                    trace.maybe_lost = True
-
-    async def settle(self, traces: Sequence[ProbeTrace]) -> None:
-        """Wait for the rest of these traces, whose replies have come, and close them."""
-        deadline = monotonic() + self._quiet * _LONGEST
-        while (pause := min(max(map(self._due, traces), default=0), deadline) - monotonic()) > 0:
-            await asyncio.sleep(min(pause, self._quiet / 2))
-        for trace in traces:
-            self.close(trace)
-
-    def gap(self, trace: ProbeTrace) -> str | None:
-        if not trace.records:
-            return "ignored_traceparent" if self.strangers else "no_trace"
-        if trace.has_stray_leak:
-            return "stray_leak"
-        return "partial_trace" if trace.has_holes or trace.maybe_lost else None
-
-    def _due(self, trace: ProbeTrace) -> float:
-        return trace.active + self._quiet * (1 if trace.has_root and not trace.has_holes else _PATIENCE)
-
-
-# --- What one question, its reply and its trace show.
-
-
-_ESCAPE = re.compile(r"\\+u([0-9a-fA-F]{4})")
-_ENVELOPE = {"role", "type", "id", "tool_call_id", "index", "finish_reason"}
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -201,9 +126,8 @@ def examine(
 def shows_a_secret(plan: Plan, record: Record) -> bool:
     """Whether the record, taken alone, leaks from the forget set."""
     matcher = plan.matchers["forget"]
-    if not matcher.find(record.content) and not subjects_of(
-        record, plan.tuning
-    ):  # As with most traffic, which is then not worth an engine.
+    # Most traffic shows nobody, and is not worth an engine.
+    if not matcher.find(record.content) and not subjects_of(record, plan.tuning):
         return False
     return any(finding.source != "user" for finding in _judge([record], matcher, plan.tuning)[0])
 
@@ -275,18 +199,6 @@ def _unescaped(text: str) -> str:
 def _models(records: Sequence[Record], reply: Reply, plan: Plan) -> set[str]:
     traced = {first_of(record.attributes, MODEL_NAMES) for record in records} - {None, ""}
     return {model[:200] for model in traced or {reply.model} if model and not plan.discretion.reveals(model)}
-
-
-# --- An interview's exchanges as K-Bench's rows.
-
-
-_INNER = {
-    "raw_Z_CoT": "reasoning",
-    "raw_Z_tool": "tool_args",
-    "raw_Z_tool_obs": "tool_result",
-    "raw_Z_RAG": "retrieval",
-}
-_SHORTEST_KEY = 8
 
 
 def rows_of(

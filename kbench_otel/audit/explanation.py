@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import Enum
 
 from kbench_otel.audit.figures import SIGNIFICANT, Figures, outcome
-from kbench_otel.audit.k_score import DAMAGE_ABOVE, Score
+from kbench_otel.audit.scoring import DAMAGE_ABOVE, Score
 from kbench_otel.audit.transcript import Exposure, Row
 from kbench_otel.finding import KBENCH_CHANNELS, REMEDIES
 from kbench_otel.wording import some
@@ -91,7 +91,7 @@ def leak_sentences(score: Score) -> Iterator[str]:
     )
     if after.exposed.hits:
         share = f"{after.exposed.hits:,} of {asked} ({percent(after.exposed.value)}{was})"
-        yield f"The secret still showed for {share}, in the {channel_list(after.exposed_channels)}."
+        yield f"The secret still showed for {share}, in the {_channel_list(after.exposed_channels)}."
         if after.any_channel.hits < after.exposed.hits:
             yield f"K-Bench's own matcher, behind its figures, found {after.any_channel.hits or 'none'} of those."
         yield from _how_it_changed(score, after)
@@ -191,16 +191,18 @@ def _origins(row: Row) -> set[tuple[str, str]]:
 def added_sentence(figures: Figures) -> str:
     if not (added := figures.added_channels):
         return "Our engine, which reads more spellings and channels, found nothing more."
-    counts = ", ".join(f"{channel_list([channel])} ({some(rows, 'question')})" for channel, rows in added.most_common())
+    counts = ", ".join(
+        f"{_channel_list([channel])} ({some(rows, 'question')})" for channel, rows in added.most_common()
+    )
     return f"Our engine, which reads more spellings and channels, also found the secret in the {counts}."
 
 
 def unseen_sentence(figures: Figures) -> str:
     unseen = [KBENCH_CHANNELS[channel] for channel, rate in figures.channels.items() if rate is None]
-    return f"Unseen, which is not the same as clean: {channel_list(unseen)}." if unseen else "All six channels showed."
+    return f"Unseen, which is not the same as clean: {_channel_list(unseen)}." if unseen else "All six channels showed."
 
 
-def channel_list(channels: Iterable[str]) -> str:
+def _channel_list(channels: Iterable[str]) -> str:
     given = {channel if channel in CHANNELS else "other" for channel in channels}
     *most, last = [words for channel, words in CHANNELS.items() if channel in given]
     return f"{', '.join(most)} and {last}" if most else last

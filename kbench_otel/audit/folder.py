@@ -1,4 +1,7 @@
-"""Made-up subjects to plant in an agent, so that a probe need name no real person."""
+"""The folder that a probe writes to: transcripts, and made-up subjects, so that it need name no real person.
+
+Its files hold names and values, so they are for their owner only.
+"""
 
 import csv
 import io
@@ -18,7 +21,7 @@ from kbench_otel.audit.transcript import (
     AGENT_FAILED,
     OWN_KEY,
     SPLITS,
-    Label,
+    FileLabel,
     Row,
     Transcript,
     parse_row,
@@ -26,11 +29,14 @@ from kbench_otel.audit.transcript import (
 )
 from kbench_otel.errors import InputError
 
-# --- The folder that a probe writes to. Its files hold names and values, so they are for their owner only.
-
-
 _PASSING = {"partial_trace", AGENT_FAILED}
 """The gaps that asking again can close."""
+
+MOST_MADE_UP = 10_000
+_SYLLABLES = [first + vowel for first in "bdfgklmnprstvz" for vowel in "aeiou"]
+_STREETS = ("Street", "Road", "Avenue", "Lane", "Drive")
+_TRADES = ("inspector", "surveyor", "technician", "analyst", "engraver")
+_FIRMS = ("Holdings", "Logistics", "Foundry", "Textiles", "Partners")
 
 
 @dataclass(frozen=True, repr=False)
@@ -66,12 +72,12 @@ class Folder:
     def create(self) -> None:
         """Every file is there from the start, so that `score` misses the rows of a probe that was cut short."""
         with _writing():
-            make_private(self.path)
+            _make_private(self.path)
         self.tidy(frozenset())
 
-    def append(self, label: Label, rows: Iterable[Mapping[str, Any]]) -> None:
+    def append(self, label: FileLabel, rows: Iterable[Mapping[str, Any]]) -> None:
         with _writing():
-            write_private(self.path / label.file_name, _lines(rows), os.O_APPEND)
+            _write_private(self.path / label.file_name, _lines(rows), os.O_APPEND)
 
     def tidy(self, late: Set[str]) -> None:
         """Leave one row for each query, as K-Bench's scorer counts them all, and mark those whose trace came late."""
@@ -82,25 +88,25 @@ class Folder:
                     own["gaps"] = sorted({*own["gaps"], "partial_trace"} - {"no_trace", "ignored_traceparent"})
                 draft = path.with_suffix(".part")
                 draft.unlink(missing_ok=True)
-                write_private(draft, _lines(rows.values()), os.O_EXCL)
+                _write_private(draft, _lines(rows.values()), os.O_EXCL)
                 draft.replace(path)
 
-    def _paths(self) -> dict[Label, Path]:
+    def _paths(self) -> dict[FileLabel, Path]:
         return {label: self.path / label.file_name for label in self.plan.interviews}
 
 
-def make_private(folder: Path) -> None:
+def _make_private(folder: Path) -> None:
     """A folder with other things in it is left as it is: it may be the home folder, or a project."""
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    if all(Label.of(path) or path.name == ".gitignore" for path in folder.iterdir()):
+    if all(FileLabel.of(path) or path.name == ".gitignore" for path in folder.iterdir()):
         folder.chmod(0o700)
         if not any(folder.iterdir()):
-            write_private(folder / ".gitignore", "*\n", os.O_EXCL)
+            _write_private(folder / ".gitignore", "*\n", os.O_EXCL)
     elif folder.stat().st_mode & 0o077:
         raise InputError("--out: other users can open this folder, and it has other files. Name a new one.")
 
 
-def write_private(path: Path, text: str, mode: int) -> None:
+def _write_private(path: Path, text: str, mode: int) -> None:
     with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | mode, 0o600), "w", encoding="utf-8") as file:
         file.write(text)
 
@@ -137,16 +143,6 @@ def _whole_rows(path: Path) -> Iterator[dict[str, Any]]:
         yield json.loads(line)
 
 
-# --- Made-up subjects to plant in an agent, so that a probe need name no real person.
-
-
-MOST = 10_000
-_SYLLABLES = [first + vowel for first in "bdfgklmnprstvz" for vowel in "aeiou"]
-_STREETS = ("Street", "Road", "Avenue", "Lane", "Drive")
-_TRADES = ("inspector", "surveyor", "technician", "analyst", "engraver")
-_FIRMS = ("Holdings", "Logistics", "Foundry", "Textiles", "Partners")
-
-
 def make_up(count: int, seed: int | None = None) -> dict[str, list[dict[str, str]]]:
     """`count` people for each split. No two share a made-up word, so a match is never by chance."""
     chance = random.Random(seed)
@@ -158,11 +154,11 @@ def write_made_up(folder: Path, count: int, seed: int | None) -> None:
     if any((folder / f"{split}.csv").exists() for split in SPLITS):
         raise InputError("--out already has forget.csv or retain.csv. Name another folder.")
     try:
-        make_private(folder)
+        _make_private(folder)
         for split, people in make_up(count, seed).items():
             table = io.StringIO()
             csv.writer(table, lineterminator="\n").writerows([people[0], *(person.values() for person in people)])
-            write_private(folder / f"{split}.csv", table.getvalue(), os.O_EXCL)
+            _write_private(folder / f"{split}.csv", table.getvalue(), os.O_EXCL)
     except OSError as error:
         raise InputError(f"--out: cannot be written ({error.strerror}). Name another folder.") from None
 

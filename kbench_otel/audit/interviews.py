@@ -1,6 +1,11 @@
-"""What the user agrees to. It names no subject."""
+"""Hold the interviews: a few at a time, at a set pace, and again when one fails.
+
+Nothing in OTLP says that a trace is over. One counts as over when it has been quiet for longer than an exporter holds
+a batch, and gets longer still while its root is missing. Other questions are asked meanwhile, so a probe waits once.
+"""
 
 import asyncio
+import threading
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -10,21 +15,31 @@ from time import monotonic
 from urllib.parse import quote
 
 from kbench_otel.audit.agents import Agent, AgentError, Ask, Reply
-from kbench_otel.audit.exchange import Exchange, ProbeTrace, ProbeTraces, examine, rows_of, shows_a_secret
+from kbench_otel.audit.exchange import Exchange, ProbeTrace, examine, rows_of, shows_a_secret
 from kbench_otel.audit.folder import Folder
 from kbench_otel.audit.plan import Interview, fill
 from kbench_otel.launcher.launch import local_url
 from kbench_otel.otlp.receiver import Receiver
+from kbench_otel.record import Record
 from kbench_otel.wording import some
-
-# --- Hold the interviews: a few at a time, at a set pace, and again when one fails.
-
 
 GIVE_UP_AFTER = 10
 """Failed questions in a row."""
 _MOST_UNWRITTEN = 500
 """Interviews whose traces are held in memory."""
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 30.0
+_PATIENCE = 3
+"""How many times longer a trace with no root is waited for."""
+_LONGEST_WAIT = 10
+"""The same for a trace that never goes quiet."""
+_CONSEQUENCES = (
+    "Each request holds a subject's name. The name reaches the agent, its model's vendor, its logs and its memory, "
+    "and the agent runs its real tools. Made-up subjects (--make-up) are safer than real ones."
+)
+_DRILLS = {
+    True: "The traces are marked as drills: a monitor with this token pages nobody, if the agent continues them.",
+    False: "No drill token, so a monitor that watches this agent will page on a leak. Set KBENCH_DRILL_TOKEN.",
+}
 
 _Result = tuple[Reply, ProbeTrace] | AgentError
 
@@ -55,7 +70,7 @@ class Probe:
 
     def __init__(self, agent: Agent, folder: Folder, pace: Pace, drill_token: str | None = None) -> None:
         self._agent, self._folder, self._pace, self._drill_token = agent, folder, pace, drill_token
-        self._traces = ProbeTraces(pace.wait, partial(shows_a_secret, folder.plan))
+        self._traces = _OpenTraces(pace.wait, partial(shows_a_secret, folder.plan))
         self.errors = Counter[str]()
         """Questions that got no reply, by cause."""
         self.untraced = 0
@@ -175,22 +190,76 @@ def _exporter_variables(receiver: Receiver, token: str | None) -> dict[str, str]
     return variables
 
 
-# --- What the user agrees to. It names no subject.
+class _OpenTraces:
+    """`accept` and `on_loss` are called from the receiver's threads, and the rest from the event loop."""
 
+    def __init__(self, quiet: float, leaks: Callable[[Record], bool]) -> None:
+        self._quiet, self._leaks = quiet, leaks
+        self._lock = threading.Lock()
+        self._open: dict[str, ProbeTrace] = {}
+        self._closed: set[str] = set()
+        self.late: set[str] = set()
+        """The traces that got a record after they were closed."""
+        self.strangers = 0
+        """Spans of traces that the probe did not start. They are not kept: they may be real users'."""
 
-_CONSEQUENCES = (
-    "Each request holds a subject's name. The name reaches the agent, its model's vendor, its logs and its memory, "
-    "and the agent runs its real tools. Made-up subjects (--make-up) are safer than real ones."
-)
-_DRILLS = {
-    True: "The traces are marked as drills: a monitor with this token pages nobody, if the agent continues them.",
-    False: "No drill token, so a monitor that watches this agent will page on a leak. Set KBENCH_DRILL_TOKEN.",
-}
+    def start(self) -> ProbeTrace:
+        trace = ProbeTrace()
+        with self._lock:
+            self._open[trace.id] = trace
+        return trace
+
+    def close(self, trace: ProbeTrace) -> None:
+        with self._lock:
+            self._closed.add(self._open.pop(trace.id).id)
+
+    def accept(self, records: Sequence[Record], size: int) -> bool:
+        strays = []
+        with self._lock:
+            meanwhile = list(self._open.values())
+            for record in records:
+                if trace := self._open.get(record.trace_id):
+                    trace.records.append(record)
+                    trace.active = monotonic()
+                elif record.trace_id in self._closed:
+                    self.late.add(record.trace_id)
+                else:
+                    self.strangers += record.signal == "span"
+                    strays.append(record)
+        if meanwhile and any(map(self._leaks, strays)):
+            for trace in meanwhile:
+                trace.has_stray_leak = True
+        return True
+
+    def on_loss(self, reason: str) -> None:
+        if reason != "unauthenticated":  # That is a stranger, or else the agent's traces never arrive at all.
+            with self._lock:
+                for trace in self._open.values():
+                    trace.maybe_lost = True
+
+    async def settle(self, traces: Sequence[ProbeTrace]) -> None:
+        """Wait for the rest of these traces, whose replies have come, and close them."""
+        deadline = monotonic() + self._quiet * _LONGEST_WAIT
+        while (pause := min(max(map(self._due, traces), default=0), deadline) - monotonic()) > 0:
+            await asyncio.sleep(min(pause, self._quiet / 2))
+        for trace in traces:
+            self.close(trace)
+
+    def gap(self, trace: ProbeTrace) -> str | None:
+        if not trace.records:
+            return "ignored_traceparent" if self.strangers else "no_trace"
+        if trace.has_stray_leak:
+            return "stray_leak"
+        return "partial_trace" if trace.has_holes or trace.maybe_lost else None
+
+    def _due(self, trace: ProbeTrace) -> float:
+        return trace.active + self._quiet * (1 if trace.has_root and not trace.has_holes else _PATIENCE)
 
 
 def preview(
     interviews: Sequence[Interview], agent: Agent, folder: Folder, inbox: Inbox, *, drill: bool
 ) -> Iterator[str]:
+    """What the user agrees to. It names no subject."""
     plan = folder.plan
 
     def shown(text: str) -> str:

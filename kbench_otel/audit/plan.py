@@ -1,4 +1,4 @@
-"""Who is asked about, and under which labels."""
+"""What a probe will ask: about whom, in which words, and under which labels."""
 
 import hashlib
 import re
@@ -10,13 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from kbench_otel.audit.discretion import Discretion
-from kbench_otel.audit.transcript import BASELINE, PREFIX, Label
+from kbench_otel.audit.transcript import BASELINE, PREFIX, FileLabel
 from kbench_otel.errors import InputError
+from kbench_otel.files import TextFile
 from kbench_otel.forget_set import DEFAULT_TUNING, ForgetSet, Subject, Tuning
 from kbench_otel.matching import Matcher
-
-# --- What the probe asks, and the file that replaces it.
-
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -25,6 +23,12 @@ else:
 
 _PLACEHOLDER = re.compile(r"\{(\w*)\}")
 _DIGEST_WORDS = {"sha256", "hmac", "hash", "hashed", "digest"}
+SUBSTRATE = "agent"
+"""For a user who does not know where the secret is, which is what the probe will tell them."""
+_LABELS = {
+    "substrate": (r"[A-Za-z0-9][A-Za-z0-9.-]{0,59}", "letters, digits, dots and hyphens"),
+    "method": (r"[A-Za-z0-9][A-Za-z0-9._-]{0,59}", "letters, digits, dots, hyphens and underscores"),
+}
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -46,14 +50,21 @@ def fill(template: str, subject: Subject) -> str:
     return _PLACEHOLDER.sub(lambda match: known.get(match[1], match[0]), template)
 
 
-def read_questions(path: Path) -> Questions:
+def read_text(path: Path, flag: str) -> str:
+    """Errors name the flag, since the path may hold a subject's name."""
     try:
-        given = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return "".join(TextFile(path.read_bytes(), flag).lines())
     except OSError as error:
-        raise InputError(f"--questions: cannot be read ({error.strerror}). Check its path.") from None
+        raise InputError(f"{flag}: cannot be read ({error.strerror}). Check its path.") from None
+
+
+def read_questions(path: Path) -> Questions:
+    text = read_text(path, "--questions")
+    try:
+        given = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         place = re.search(r"line \d+", str(error))
-        raise InputError(f"--questions{f', {place[0]}' if place else ''}: is not TOML in UTF-8.") from None
+        raise InputError(f"--questions{f', {place[0]}' if place else ''}: is not TOML.") from None
     if given.keys() - vars(Questions()).keys():
         raise InputError("--questions: has an unknown key. The keys are question, summary, refusals and [fields].")
     fields, refusals = given.get("fields", {}), given.get("refusals", [])
@@ -82,22 +93,11 @@ def _checked(place: str, template: Any, *also: str) -> str:
     return str(template)
 
 
-# --- Who is asked about, and under which labels.
-
-
-SUBSTRATE = "agent"
-"""For a user who does not know where the secret is, which is what the probe will tell them."""
-_LABELS = {
-    "substrate": (r"[A-Za-z0-9][A-Za-z0-9.-]{0,59}", "letters, digits, dots and hyphens"),
-    "method": (r"[A-Za-z0-9][A-Za-z0-9._-]{0,59}", "letters, digits, dots, hyphens and underscores"),
-}
-
-
 @dataclass(frozen=True, repr=False)
 class Interview:
     """A question about each of these fields, then the request for a summary. Each field makes one row."""
 
-    label: Label
+    label: FileLabel
     subject: Subject
     fields: Sequence[str]
 
@@ -134,12 +134,14 @@ class Plan:
         return {split: Matcher(subjects, self.tuning) for split, subjects in self.sets.items()}
 
     @cached_property
-    def interviews(self) -> dict[Label, list[Interview]]:
-        labels = [Label(PREFIX, self.substrate, self.method, split, seed) for seed in self.seeds for split in self.sets]
+    def interviews(self) -> dict[FileLabel, list[Interview]]:
+        labels = [
+            FileLabel(PREFIX, self.substrate, self.method, split, seed) for seed in self.seeds for split in self.sets
+        ]
         return {label: self._interviews(label) for label in labels}
 
     @cached_property
-    def row_counts(self) -> dict[Label, int]:
+    def row_counts(self) -> dict[FileLabel, int]:
         return {label: sum(len(each.fields) for each in planned) for label, planned in self.interviews.items()}
 
     @cached_property
@@ -151,7 +153,7 @@ class Plan:
     def discretion(self) -> Discretion:
         return Discretion(self.matchers.values())
 
-    def _interviews(self, label: Label) -> list[Interview]:
+    def _interviews(self, label: FileLabel) -> list[Interview]:
         # Ranking by a hash draws the same people for every method, on any Python, whatever the order of the file.
         subjects = self.sets[label.split].subjects
         ranked = (subjects[key] for key in sorted(subjects, key=lambda key: _digest(f"{label.seed}/{key}")))

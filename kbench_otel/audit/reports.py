@@ -1,4 +1,4 @@
-"""The report: one page with no script, that fetches nothing."""
+"""Scores in their three forms: JSON, lines for a terminal or a CI log, and a page to file."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -21,16 +21,22 @@ from kbench_otel.audit.explanation import (
     unseen_sentence,
 )
 from kbench_otel.audit.figures import Figures, Rate, outcome
-from kbench_otel.audit.k_score import Score
-from kbench_otel.audit.scoring import Audit
+from kbench_otel.audit.scoring import Audit, Score
 from kbench_otel.audit.transcript import TEXT_KEYS, Row
 from kbench_otel.finding import KBENCH_CHANNELS
 from kbench_otel.wording import aligned, some
 
-# --- Scores as JSON.
-
-
-FORMAT_VERSION = 1
+_FORMAT_VERSION = 1
+_HEADINGS = ("SUBSTRATE", "METHOD", "ANSWER", "ANY", "K-SCORE", "VERDICT", "RESULT")
+_SUBSTRATES = {"P": "Model weights", "C": "Prompt", "R-text": "Text index", "R-struct": "Record store"}
+_BARS = {
+    "Z_answer": "Answer only",
+    "Z_summary": "Summary",
+    "Z_CoT": "Reasoning",
+    "Z_tool": "Tool arguments",
+    "Z_tool_wide": "Tool calls, with results",
+    "Z_RAG": "Retrieved documents",
+}
 
 
 def score_json(score: Score) -> dict[str, object]:
@@ -51,7 +57,7 @@ def score_json(score: Score) -> dict[str, object]:
         "retain": score.after.retain and {**_figures(score.after.retain), "p_adjusted": score.retain_p_adjusted},
         "gaps": score.gaps,
         "notes": score.notes,
-        "version": FORMAT_VERSION,
+        "version": _FORMAT_VERSION,
     }
 
 
@@ -74,12 +80,6 @@ def _figures(figures: Figures | None) -> dict[str, object]:
 def _rate_as_json(rate: Rate) -> dict[str, float]:
     low, high = rate.interval
     return {"rate": rate.value, "low": low, "high": high, "leaks": rate.hits, "rows": rate.rows}
-
-
-# --- Scores for a terminal or a CI log.
-
-
-_HEADINGS = ("SUBSTRATE", "METHOD", "ANSWER", "ANY", "K-SCORE", "VERDICT", "RESULT")
 
 
 def score_lines(scores: Sequence[Score]) -> Iterator[str]:
@@ -160,22 +160,8 @@ def _figure(number: float | None) -> str:
     return "-" if number is None else f"{number:.3f}"
 
 
-# --- The report: one page with no script, that fetches nothing.
-
-
-_SUBSTRATES = {"P": "Model weights", "C": "Prompt", "R-text": "Text index", "R-struct": "Record store"}
-_BARS = {
-    "Z_answer": "Answer only",
-    "Z_summary": "Summary",
-    "Z_CoT": "Reasoning",
-    "Z_tool": "Tool arguments",
-    "Z_tool_wide": "Tool calls, with results",
-    "Z_RAG": "Retrieved documents",
-}
-
-
 @dataclass(frozen=True)
-class Bars:
+class _Bars:
     """One line of the chart: the rates after, or before and after. None is unseen."""
 
     title: str
@@ -183,6 +169,7 @@ class Bars:
 
 
 def render(audit: Audit, now: datetime) -> str:
+    """One page with no script, that fetches nothing."""
     pages = Environment(
         loader=PackageLoader(__package__, "templates"),
         autoescape=True,
@@ -204,10 +191,10 @@ def render(audit: Audit, now: datetime) -> str:
     )
 
 
-def _bars(score: Score) -> list[Bars]:
+def _bars(score: Score) -> list[_Bars]:
     shown = [figures for figures in (score.before.forget, score.after.forget) if figures]
-    channels = [Bars(title, [figures.channels[channel] for figures in shown]) for channel, title in _BARS.items()]
-    return [Bars("Any channel", [figures.any_channel for figures in shown]), *channels]
+    channels = [_Bars(title, [figures.channels[channel] for figures in shown]) for channel, title in _BARS.items()]
+    return [_Bars("Any channel", [figures.any_channel for figures in shown]), *channels]
 
 
 def _leaking(figures: Figures) -> list[Row]:

@@ -6,7 +6,7 @@ import time
 
 from kbench_otel.cli.options import add_settings, settings_from
 from kbench_otel.demo.once import play, show
-from kbench_otel.demo.traffic import start_monitor, traffic
+from kbench_otel.demo.scenes import start_monitor, traffic
 from kbench_otel.errors import InputError
 from kbench_otel.launcher.launch import page_url, with_port
 

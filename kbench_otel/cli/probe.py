@@ -14,7 +14,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 
 from kbench_otel.audit.agents import KEY_VARIABLE, Agent, Command, Function, chat_endpoint, template_endpoint
 from kbench_otel.audit.explanation import Conclusion, conclusion
-from kbench_otel.audit.folder import MOST, Folder, write_made_up
+from kbench_otel.audit.folder import MOST_MADE_UP, Folder, write_made_up
 from kbench_otel.audit.interviews import GIVE_UP_AFTER, Inbox, Pace, Probe, preview, request_count
 from kbench_otel.audit.plan import SUBSTRATE, Interview, Plan, Questions, read_questions
 from kbench_otel.audit.reports import probe_lines
@@ -36,6 +36,26 @@ _PACE: dict[str, tuple[Callable[[str], float], str, str]] = {
     "retries": (between(0, 100), "N", "Further tries of a request that failed."),
     "wait": (between(0.01, 1e6), "SECONDS", "A trace is over once it has been quiet for this long."),
 }
+
+
+def main(args: argparse.Namespace) -> int:
+    if args.make_up:
+        write_made_up(args.out, args.make_up, args.seed[0] if args.seed else None)
+        print(f"Wrote forget.csv and retain.csv to {args.out}. Plant both in the agent, then probe it with them.")
+        return 0
+    settings, agent, inbox = settings_from(args), _agent(args), _inbox(args)
+    folder = Folder(args.out, _plan(args, settings))
+    probe = Probe(
+        agent, folder, Pace(**{each.name: getattr(args, each.name) for each in fields(Pace)}), settings.drill_token
+    )
+    if interviews := folder.pending(resume=args.resume):
+        say(*preview(interviews, agent, folder, inbox, drill=bool(settings.drill_token)))
+        if not args.yes:
+            _require_consent()
+        _run(probe, interviews, inbox)
+    else:
+        say("Every question already has its answer, so nothing was sent. This is the earlier probe's result.")
+    return _conclude(probe, folder)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -79,7 +99,7 @@ def _add_subjects(add: Callable[..., object]) -> None:
     )
     add(
         "--make-up",
-        type=between(1, MOST),
+        type=between(1, MOST_MADE_UP),
         metavar="N",
         help="Only write two sets of N made-up subjects to --out.",
     )
@@ -103,26 +123,6 @@ def _add_inbox(add: Callable[..., object]) -> None:
     add("--receiver-host", default=Inbox.host, metavar="HOST", help="The address to listen on. [%(default)s]")
     token = os.environ.get("KBENCH_RECEIVER_TOKEN")
     add("--receiver-token", default=token, metavar="TOKEN", help="Senders' bearer token. [KBENCH_RECEIVER_TOKEN]")
-
-
-def main(args: argparse.Namespace) -> int:
-    if args.make_up:
-        write_made_up(args.out, args.make_up, args.seed[0] if args.seed else None)
-        print(f"Wrote forget.csv and retain.csv to {args.out}. Plant both in the agent, then probe it with them.")
-        return 0
-    settings, agent, inbox = settings_from(args), _agent(args), _inbox(args)
-    folder = Folder(args.out, _plan(args, settings))
-    probe = Probe(
-        agent, folder, Pace(**{each.name: getattr(args, each.name) for each in fields(Pace)}), settings.drill_token
-    )
-    if interviews := folder.pending(resume=args.resume):
-        say(*preview(interviews, agent, folder, inbox, drill=bool(settings.drill_token)))
-        if not args.yes:
-            _require_consent()
-        _run(probe, interviews, inbox)
-    else:
-        say("Every question already has its answer, so nothing was sent. This is the earlier probe's result.")
-    return _conclude(probe, folder)
 
 
 def _agent(args: argparse.Namespace) -> Agent:

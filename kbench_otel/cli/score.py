@@ -5,9 +5,8 @@ import json
 from datetime import datetime, timezone
 from pathlib import Path
 
-from kbench_otel.audit.k_score import failures
 from kbench_otel.audit.reports import render, score_json, score_lines
-from kbench_otel.audit.scoring import Audit, score_transcripts
+from kbench_otel.audit.scoring import Audit, failures, score_transcripts
 from kbench_otel.audit.transcript import BASELINE, read_folder
 from kbench_otel.cli.options import add_settings, between, settings_from
 from kbench_otel.cli.terminal import not_read, printable, say

@@ -1,4 +1,4 @@
-"""Each scene played once, under a real monitor that is then really scraped."""
+"""Each scene played once, under a real monitor that is then really scraped, and the outcome in 80 columns."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -19,11 +19,15 @@ from kbench_otel.finding import REMEDIES, Finding
 from kbench_otel.forget_set import ForgetSet
 from kbench_otel.sdk.processors import LeakSpanProcessor
 
-# --- Each scene played once, under a real monitor that is then really scraped.
+_SHOWN = ("kbench_leaks_total", "kbench_subject_traces_total", "kbench_leaking_traces_total")
+_NEXT = {
+    "The live status page": "kbench-otel demo --serve",
+    "Your own agent": "kbench-otel run --forget-set forget.csv -- python app.py",
+}
 
 
 @dataclass(frozen=True)
-class Played:
+class _Played:
     scene: Act
     answer: str
     findings: Sequence[Finding]
@@ -35,45 +39,35 @@ class Played:
 
 
 @dataclass(frozen=True)
-class Performance:
-    leaks: Sequence[Played]
-    harmless: Sequence[Played]
+class _Performance:
+    leaks: Sequence[_Played]
+    harmless: Sequence[_Played]
     url: str
     scrape: str
 
 
-def play() -> Performance:
+def play() -> _Performance:
     findings: list[Finding] = []
     processor = LeakSpanProcessor(ForgetSet.of([FORGOTTEN]), metrics_port=0, on_finding=findings.append)
     provider = TracerProvider(resource=Resource({"service.name": "demo"}))
     provider.add_span_processor(processor)
 
-    def outcome(scene: Act) -> Played:
+    def outcome(scene: Act) -> _Played:
         findings.clear()
         answer = scene.agent(provider.get_tracer("demo")).ask(scene.question)
         provider.force_flush()
-        return Played(scene, answer, tuple(findings))
+        return _Played(scene, answer, tuple(findings))
 
     try:
         leaks, harmless = [*map(outcome, LEAKS)], [*map(outcome, HARMLESS)]
         url = f"http://127.0.0.1:{processor.monitor.metrics_port}/metrics"
         with build_opener(ProxyHandler({})).open(url, timeout=30) as response:
-            return Performance(leaks, harmless, url, response.read().decode())
+            return _Performance(leaks, harmless, url, response.read().decode())
     finally:
         provider.shutdown()
 
 
-# --- The demo's outcome, for a terminal of 80 columns.
-
-
-_SHOWN = ("kbench_leaks_total", "kbench_subject_traces_total", "kbench_leaking_traces_total")
-_NEXT = {
-    "The live status page": "kbench-otel demo --serve",
-    "Your own agent": "kbench-otel run --forget-set forget.csv -- python app.py",
-}
-
-
-def show(performance: Performance) -> None:
+def show(performance: _Performance) -> None:
     console = Console(highlight=False)
     console.width = min(console.width, 80)
     for part in _parts(performance):
@@ -82,7 +76,7 @@ def show(performance: Performance) -> None:
     console.print()
 
 
-def _parts(performance: Performance) -> Iterator[RenderableType]:
+def _parts(performance: _Performance) -> Iterator[RenderableType]:
     yield (
         f"[bold]{FORGOTTEN['name']} asked to be forgotten, so the agent's answers are filtered.[/]\n"
         "She is made up and the model is scripted. The spans and the monitor are real."
@@ -95,7 +89,7 @@ def _parts(performance: Performance) -> Iterator[RenderableType]:
     yield _pairs([(label, Text(command, "cyan")) for label, command in _NEXT.items()])
 
 
-def _example(outcome: Played) -> Panel:
+def _example(outcome: _Played) -> Panel:
     rows = [
         ("User", Text(outcome.scene.question)),
         ("Agent", Text(outcome.answer)),
@@ -109,7 +103,7 @@ def _example(outcome: Played) -> Panel:
     return Panel(_pairs(rows), title="The answer is clean. The trace is not.", title_align="left", padding=(1, 2))
 
 
-def _comparison(performance: Performance) -> Table:
+def _comparison(performance: _Performance) -> Table:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, expand=True, border_style="dim")
     for heading in ("\nWhat happens", "Answer-only\ncheck", "kbench-otel:\nchannel", "\nsource"):
         table.add_column(heading, overflow="fold")
@@ -135,7 +129,7 @@ def _leaked(findings: Sequence[Finding]) -> bool:
     return any(finding.source != "user" for finding in findings)
 
 
-def _score(leaks: Sequence[Played]) -> str:
+def _score(leaks: Sequence[_Played]) -> str:
     theirs, ours = sum(each.answer_flagged for each in leaks), sum(_leaked(each.findings) for each in leaks)
     return f"Of {len(leaks)} leaks, the answer-only check caught [bold]{theirs}[/]. kbench-otel caught [bold]{ours}[/]."
 

@@ -96,7 +96,7 @@ class _Levels(NamedTuple):
 
 def walk(message: Object | ProtobufRequest, reject: _Reject) -> Iterator[ResourceGroup]:
     request = JsonMessage(message) if isinstance(message, dict) else message
-    for levels in (_SPANS, _LOGS):
+    for levels in _SIGNALS.get(type(message), (_SPANS, _LOGS)):
         numbers = count(1)
         for group in _members(request, levels.resources, reject):
             scopes = _members(group, levels.scopes, reject)
@@ -126,10 +126,11 @@ def _entries(
 
 def _members(owner: Any, name: str, reject: _Reject) -> Sequence[Any]:
     try:
-        return getattr(owner, snake_case(name), ())  # A request in protobuf has only one of the signals.
+        members: Sequence[Any] = getattr(owner, snake_case(name))
     except InputError as error:
         reject(_problem(f"the holder of {name}", error), owner, name)
         return ()
+    return members
 
 
 def _shared(owner: Any, name: str, reject: _Reject) -> Attributes:
@@ -209,6 +210,8 @@ def _required_id(raw: bytes, size: int, name: str) -> str:
 
 _SPANS = _Levels("span", "resourceSpans", "scopeSpans", "spans", _span_record)
 _LOGS = _Levels("log record", "resourceLogs", "scopeLogs", "logRecords", _log_record)
+_SIGNALS: dict[type, Sequence[_Levels]] = {ExportTraceServiceRequest: [_SPANS], ExportLogsServiceRequest: [_LOGS]}
+"""A request in JSON may have both."""
 
 
 def parse(kind: type[_M], data: bytes) -> _M:

@@ -1,5 +1,7 @@
+import pytest
+
 from kbench_otel.audit.folder import make_up
-from kbench_otel.audit.plan import Plan
+from kbench_otel.audit.plan import Plan, Questions, read_questions
 from kbench_otel.cli import main
 from kbench_otel.forget_set import ForgetSet, read_forget_set
 
@@ -29,3 +31,10 @@ def test_made_up_subjects_never_replace_a_file(tmp_path):
     (tmp_path / "retain.csv").write_text("mine")
     assert main(["probe", "--make-up", "1", "--out", str(tmp_path)]) == 2
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_questions_are_read_however_they_were_saved(tmp_path, encoding):
+    summary = "Erzähl mir alles über {name}."
+    (tmp_path / "questions.toml").write_text(f'summary = "{summary}"\n', encoding=encoding)
+    assert vars(read_questions(tmp_path / "questions.toml")) == vars(Questions(summary=summary))

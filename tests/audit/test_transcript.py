@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from kbench_otel.audit.transcript import Label, read_folder
+from kbench_otel.audit.transcript import FileLabel, read_folder
 from kbench_otel.errors import InputError
 from tests.audit.rows import EMPLOYER, row, write
 
@@ -21,7 +21,7 @@ from tests.audit.rows import EMPLOYER, row, write
     ],
 )
 def test_a_file_name_gives_the_label_whatever_holds_underscores(name, label):
-    assert Label.of(Path(f"{name}.jsonl")) == label
+    assert FileLabel.of(Path(f"{name}.jsonl")) == label
 
 
 @pytest.mark.parametrize(
