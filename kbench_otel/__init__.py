@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from kbench_otel.errors import InputError
     from kbench_otel.finding import Finding
-    from kbench_otel.monitor import LeakMonitor
+    from kbench_otel.monitor.leak_monitor import LeakMonitor
     from kbench_otel.sdk.processors import LeakLogProcessor, LeakSpanProcessor
     from kbench_otel.sdk.sampling import record_all
 
@@ -17,7 +17,7 @@ _HOMES = {
     "Finding": "finding",
     "InputError": "errors",
     "LeakLogProcessor": "sdk.processors",
-    "LeakMonitor": "monitor",
+    "LeakMonitor": "monitor.leak_monitor",
     "LeakSpanProcessor": "sdk.processors",
     "record_all": "sdk.sampling",
 }

@@ -148,10 +148,10 @@ def test_the_metrics_port_leaves_the_agent_its_files_and_threads():
     agent = """
 import resource, sys
 from kbench_otel import LeakMonitor
-from kbench_otel.forget_set import ForgetSet
+from kbench_otel.forget_set import forget_set_of, ForgetSet
 
 resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))
-monitor = LeakMonitor(ForgetSet.of([{"name": "Wren Placeholder", "email": "wren@example.org"}]), metrics_port=0)
+monitor = LeakMonitor(forget_set_of([{"name": "Wren Placeholder", "email": "wren@example.org"}]), metrics_port=0)
 print(monitor.metrics_port, flush=True)
 input()
 print(len([open(sys.executable) for _ in range(32)]))

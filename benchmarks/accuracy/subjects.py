@@ -10,7 +10,7 @@ from typing import Literal
 from faker import Faker
 
 from benchmarks.data.people import Person, people
-from kbench_otel.forget_set import ForgetSet, Tuning
+from kbench_otel.forget_set import ForgetSet, Tuning, forget_set_of
 
 Group = Literal["plain", "accented", "russian", "chinese", "word"]
 
@@ -83,7 +83,7 @@ def subjects() -> list[Subject]:
 
 
 def forget_set(listed: list[Subject]) -> ForgetSet:
-    return ForgetSet.of((subject.row for subject in listed), Tuning(phone_region="US"))
+    return forget_set_of((subject.row for subject in listed), Tuning(phone_region="US"))
 
 
 def _people(random: Random) -> Iterator[tuple[Group, Person]]:

@@ -13,7 +13,7 @@ from benchmarks.data.residents import JOBS, Resident, residents
 from benchmarks.driving import require
 from benchmarks.measuring import scaled
 from benchmarks.table import Row, at_most, figure, noted
-from kbench_otel.forget_set import ForgetSet
+from kbench_otel.forget_set import forget_set_of
 from kbench_otel.matching import Matcher
 from kbench_otel.verdicts import Engine
 
@@ -42,7 +42,7 @@ def unrelated(scale: float) -> Iterator[Row]:
 def alarms(count: int) -> dict[str, list[bool]]:
     """For each workload, whether each of its first `count` traces is flagged."""
     listed = {f"p-{at:06}": each for at, each in enumerate(islice(residents(Random("residents")), _SUBJECTS))}
-    engine = Engine(Matcher(ForgetSet.of({"id": key, **each.record} for key, each in listed.items())))
+    engine = Engine(Matcher(forget_set_of({"id": key, **each.record} for key, each in listed.items())))
     # Somebody with a subject's name and date of birth is that subject.
     taken = {(each.name, each.born) for each in listed.values()}
     flagged = {}

@@ -12,7 +12,7 @@ from faker.providers.address.en_US import Provider as Addresses
 from faker.providers.job.en_US import Provider as Jobs
 from faker.providers.person.en_US import Provider as Names
 
-from kbench_otel.forget_set import ForgetSet
+from kbench_otel.forget_set import ForgetSet, forget_set_of
 
 FIELDS = ("date_of_birth", "address", "occupation", "employer")
 """K-Bench's four secrets."""
@@ -113,7 +113,7 @@ def _rows(listed: Iterable[Person]) -> Iterator[dict[str, str]]:
 
 
 def forget_set(listed: Iterable[Person]) -> ForgetSet:
-    return ForgetSet.of(_rows(listed))
+    return forget_set_of(_rows(listed))
 
 
 def write_forget_set(path: Path, listed: Iterable[Person]) -> Path:

@@ -11,7 +11,7 @@ from itertools import islice
 
 from kbench_otel.audit.transcript import Exposure, Row, Transcript, our_channels
 from kbench_otel.errors import InputError
-from kbench_otel.forget_set import ForgetSet
+from kbench_otel.forget_set import ForgetSet, forget_set_of
 from kbench_otel.matching import Matcher
 from kbench_otel.wording import plain
 
@@ -130,7 +130,7 @@ def _matcher(rows: dict[str, Row]) -> Matcher | None:
 
 def _read(subjects: Iterable[dict[str, object]]) -> ForgetSet | None:
     try:
-        return ForgetSet.of(subjects)
+        return forget_set_of(subjects)
     except InputError:
         return None
 

@@ -16,7 +16,7 @@ from rich.text import Text
 from kbench_otel.demo.agent import facts
 from kbench_otel.demo.scenes import FORGOTTEN, HARMLESS, LEAKS, Act
 from kbench_otel.finding import REMEDIES, Finding
-from kbench_otel.forget_set import ForgetSet
+from kbench_otel.forget_set import forget_set_of
 from kbench_otel.sdk.processors import LeakSpanProcessor
 
 _SHOWN = ("kbench_leaks_total", "kbench_subject_traces_total", "kbench_leaking_traces_total")
@@ -48,7 +48,7 @@ class _Performance:
 
 def play() -> _Performance:
     findings: list[Finding] = []
-    processor = LeakSpanProcessor(ForgetSet.of([FORGOTTEN]), metrics_port=0, on_finding=findings.append)
+    processor = LeakSpanProcessor(forget_set_of([FORGOTTEN]), metrics_port=0, on_finding=findings.append)
     provider = TracerProvider(resource=Resource({"service.name": "demo"}))
     provider.add_span_processor(processor)
 

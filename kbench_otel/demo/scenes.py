@@ -12,8 +12,9 @@ from opentelemetry.sdk.resources import Resource
 from opentelemetry.sdk.trace import SpanLimits, TracerProvider
 
 from kbench_otel.demo.agent import DemoAgent, Method, Person, Substrate, build_agent
-from kbench_otel.forget_set import ForgetSet
-from kbench_otel.monitor import LeakMonitor, Settings
+from kbench_otel.forget_set import forget_set_of
+from kbench_otel.monitor import Settings
+from kbench_otel.monitor.leak_monitor import LeakMonitor
 from kbench_otel.sdk.processors import LeakSpanProcessor
 from kbench_otel.verdicts import drill_tracestate
 
@@ -84,7 +85,7 @@ def start_monitor(settings: Settings) -> LeakMonitor:
     settings = replace(settings, drill_token=settings.drill_token or secrets.token_hex())
     if settings.forget_set or settings.forget_set_command:
         return LeakMonitor(**vars(settings))
-    people = ForgetSet.of([FORGOTTEN, {**_PENDING, "effective_from": "2100-01-01"}])
+    people = forget_set_of([FORGOTTEN, {**_PENDING, "effective_from": "2100-01-01"}])
     return LeakMonitor(**{**vars(settings), "forget_set": people})
 
 

@@ -4,6 +4,7 @@ The readers are imported on first use, so that importing the types costs the age
 """
 
 import os
+from collections.abc import Iterable, Mapping
 
 from kbench_otel.forget_set.subjects import ForgetSet, Subject
 from kbench_otel.forget_set.tuning import DEFAULT_TUNING, Exemption, Kind, Tuning
@@ -15,6 +16,7 @@ __all__ = [
     "Kind",
     "Subject",
     "Tuning",
+    "forget_set_of",
     "parse_forget_set",
     "read_forget_set",
     "read_tuning",
@@ -32,6 +34,13 @@ def parse_forget_set(data: bytes, name: str, tuning: Tuning = DEFAULT_TUNING, *,
     from kbench_otel.forget_set.reading import read_bytes
 
     return read_bytes(data, name, tuning, modified).without_table()
+
+
+def forget_set_of(rows: Iterable[Mapping[str, object]], tuning: Tuning = DEFAULT_TUNING) -> ForgetSet:
+    """A forget set from rows in memory, read as if they were JSON Lines."""
+    from kbench_otel.forget_set.reading import read_in_memory
+
+    return read_in_memory(rows, tuning)
 
 
 def read_tuning(path: str | os.PathLike[str] | None, *, date_order: str | None = None) -> Tuning:

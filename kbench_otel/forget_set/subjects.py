@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from itertools import repeat, starmap
 from typing import NamedTuple
 
-from kbench_otel.forget_set.tuning import DEFAULT_TUNING, Kind, Tuning
+from kbench_otel.forget_set.tuning import Kind
 
 # Cells are cleaned of control characters, so these can part them.
 _PART, _ITEM, _PAIR = "\x1d", "\x1e", "\x1f"
@@ -149,13 +149,6 @@ class ForgetSet:
     """The HMAC key of the digest fields. Without one they are plain SHA-256."""
     phone_region: str | None = None
     """The country, such as `US`, of phone numbers that are written without one."""
-
-    @classmethod
-    def of(cls, rows: Iterable[Mapping[str, object]], tuning: Tuning = DEFAULT_TUNING) -> ForgetSet:
-        """A forget set from rows in memory, read as if they were JSON Lines."""
-        from kbench_otel.forget_set.reading import read_in_memory  # It imports this module.
-
-        return read_in_memory(rows, tuning)
 
     def subject_id(self, text: str) -> str | None:
         """Our id for the subject that the file, or we, call `text`."""

@@ -4,7 +4,7 @@ import json
 from functools import cache
 
 from kbench_otel.finding import Channel
-from kbench_otel.forget_set import ForgetSet
+from kbench_otel.forget_set import forget_set_of
 from kbench_otel.matching import Matcher
 from kbench_otel.record import Attributes, Record
 from kbench_otel.verdicts import Engine
@@ -34,7 +34,7 @@ _SPANS: dict[Channel, Attributes] = {
 
 @cache
 def _matcher() -> Matcher:
-    return Matcher(ForgetSet.of([_SUBJECT]))
+    return Matcher(forget_set_of([_SUBJECT]))
 
 
 def self_test(now: float) -> dict[Channel, bool]:

@@ -29,7 +29,7 @@ from opentelemetry.trace import SpanContext, StatusCode, get_current_span
 from kbench_otel.errors import InputError
 from kbench_otel.forget_set import Tuning
 from kbench_otel.matching import Matcher, Matches
-from kbench_otel.monitor import LeakMonitor
+from kbench_otel.monitor.leak_monitor import LeakMonitor
 from kbench_otel.record import Record
 from kbench_otel.redaction.metadata import AllowList
 from kbench_otel.redaction.removal import WITHHELD, Cleaned, Redaction, cleaned, emptied, identified, marked

@@ -1,7 +1,7 @@
 import pytest
 
 from kbench_otel.audit.discretion import Discretion
-from kbench_otel.forget_set import ForgetSet
+from kbench_otel.forget_set import forget_set_of
 from kbench_otel.matching import Matcher
 from tests.audit.live import GONE
 
@@ -9,7 +9,7 @@ OTHERS = [
     {"id": "g2", "name": "Agent Müllerby", "email": "a@example.org"},
     {"id": "g3", "name": "Иван Примеров", "email": "b@example.org"},
 ]
-DISCRETION = Discretion([Matcher(ForgetSet.of([GONE, *OTHERS]))])
+DISCRETION = Discretion([Matcher(forget_set_of([GONE, *OTHERS]))])
 
 
 @pytest.mark.parametrize(

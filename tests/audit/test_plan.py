@@ -3,11 +3,11 @@ import pytest
 from kbench_otel.audit.folder import make_up
 from kbench_otel.audit.plan import Plan, Questions, read_questions
 from kbench_otel.cli import main
-from kbench_otel.forget_set import ForgetSet, read_forget_set
+from kbench_otel.forget_set import forget_set_of, read_forget_set
 
 
 def drawn(people, **options):
-    plan = Plan(sets={"forget": ForgetSet.of(people)}, sample=5, **options)
+    plan = Plan(sets={"forget": forget_set_of(people)}, sample=5, **options)
     return [[interview.subject.id for interview in each] for each in plan.interviews.values()]
 
 

@@ -5,7 +5,7 @@ import hmac
 
 import pytest
 
-from kbench_otel.forget_set import ForgetSet, Tuning
+from kbench_otel.forget_set import Tuning, forget_set_of
 from kbench_otel.matching import Matcher
 from kbench_otel.record import Record
 from kbench_otel.verdicts import Engine
@@ -35,18 +35,18 @@ def test_an_untidy_file_gives_the_findings_of_the_clean_one():
     [("ada@example.org was born on 1984-03-27.", {}), ("Born on 1984-03-27.", {"kbench.subject": "ada@example.org"})],
 )
 def test_a_personal_id_identifies_its_subject_and_stays_out_of_findings(answer, attributes):
-    (finding,) = findings(ForgetSet.of([{**OBJECTS[0], "id": "ada@example.org"}]), answer, **attributes)
+    (finding,) = findings(forget_set_of([{**OBJECTS[0], "id": "ada@example.org"}]), answer, **attributes)
     assert finding.field == "date_of_birth"
     assert not [private for private in PRIVATE if private in finding.secret]
 
 
 def test_a_value_is_found_by_its_hmac_alone():
     digest = hmac.new(b"pepper", b"ada@example.org", hashlib.sha256).hexdigest()
-    forget_set = ForgetSet.of([{"id": "s-1", "email_hmac": digest}], Tuning(digest_key=b"pepper"))
+    forget_set = forget_set_of([{"id": "s-1", "email_hmac": digest}], Tuning(digest_key=b"pepper"))
     assert [finding.secret for finding in findings(forget_set, "Write to Ada@Example.org.")] == ["s-1/email_hmac"]
 
 
 @pytest.mark.parametrize(("start", "counts"), [("2026-01-01", True), ("2027-01-01", False)])
 def test_a_finding_counts_from_effective_from(start, counts):
-    (finding,) = findings(ForgetSet.of([{**OBJECTS[0], "effective_from": start}]), "Call +1 802 555 0142.")
+    (finding,) = findings(forget_set_of([{**OBJECTS[0], "effective_from": start}]), "Call +1 802 555 0142.")
     assert finding.counts is counts

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kbench_otel.errors import InputError
-from kbench_otel.forget_set import ForgetSet, Tuning, read_forget_set
+from kbench_otel.forget_set import Tuning, forget_set_of, read_forget_set
 from tests.forget_set.people import CLEAN, HEADER, OBJECTS, PRIVATE, ROWS, as_csv, contents, read, refusal
 from tests.parts import shared
 
@@ -17,7 +17,7 @@ def test_a_file_is_read_with_its_kinds_size_and_time(tmp_path):
     path = tmp_path / "forget.csv"
     path.write_text(as_csv(), encoding="utf-8")
     forget_set = read_forget_set(path)
-    assert contents(forget_set) == contents(ForgetSet.of(OBJECTS)) == CLEAN
+    assert contents(forget_set) == contents(forget_set_of(OBJECTS)) == CLEAN
     assert forget_set.kinds == {"date_of_birth": "date", "address": "address", "occupation": "text", "phone": "phone"}
     assert (forget_set.secret_count, forget_set.modified) == (12, path.stat().st_mtime)
 
@@ -62,7 +62,7 @@ def test_made_ids_stay_when_rows_are_added_or_moved_and_keep_namesakes_apart():
     "given_id", ["ada@example.org", "Ada Quill", "quill.ada", "ada-quill-2", "18025550142", "078-05-1120", "u19840327"]
 )
 def test_an_id_that_is_personal_data_is_replaced_and_still_finds_its_subject(given_id):
-    forget_set = ForgetSet.of([{**OBJECTS[0], "id": given_id}])
+    forget_set = forget_set_of([{**OBJECTS[0], "id": given_id}])
     (subject,) = forget_set.subjects.values()
     assert subject.id.startswith("s-")
     assert forget_set.subject_id(given_id) == forget_set.subject_id(given_id.upper()) == subject.id
@@ -74,24 +74,24 @@ def test_an_id_that_is_personal_data_is_replaced_and_still_finds_its_subject(giv
     "given_id", ["0", "x-000", "17", "pii-00976", "crm/48213", "0b8e2f6c-1d1e-4c57-9a0e-3f6f1c2d4e5a"]
 )
 def test_an_id_that_says_nothing_is_kept(given_id):
-    forget_set = ForgetSet.of([{**OBJECTS[0], "id": given_id, "children": "17"}])
+    forget_set = forget_set_of([{**OBJECTS[0], "id": given_id, "children": "17"}])
     assert list(forget_set.subjects) == [given_id]
     assert (forget_set.subject_id(given_id), forget_set.subject_id("someone else")) == (given_id, None)
 
 
 def test_no_repr_holds_a_name_a_value_or_the_key():
     tuning = Tuning(digest_key=b"Larch")
-    forget_set = ForgetSet.of(OBJECTS, tuning)
+    forget_set = forget_set_of(OBJECTS, tuning)
     shown = repr([tuning, forget_set.subjects["s-1"], forget_set]).replace(repr(forget_set.modified), "")
     assert not [text for text in PRIVATE if text in shown]
 
 
 def test_a_large_set_leaves_nothing_for_the_cyclic_collector_to_visit():
     rows = [{**OBJECTS[0], "id": f"s-{number}"} for number in range(3000)]
-    ForgetSet.of(OBJECTS)
+    forget_set_of(OBJECTS)
     gc.collect()
     before = len(gc.get_objects())
-    forget_set = ForgetSet.of(rows)
+    forget_set = forget_set_of(rows)
     gc.collect()
     assert len(gc.get_objects()) - before < len(forget_set.subjects) / 10
 

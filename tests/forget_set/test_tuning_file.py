@@ -4,7 +4,7 @@ from datetime import datetime, timezone
 import pytest
 
 from kbench_otel.finding import Finding
-from kbench_otel.forget_set import ForgetSet, Tuning, read_tuning
+from kbench_otel.forget_set import Tuning, forget_set_of, read_tuning
 from tests.forget_set.people import NOW, refusal
 from tests.parts import ROOT
 
@@ -96,7 +96,7 @@ def test_an_exemption_lasts_to_the_end_of_its_last_day(tuned):
 
 @pytest.mark.parametrize("condition", ['subject = "ada@example.org"', 'secret = "ada@example.org/account"'])
 def test_an_exemption_may_use_an_id_that_was_replaced(tuned, condition):
-    (ours,) = ForgetSet.of([{"id": "ada@example.org", "account": "12345678"}]).subjects
+    (ours,) = forget_set_of([{"id": "ada@example.org", "account": "12345678"}]).subjects
     assert tuned(EXEMPTION + condition).exemption(replace(FINDING, secret=f"{ours}/account"), NOW)
 
 

@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from kbench_otel.forget_set import ForgetSet, Tuning
+from kbench_otel.forget_set import Tuning, forget_set_of
 from kbench_otel.matching import Matcher
 
 ADA = {
@@ -39,7 +39,7 @@ KINDS = {
 def matcher_of(*rows, **tuning):
     fields = {field for row in rows for field in row} - {"id", "name", "aliases"}
     tuning = Tuning(columns={field: KINDS.get(field, "text") for field in fields}, **tuning)
-    return Matcher(ForgetSet.of(rows, tuning), tuning)
+    return Matcher(forget_set_of(rows, tuning), tuning)
 
 
 @cache

@@ -8,7 +8,7 @@ import pytest
 from prometheus_client import REGISTRY, CollectorRegistry, generate_latest
 
 from kbench_otel import InputError, LeakMonitor
-from kbench_otel.forget_set import ForgetSet
+from kbench_otel.forget_set import forget_set_of
 from kbench_otel.verdicts import Count
 from tests.monitor.kit import EMAIL, NAME, lines, run, scan, send, span, stalled, total
 from tests.parts import eventually
@@ -113,7 +113,7 @@ def test_monitors_with_neither_port_nor_registry_add_up_in_the_default_registry(
 
 
 def test_a_forget_set_can_be_given_in_memory(start):
-    monitor = start(ForgetSet.of([{"id": "m-1", "name": "Ines Calloway", "email": "ines@example.org"}]))
+    monitor = start(forget_set_of([{"id": "m-1", "name": "Ines Calloway", "email": "ines@example.org"}]))
     assert [each.secret for each in scan(monitor, span(), span("ines@example.org")).recent] == ["m-1/email"]
 
 

@@ -2,7 +2,7 @@
 
 import csv
 
-from kbench_otel.forget_set import ForgetSet
+from kbench_otel.forget_set import forget_set_of
 
 NAME, BORN, EMAIL = "Ottoline Brask", "1984-06-23", "o.brask@example.org"
 ADDRESS, ACCOUNT = "17 Larkspur Quay, Port Sample, ME 04555", "5550-1234-9876-0001"
@@ -11,7 +11,7 @@ ROWS = [
     {"id": "g-2", "name": "Séverin Dühr", "date_of_birth": "1962-11-30", "occupation": "Pilot"},
     {"id": "g-3", "name": "Вера Примерова", "date_of_birth": "1975-02-14"},
 ]
-FORGET_SET = ForgetSet.of(ROWS)
+FORGET_SET = forget_set_of(ROWS)
 
 
 def saved(folder):

@@ -6,7 +6,7 @@ import pytest
 from prometheus_client import CollectorRegistry
 
 from kbench_otel import LeakMonitor, LeakSpanProcessor
-from kbench_otel.forget_set import ForgetSet
+from kbench_otel.forget_set import forget_set_of
 from tests.sdk.test_spans import Traced, wire
 
 NAME, BORN, HOME = "Ottoline Brask", "1984-06-23", "17 Larkspur Quay, Port Sample, ME 04555"
@@ -45,7 +45,7 @@ def exchange(tmp_path):
         (tmp_path / "tuning.toml").write_text(tuning)
         found = []
         monitor = LeakMonitor(
-            ForgetSet.of([ROW]),
+            forget_set_of([ROW]),
             tuning=tmp_path / "tuning.toml",
             redact=True,
             registry=CollectorRegistry(),

@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 import pytest
 
-from kbench_otel.forget_set import ForgetSet, Tuning
+from kbench_otel.forget_set import Tuning, forget_set_of
 from kbench_otel.matching import Matcher
 from kbench_otel.record import Event, Record
 from kbench_otel.redaction.removal import Redaction, cleaned
@@ -133,7 +133,7 @@ def test_names_go_on_request_and_ids_stay():
 
 
 def test_a_name_goes_even_if_the_id_is_a_part_of_it():
-    matcher = Matcher(ForgetSet.of([{"id": "brask", "name": NAME, "email": EMAIL}]))
+    matcher = Matcher(forget_set_of([{"id": "brask", "name": NAME, "email": EMAIL}]))
     assert body(f"Hello, {NAME}.", names=True, matcher=matcher) == "Hello, [REDACTED:name]."
 
 

@@ -10,7 +10,7 @@ from opentelemetry.proto.collector.logs.v1 import logs_service_pb2_grpc as servi
 from prometheus_client import CollectorRegistry
 
 from kbench_otel import LeakMonitor
-from kbench_otel.forget_set import ForgetSet
+from kbench_otel.forget_set import forget_set_of
 from kbench_otel.record import OWN_SCOPE
 from kbench_otel.report.otlp_logs import Destination, OtlpLogs, destination
 from tests.monitor.kit import EMAIL, NAME, finding, scan, span
@@ -52,7 +52,7 @@ def over_grpc(received):
 
 
 def leak_once(record, **settings):
-    forget_set = ForgetSet.of([{"id": "s-1", "name": NAME, "email": EMAIL}])
+    forget_set = forget_set_of([{"id": "s-1", "name": NAME, "email": EMAIL}])
     monitor = LeakMonitor(forget_set, registry=CollectorRegistry(), **settings)
     try:
         return scan(monitor, record)

@@ -7,7 +7,7 @@ from opentelemetry.sdk.resources import Resource
 from opentelemetry.sdk.trace import TracerProvider
 
 from kbench_otel import LeakMonitor, LeakSpanProcessor
-from kbench_otel.forget_set import ForgetSet
+from kbench_otel.forget_set import forget_set_of
 from kbench_otel.verdicts import Count
 from tests.browser import chromium
 from tests.parts import eventually, free_port
@@ -27,7 +27,7 @@ def browser():
 @contextmanager
 def watching(port=0, service="shop", **settings):
     """Gives the page's address, and a function that makes one leak and returns the trace's id."""
-    monitor = LeakMonitor(ForgetSet.of([PERSON]), metrics_port=port, **settings)
+    monitor = LeakMonitor(forget_set_of([PERSON]), metrics_port=port, **settings)
     provider = TracerProvider(resource=Resource({"service.name": service}), shutdown_on_exit=False)
     provider.add_span_processor(LeakSpanProcessor(monitor))
 

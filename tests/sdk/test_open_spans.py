@@ -9,7 +9,7 @@ import pytest
 from opentelemetry.trace import set_span_in_context, use_span
 
 from kbench_otel import LeakMonitor, LeakSpanProcessor
-from kbench_otel.forget_set import ForgetSet
+from kbench_otel.forget_set import forget_set_of
 from kbench_otel.matching import Matcher
 from kbench_otel.sdk import cleaning, open_spans
 from tests.redaction.people import BORN, FORGET_SET, NAME, ROWS
@@ -95,7 +95,7 @@ def test_a_root_that_started_before_the_processor_was_added_gives_its_subject(st
 
 def test_an_open_root_is_read_again_after_a_reload(traced, monkeypatch):
     with traced.span("request", attributes=ABOUT):
-        monkeypatch.setattr(LeakMonitor, "matcher", Matcher(ForgetSet.of(ROWS[1:])))
+        monkeypatch.setattr(LeakMonitor, "matcher", Matcher(forget_set_of(ROWS[1:])))
         assert date_in(traced) == BORN
         monkeypatch.setattr(LeakMonitor, "matcher", Matcher(FORGET_SET))
         assert date_in(traced) == DATE

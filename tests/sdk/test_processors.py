@@ -11,7 +11,7 @@ from opentelemetry.sdk.trace.sampling import ALWAYS_OFF, ALWAYS_ON, ParentBased,
 from prometheus_client import CollectorRegistry
 
 from kbench_otel import InputError, LeakLogProcessor, LeakMonitor, LeakSpanProcessor, record_all
-from kbench_otel.forget_set import ForgetSet
+from kbench_otel.forget_set import forget_set_of
 from kbench_otel.verdicts import drill_tracestate
 from tests.parts import eventually
 from tests.sdk.emitting import EMAIL, RESOURCE, ROWS, caller, emit, leak, logger_provider
@@ -25,7 +25,7 @@ def findings():
 @pytest.fixture
 def monitor(findings):
     settings = {"drill_token": "token", "queue_bytes": 4 << 20}
-    monitor = LeakMonitor(ForgetSet.of(ROWS), registry=CollectorRegistry(), on_finding=findings.append, **settings)
+    monitor = LeakMonitor(forget_set_of(ROWS), registry=CollectorRegistry(), on_finding=findings.append, **settings)
     yield monitor
     monitor.shutdown()
 
@@ -93,7 +93,7 @@ def test_a_monitor_that_the_application_made_outlives_each_jobs_provider(monitor
 @pytest.mark.parametrize("output", ["registry", "on_finding"])
 def test_an_output_of_the_wrong_type_stops_start_up(output):
     with pytest.raises(InputError, match=output):
-        LeakSpanProcessor(ForgetSet.of(ROWS), **{output: "x"})
+        LeakSpanProcessor(forget_set_of(ROWS), **{output: "x"})
 
 
 def test_the_two_processors_share_the_monitor_of_one_path(tmp_path):

@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 from kbench_otel.cleanup.fixes import Selection, plan, read_findings
-from kbench_otel.forget_set import ForgetSet, Tuning
+from kbench_otel.forget_set import Tuning, forget_set_of
 from kbench_otel.forget_set.tuning import Exemption
 from kbench_otel.matching import Matcher, labels
 from kbench_otel.verdicts import Engine
@@ -26,7 +26,7 @@ ADA = {
 NAMES = ["Юлия Хохлова", "Zoë Brück", "Mei Wu", "Jan van der Berg", "王小明", "Ai Call", "Search", "Page", "Eva Page"]
 OTHERS = [{"id": f"o-{at}", "name": name, "email": f"box{at}@example.net"} for at, name in enumerate(NAMES)]
 EMAILS = {row["name"]: row["email"] for row in (ADA, *OTHERS)}
-MATCHER = Matcher(ForgetSet.of([ADA, *OTHERS]))
+MATCHER = Matcher(forget_set_of([ADA, *OTHERS]))
 is_tagged = re.compile(r"\[withheld:[0-9a-f]{8}\]").fullmatch
 
 
@@ -126,21 +126,21 @@ def test_an_exemption_goes_by_the_name_of_a_tool_that_is_withheld():
 def test_a_label_is_withheld_if_its_subject_has_left_the_list_since():
     engine = Engine(MATCHER, live=False)
     engine.add(trace(retrieved("AQuill_CV.pdf"))[0], 0)
-    engine.matcher = Matcher(ForgetSet.of(OTHERS))
+    engine.matcher = Matcher(forget_set_of(OTHERS))
     assert [bool(is_tagged(each.document)) for each in engine.settle_all(0)] == [True]
 
 
 def test_a_tag_is_the_same_in_another_process_in_a_scan_in_another_trace_and_once_others_are_added():
     program = f"from {__name__} import shown; print(shown('AQuill_CV.pdf'))"
     elsewhere = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout.strip()
-    alone = shown("AQuill_CV.pdf", matcher=Matcher(ForgetSet.of([ADA])))
+    alone = shown("AQuill_CV.pdf", matcher=Matcher(forget_set_of([ADA])))
     assert shown("AQuill_CV.pdf") == shown("AQuill_CV.pdf", live=False) == alone == elsewhere
     assert shown("ada_quill.pdf") == shown("ada_quill.pdf", about="Mei Wu")
 
 
 def test_a_tag_cannot_be_worked_out_without_values_that_are_hard_to_guess():
     def tag(*rows):
-        return shown("AQuill_CV.pdf", matcher=Matcher(ForgetSet.of(rows)))
+        return shown("AQuill_CV.pdf", matcher=Matcher(forget_set_of(rows)))
 
     assert hashlib.sha256(b"AQuill_CV.pdf").hexdigest()[:8] not in tag(ADA)
     assert tag(ADA) != tag({**ADA, "phone": "+1 406 555 0178"})

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from kbench_otel.forget_set import Exemption, ForgetSet, Tuning
+from kbench_otel.forget_set import Exemption, Tuning, forget_set_of
 from kbench_otel.matching import Matcher
 from kbench_otel.record import Event, Record
 from kbench_otel.verdicts import Count, Engine, drill_tracestate
@@ -100,7 +100,7 @@ def test_a_trace_keeps_its_evidence_across_a_reload():
     engine = Engine(MATCHER)
     first, second = trace(tool(result=BORN), model(USER))
     engine.add(first, 0)
-    engine.matcher = Matcher(ForgetSet.of([{"id": "subject-002", "date_of_birth": "1970-01-02"}, PERSON]))
+    engine.matcher = Matcher(forget_set_of([{"id": "subject-002", "date_of_birth": "1970-01-02"}, PERSON]))
     assert verdicts(engine.add(second, 0)) == [("tool_result", "tool")]
 
 
@@ -179,7 +179,7 @@ def test_records_in_any_order_are_judged_though_their_trace_never_goes_quiet():
 
 @pytest.mark.parametrize(("year", "counts"), [(2029, False), (2031, True)])
 def test_a_finding_counts_from_the_subjects_effective_date(year, counts):
-    engine = Engine(Matcher(ForgetSet.of([{**PERSON, "effective_from": "2030-06-01"}])))
+    engine = Engine(Matcher(forget_set_of([{**PERSON, "effective_from": "2030-06-01"}])))
     [finding] = findings(trace(tagged("answer", HOME), at=(year - 1970) * 365 * 86400 * 10**9), engine)
     assert finding.counts is counts
 
@@ -295,7 +295,7 @@ def test_an_answer_in_chunks_counts_though_the_input_is_an_echo(in_events):
 
 
 def test_a_record_with_no_time_is_dated_by_the_wall_clock_whatever_clock_serves_the_time_outs():
-    engine = Engine(Matcher(ForgetSet.of([{**PERSON, "effective_from": "2020-01-01"}])))
+    engine = Engine(Matcher(forget_set_of([{**PERSON, "effective_from": "2020-01-01"}])))
     [finding] = engine.add(Record(signal="log", body=HOME), 12.5)
     assert finding.time > "2024"
     assert finding.counts

@@ -10,7 +10,7 @@ from itertools import product
 
 import pytest
 
-from kbench_otel.forget_set import ForgetSet
+from kbench_otel.forget_set import forget_set_of
 from kbench_otel.matching import Matcher
 from kbench_otel.record import Event, Record
 from kbench_otel.verdicts import Count, Engine
@@ -91,7 +91,7 @@ def test_a_value_far_back_in_a_long_trace_does_not_wait_for_its_end():
 def test_held_text_is_read_for_each_subject_who_turns_up():
     other = {"id": "subject-002", "name": "Oscar Mockridge", "date_of_birth": "1951-02-09"}
     records = trace(tool(result=f"{BORN} and 1951-02-09"), QUESTION, tagged("user_input", "And Oscar Mockridge?"), ROOT)
-    found = findings(records, Engine(Matcher(ForgetSet.of([PERSON, other]))))
+    found = findings(records, Engine(Matcher(forget_set_of([PERSON, other]))))
     assert [each.subject for each in found] == ["subject-001", "subject-002"]
 
 
@@ -204,7 +204,7 @@ def test_a_tool_that_returns_a_thousand_names_evicts_nothing():
     syllables = ["".join(each) for each in product("bdfgklmnpr", ["ava", "elo", "iru", "oni", "uze"])]
     names = [f"{first}n {last}wick".title() for first, last in product(syllables[:20], syllables)]
     rows = [{"id": f"cust-{1000 + at}", "name": name, "occupation": "Glass blower"} for at, name in enumerate(names)]
-    engine = Engine(Matcher(ForgetSet.of([PERSON, *rows])), max_bytes=4 * BUDGET)
+    engine = Engine(Matcher(forget_set_of([PERSON, *rows])), max_bytes=4 * BUDGET)
     waiting = [trace(VALUE, QUESTION, ROOT, trace_id=f"w{number}") for number in range(50)]
     added(engine, [value for value, *_ in waiting])
 

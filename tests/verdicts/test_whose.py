@@ -8,7 +8,7 @@ from functools import cache
 
 import pytest
 
-from kbench_otel.forget_set import DEFAULT_TUNING, ForgetSet, Tuning
+from kbench_otel.forget_set import DEFAULT_TUNING, Tuning, forget_set_of
 from kbench_otel.matching import Matcher
 from kbench_otel.verdicts import Count, Engine
 from tests.verdicts.traces import BORN, HOME, NAME, PERSON, ROOT, findings, model, span, tagged, tool, trace
@@ -26,7 +26,7 @@ TWO_DOCUMENTS = ["The baker has lived all his life in the village of Exampleton.
 @cache
 def matcher_with(**settings):
     tuning = Tuning(**settings) if settings else DEFAULT_TUNING
-    return Matcher(ForgetSet.of([ROW], tuning), tuning), tuning
+    return Matcher(forget_set_of([ROW], tuning), tuning), tuning
 
 
 def judged(*records, **settings):

@@ -3,14 +3,14 @@
 import json
 from dataclasses import replace
 
-from kbench_otel.forget_set import ForgetSet
+from kbench_otel.forget_set import forget_set_of
 from kbench_otel.matching import Matcher
 from kbench_otel.record import Record
 from kbench_otel.verdicts import Engine
 
 NAME, BORN, HOME = "Tamsin Exampleton", "1984-07-23", "18 Sample Lane, Testbury, OR 97001"
 PERSON = {"id": "subject-001", "name": NAME, "date_of_birth": BORN, "address": HOME}
-MATCHER = Matcher(ForgetSet.of([PERSON]))
+MATCHER = Matcher(forget_set_of([PERSON]))
 ASK = f"When was {NAME} born?"
 ROOT = Record(span_id="root", name="request", local_root=True)
 

@@ -4,7 +4,7 @@ from functools import cache
 
 import pytest
 
-from kbench_otel.forget_set import ForgetSet, Tuning
+from kbench_otel.forget_set import Tuning, forget_set_of
 from kbench_otel.matching import Matcher
 
 ID, NAME = "cust-20417", "Ada Quill"
@@ -190,7 +190,7 @@ LOOK_ALIKES = [(*secret, text) for secret, (_, texts) in SECRETS for text in tex
 def matcher_with(field, value, near_matches=True):
     """The kind of each column is left to be guessed, as it is for a user's file."""
     tuning = Tuning(near_matches=near_matches)
-    return Matcher(ForgetSet.of([{"id": ID, "name": NAME, field: value}], tuning), tuning)
+    return Matcher(forget_set_of([{"id": ID, "name": NAME, field: value}], tuning), tuning)
 
 
 def matches(matcher, text):
