@@ -19,10 +19,8 @@ from concurrent.futures import Future
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 from subprocess import DEVNULL, PIPE
-from types import ModuleType
 from typing import Any, Protocol, TypeVar, cast
 from urllib.parse import urlsplit
 
@@ -35,6 +33,7 @@ from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapProp
 from kbench_otel.audit.plan import read_text
 from kbench_otel.audit.transcript import flatten
 from kbench_otel.errors import InputError
+from kbench_otel.report.otlp_logs import logs_module
 
 _MAX_REPLY_BYTES = 8 << 20
 _QUESTION = "{question}"
@@ -339,25 +338,17 @@ def _export_to_probe() -> list[Any]:
     """Add exporters to the global providers, which are made here if the agent's module made none."""
     from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
 
-    logs = _logs_module("opentelemetry.{}logs")
+    logs = logs_module("opentelemetry.{}logs")
     if not hasattr(trace.get_tracer_provider(), "add_span_processor"):
         trace.set_tracer_provider(TracerProvider())
     if not hasattr(logs.get_logger_provider(), "add_log_record_processor"):
-        logs.set_logger_provider(_logs_module("opentelemetry.sdk.{}logs").LoggerProvider())
-    log_exporter = _logs_module("opentelemetry.exporter.otlp.proto.http.{}log_exporter").OTLPLogExporter()
-    for_logs = _logs_module("opentelemetry.sdk.{}logs.export").BatchLogRecordProcessor(log_exporter)
+        logs.set_logger_provider(logs_module("opentelemetry.sdk.{}logs").LoggerProvider())
+    log_exporter = logs_module("opentelemetry.exporter.otlp.proto.http.{}log_exporter").OTLPLogExporter()
+    for_logs = logs_module("opentelemetry.sdk.{}logs.export").BatchLogRecordProcessor(log_exporter)
     for_spans = BatchSpanProcessor(OTLPSpanExporter())
     cast(TracerProvider, trace.get_tracer_provider()).add_span_processor(for_spans)
     logs.get_logger_provider().add_log_record_processor(for_logs)
     return [for_spans, for_logs]
-
-
-def _logs_module(name: str) -> ModuleType:
-    """Their names had an underscore before OpenTelemetry 1.46."""
-    try:
-        return import_module(name.format(""))
-    except ImportError:
-        return import_module(name.format("_"))
 
 
 async def _call(

@@ -22,6 +22,7 @@ from kbench_otel.launcher import say
 from kbench_otel.monitor.leak_monitor import LeakMonitor
 from kbench_otel.monitor.runtime import Printer
 from kbench_otel.monitor.settings import Settings
+from kbench_otel.report.otlp_logs import logs_module
 from kbench_otel.sdk.patches import Patch, processors_in
 from kbench_otel.sdk.processors import LeakLogProcessor, LeakSpanProcessor, _Processor
 from kbench_otel.sdk.sampling import Drop
@@ -154,9 +155,7 @@ def _catch_stray_logs(resource: Resource) -> None:
     resource of the tracer provider that was made last before the first of them.
     """
     if not _resources:
-        _divert(
-            _newest("opentelemetry.logs._internal", "opentelemetry._logs._internal").ProxyLogger, "_logger", _logger
-        )
+        _divert(logs_module("opentelemetry.{}logs._internal").ProxyLogger, "_logger", _logger)
         with suppress(ImportError):  # Only older SDKs have events apart from logs.
             _divert(import_module("opentelemetry._events").ProxyEventLogger, "_event_logger", _event_logger)
     _resources[:] = [resource]
@@ -174,7 +173,7 @@ def _divert(proxy_class: Any, target: str, stand_in: Callable[[str], object]) ->
 
 @cache
 def _provider() -> Any:
-    return _newest("opentelemetry.sdk.logs", "opentelemetry.sdk._logs").LoggerProvider(resource=_resources[0])
+    return logs_module("opentelemetry.sdk.{}logs").LoggerProvider(resource=_resources[0])
 
 
 @cache
@@ -185,13 +184,6 @@ def _logger(name: str) -> object:
 @cache
 def _event_logger(name: str) -> object:
     return import_module("opentelemetry.sdk._events").EventLoggerProvider(_provider()).get_event_logger(name)
-
-
-def _newest(name: str, old_name: str) -> Any:
-    try:
-        return import_module(name)
-    except ImportError:
-        return import_module(old_name)
 
 
 @cache

@@ -47,9 +47,9 @@ class OtlpLogs:
 
     def __init__(self, to: Destination) -> None:
         self._to = to
-        self._api, self._sdk = _logs_module("opentelemetry.{}"), _logs_module("opentelemetry.sdk.{}")
-        self._exporters = _logs_module(
-            f"opentelemetry.exporter.otlp.proto.{'grpc' if to.grpc else 'http'}.{{}}", "log_exporter"
+        self._api, self._sdk = logs_module("opentelemetry.{}logs"), logs_module("opentelemetry.sdk.{}logs")
+        self._exporters = logs_module(
+            f"opentelemetry.exporter.otlp.proto.{'grpc' if to.grpc else 'http'}.{{}}log_exporter"
         )
         self._exporter: Any = None
 
@@ -93,12 +93,12 @@ def _standard(name: str) -> str:
     return os.environ.get(f"OTEL_EXPORTER_OTLP_LOGS_{name}") or os.environ.get(f"OTEL_EXPORTER_OTLP_{name}", "")
 
 
-def _logs_module(pattern: str, name: str = "logs") -> Any:
-    """Before SDK 1.46, the modules for logs had an underscore in front."""
+def logs_module(pattern: str) -> Any:
+    """Before SDK 1.46 the modules for logs had an underscore in front, which goes in place of the `{}`."""
     try:
-        return import_module(pattern.format(name))
+        return import_module(pattern.format(""))
     except ModuleNotFoundError:
-        return import_module(pattern.format(f"_{name}"))
+        return import_module(pattern.format("_"))
 
 
 def _unicode(value: object) -> Any:

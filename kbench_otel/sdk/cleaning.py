@@ -12,8 +12,6 @@ from collections.abc import Callable, Iterable
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
-from importlib import import_module
-from importlib.util import find_spec
 from inspect import unwrap
 from threading import main_thread
 from time import thread_time
@@ -33,6 +31,7 @@ from kbench_otel.monitor.leak_monitor import LeakMonitor
 from kbench_otel.record import Record
 from kbench_otel.redaction.metadata import AllowList
 from kbench_otel.redaction.removal import WITHHELD, Cleaned, Redaction, cleaned, emptied, identified, marked
+from kbench_otel.report.otlp_logs import logs_module
 from kbench_otel.sdk.open_spans import WRITE_HOOKS, closed, open_span, opened, unread_spans
 from kbench_otel.sdk.patches import Patch, processors_in
 from kbench_otel.sdk.spans import (
@@ -53,7 +52,7 @@ TIME_LIMIT = 1.0
 LARGEST = 4 << 20
 _MEMORY_BYTES = 64 << 20
 
-_logs = import_module("opentelemetry.sdk.logs" if find_spec("opentelemetry.sdk.logs") else "opentelemetry.sdk._logs")
+_logs = logs_module("opentelemetry.sdk.{}logs")
 Logger: type = _logs.Logger
 _EMIT = "on_emit" if hasattr(_logs.LogRecordProcessor, "on_emit") else "emit"
 

@@ -7,7 +7,7 @@ from prometheus_client import CollectorRegistry
 
 from kbench_otel import LeakMonitor, LeakSpanProcessor
 from kbench_otel.forget_set import forget_set_of
-from tests.sdk.test_spans import Traced, wire
+from tests.sdk.test_cleaning import Traced, wire
 
 NAME, BORN, HOME = "Ottoline Brask", "1984-06-23", "17 Larkspur Quay, Port Sample, ME 04555"
 ROW = {

@@ -13,8 +13,8 @@ from kbench_otel.forget_set import forget_set_of
 from kbench_otel.matching import Matcher
 from kbench_otel.sdk import cleaning, open_spans
 from tests.redaction.people import BORN, FORGET_SET, NAME, ROWS
-from tests.sdk.test_logs import Logged
-from tests.sdk.test_spans import DATE, Traced
+from tests.sdk.test_cleaning import DATE, Traced
+from tests.sdk.test_cleaning_logs import Logged
 
 ABOUT = {"kbench.subject": "g-1"}
 
