@@ -8,7 +8,7 @@ import re
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import reduce
+from functools import lru_cache, reduce
 from itertools import chain, groupby
 from operator import attrgetter, or_
 from pathlib import Path
@@ -55,12 +55,16 @@ class StoreScan:
     """The files of indented JSON that identify a subject. There a name and its values never share a line."""
 
     def of(self, files: Sequence[Path], on_progress: OnProgress = lambda size: None) -> Iterator[StoredSecret]:
+        @lru_cache(256)
+        def shown_beside(path: Path, number: int, subject: str) -> str:
+            return _shown(path, number, lambda text: self.matcher.reveals(text, {subject}))
+
         for number, path in enumerate(files, 1):
             name = _shown(path, number, self.matcher.reveals)
             try:
                 for hit in self._file(path, name, on_progress):
                     self.hits += 1
-                    yield hit
+                    yield hit._replace(file=shown_beside(path, number, hit.secret.rpartition("/")[0]))
             except OSError as error:
                 self.problems.append(f"{name}: {error.strerror}.")
             except InputError as error:

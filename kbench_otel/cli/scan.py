@@ -83,16 +83,17 @@ def main(args: argparse.Namespace) -> int:
         matcher, tuning, live=False, in_order=True, max_bytes=settings.state_bytes, drill_token=settings.drill_token
     )
     files = [file for path in args.paths for file in files_in(path)]
-    copies = places_of_copies(files, args.redact_to, matcher.reveals) if args.redact_to else None
+    if args.redact_to:
+        places_of_copies(files, args.redact_to, matcher, {})  # What is in the way is refused before the scan.
     sight = Sight()
     with progress(_size(files)) as advance:
         show = _print_json if args.format == "json" else _print_table
         show(scan(files, engine, sight, advance))
     say(*_summary(sight))
-    if copies is not None:
+    if args.redact_to:
         cleaner = RequestCleaner(matcher, tuning, settings.redact_names)
         with progress(2 * _size(files)) as advance:
-            written = write_clean_copies(copies, cleaner, advance)
+            written = write_clean_copies(files, args.redact_to, cleaner, advance)
         parts = ", ".join(f"{cleaner.counts[what]:,} {what}" for what in ("redacted", "withheld", "left out"))
         say(f"Wrote clean copies of {some(written, 'file')}. Parts: {parts}.")
     return sight.outcome

@@ -8,9 +8,10 @@ telling part.
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from datetime import date
 from functools import cached_property
-from itertools import chain, pairwise, permutations
+from itertools import chain, filterfalse, pairwise, permutations
 
 from kbench_otel.forget_set import Subject
 from kbench_otel.matching.decoding import readings
@@ -24,7 +25,7 @@ from kbench_otel.matching.view import View
 _MOST_WORDS = 8
 """A longer value is known by its beginning."""
 _MOST_COMMON_VALUES = 10_000
-"""Those of about 2,500 people. Among more, every date and job is somebody's, and points to no one."""
+"""Of dates and single words. Among more, each is somebody's and points to no one, which is not so of a phrase."""
 _SHORTEST_INSIDE_A_WORD, _LONGEST_NAME, _LONGEST_WORD = 7, 40, 200
 _SHORTEST_SLUG_INSIDE_A_WORD = 5
 
@@ -39,6 +40,7 @@ _AFFIXES = words_of("cv dr mr mrs ms doc file notes resume")
 _DATE = re.compile(r"(\d\d)(\d\d)-(\d\d)-(\d\d)")
 _RANDOM = re.compile(r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|(?=[a-f]*\d)[0-9a-f]{16,}", re.IGNORECASE)
 """A UUID or a digest, in which `ada` or four digits stand by chance."""
+_NEVER_BY_CHANCE = 8
 
 _LATIN = str.maketrans(
     {
@@ -60,7 +62,10 @@ _DOUBLED = re.compile(r"(.)\1+")
 class Label:
     """A label in each of its readings: decoded, and both as it is and with `getAdaQuill2` in four words."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, *, set_random_ids_apart: bool = False) -> None:
+        self.random_ids = ""
+        if set_random_ids_apart:
+            text, self.random_ids = _RANDOM.sub(" ", text), " ".join(_RANDOM.findall(text)).lower().replace("-", "")
         self.spellings = {text, *(_RUN_TOGETHER.sub(" ", view.text) for view in readings(View(text)))}
         self._pages = [Page(view.text, lenient=True) for each in self.spellings for view in readings(View(each))]
         self.lines = {tuple(page.plain.split()) for page in self._pages}
@@ -68,6 +73,11 @@ class Label:
         self.words = {word for line in self.lines for word in line}
         self.runs = {"".join(run) for line in self.lines for run in _runs(line)}
         """Each stretch of whole words, joined."""
+
+    def without_everyday_words(self) -> "Label":
+        rest = copy(self)
+        rest.words, rest.runs = ({*filterfalse(is_a_word, each)} for each in (self.words, self.runs))
+        return rest
 
     @cached_property
     def dates(self) -> set[str]:
@@ -91,6 +101,7 @@ class Labels:
         self._names: dict[int, None] = {}
         self._romanised_names: dict[int, None] = {}
         self._values: dict[int, None] = {}
+        self._phrases: dict[int, None] = {}
         self._common: dict[int, None] = {}
 
     def add_names(self, skeletons: Sequence[str]) -> None:
@@ -116,11 +127,11 @@ class Labels:
             self._common[hash(str(day))] = None
 
     def add_text(self, value: str, skeleton: str) -> None:
-        if self._has_few_common_values and not (value.isalpha() and is_a_word(skeleton)):
-            self._common[hash(skeleton)] = None
-            for spelling in spellings(value):
-                words = words_of(spelling)[:_MOST_WORDS]
-                self._common[hash(_in_any_order(words) or "".join(words))] = None
+        for spelling in spellings(value):
+            if len(words := words_of(spelling)[:_MOST_WORDS]) > 1:
+                self._phrases[hash(skeleton)] = self._phrases[hash(_in_any_order(words) or "".join(words))] = None
+            elif self._has_few_common_values and not (value.isalpha() and is_a_word(skeleton)):
+                self._common[hash(skeleton)] = self._common[hash("".join(words))] = None
 
     def shown_in(self, label: Label) -> bool:
         if _holds(self._values, label.runs) or _holds(self._names, label.runs):
@@ -130,9 +141,9 @@ class Labels:
         if self._romanised_names and _holds(self._romanised_names, label.romanised[0]):
             return True
         reordered = (_in_any_order(run) for line in label.lines for run in _runs(line))
-        return self._has_few_common_values and _holds(
-            self._common, (*label.runs, *label.dates, *filter(None, reordered))
-        )
+        if _holds(self._phrases, (*label.runs, *filter(None, reordered))):
+            return True
+        return self._has_few_common_values and _holds(self._common, (*label.runs, *label.dates))
 
     @property
     def _has_few_common_values(self) -> bool:
@@ -152,16 +163,14 @@ class Slugs:
     def shown_in(self, label: Label) -> bool:
         if _any_in(self._slugs, self._long, label.runs, label.words) or not self._dates.isdisjoint(label.dates):
             return True
+        if label.random_ids and any(len(each) >= _NEVER_BY_CHANCE and each in label.random_ids for each in self._long):
+            return True
         return not (self._is_latin and label.is_latin) and _any_in(*self._romanised, *label.romanised)
 
     @cached_property
     def _romanised(self) -> tuple[set[str], list[str]]:
         slugs = {each for slug in self._slugs if slug.isalpha() and len(each := _romanised(slug)) > 1}
         return slugs, _long(slugs)
-
-
-def without_random_ids(text: str) -> str:
-    return _RANDOM.sub(" ", text)
 
 
 def is_a_word(word: str) -> bool:

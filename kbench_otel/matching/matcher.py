@@ -50,6 +50,9 @@ class Matcher:
         """
         return self._reader.locate(text, subjects, names=names, check=check)
 
-    def reveals(self, text: str) -> bool:
-        """Whether a text that we are about to put out holds any name or value, even as a part of something longer."""
-        return self._reader.reveals(text)
+    def reveals(self, text: str, subjects: Set[str] = NOBODY) -> bool:
+        """Whether a text that we are about to put out holds any name or value, even as a part of something longer.
+
+        Of these subjects, any telling part is enough.
+        """
+        return self._reader.reveals(text, subjects)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from kbench_otel.forget_set import ForgetSet, Tuning
 from kbench_otel.matching.keys import Hit, Index, Skip
-from kbench_otel.matching.labels import Label, is_a_word
+from kbench_otel.matching.labels import Label, Slugs, is_a_word
 from kbench_otel.matching.matches import FEW, NOBODY, NOTHING, Matches, Place, union
 from kbench_otel.matching.scene import Scene
 from kbench_otel.matching.search import Found, places_in, search
@@ -24,7 +24,7 @@ class _Piece(NamedTuple):
 class Reader:
     def __init__(self, forget_set: ForgetSet, tuning: Tuning, earlier: "Reader | None") -> None:
         self._vocabulary: Vocabulary = Vocabulary(forget_set, tuning, earlier._vocabulary if earlier else None)
-        self._subjects = forget_set.subjects
+        self._subjects, self._kinds = forget_set.subjects, forget_set.kinds
         self._screen = self._vocabulary.screen
         self._identified: Memo[frozenset[str]] = Memo()
         self._found: Memo[_Piece] = Memo()
@@ -69,11 +69,14 @@ class Reader:
 
         return places_in(text, in_piece, subjects, names=names)
 
-    def reveals(self, text: str) -> bool:
+    def reveals(self, text: str, subjects: Set[str]) -> bool:
         for label in (Label(text[part.start : part.end]) for part in slices(text)):
             if self._vocabulary.labels.shown_in(label) or any(map(self._is_found_in, label.spellings)):
                 return True
-        return False
+        if not subjects:
+            return False
+        label = Label(text, set_random_ids_apart=True)
+        return any(Slugs(self._subjects[each], self._kinds).shown_in(label) for each in subjects)
 
     def _is_found_in(self, label: str) -> bool:
         indexes = self._indexes(self._screen.on(label, lenient=True), NOBODY)

@@ -13,7 +13,7 @@ import os
 import re
 import shutil
 from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from itertools import groupby
@@ -27,6 +27,7 @@ from kbench_otel.errors import InputError
 from kbench_otel.files import STDIN, OnProgress, encoding_of, opened
 from kbench_otel.forget_set import Tuning
 from kbench_otel.matching import Matcher
+from kbench_otel.matching.matches import NOBODY
 from kbench_otel.otlp.fields import JsonMessage, Object, as_json, attributes_of
 from kbench_otel.otlp.saved import framing_of, read_requests
 from kbench_otel.otlp.walk import Problem, Request, walk
@@ -34,10 +35,12 @@ from kbench_otel.record import Attributes, Record
 from kbench_otel.redaction.removal import Redaction, cleaned, emptied, identified
 from kbench_otel.verdicts.memory import Memory
 
+_About = Mapping[Path, Set[str] | None]
+"""The subjects of each file, of whom even a surname must not be in the name of its copy."""
 _SUFFIXES = re.compile(r"(\.(jsonl?|ndjson|pb|binpb|gz))*$")
 
 
-def places_of_copies(files: Sequence[Path], folder: Path, reveals: Callable[[str], bool]) -> dict[Path, Path]:
+def places_of_copies(files: Sequence[Path], folder: Path, matcher: Matcher, about: _About) -> dict[Path, Path]:
     """Each file keeps its path below the folder that holds them all, so equal names do not meet."""
     if any(path == STDIN or (path.exists() and not path.is_file() and not path.is_dir()) for path in files):
         raise InputError("--redact-to reads its input twice, which a pipe does not allow. Save it to a file first.")
@@ -46,7 +49,7 @@ def places_of_copies(files: Sequence[Path], folder: Path, reveals: Callable[[str
     places: dict[Path, Path] = {}
     for number, source in enumerate(sources, 1):
         name = str(source.relative_to(root))
-        if reveals(name):
+        if matcher.reveals(name, about.get(source) or NOBODY):
             name = f"file-{number}{''.join(found[0] for found in _SUFFIXES.finditer(name))}"
         if os.path.lexists(folder / name):
             raise InputError(f"--redact-to: {name} is there already, and nothing is overwritten. Name a new folder.")
@@ -54,9 +57,13 @@ def places_of_copies(files: Sequence[Path], folder: Path, reveals: Callable[[str
     return places
 
 
-def write_clean_copies(places: dict[Path, Path], cleaner: "RequestCleaner", on_progress: OnProgress) -> int:
+def write_clean_copies(files: Sequence[Path], folder: Path, cleaner: "RequestCleaner", on_progress: OnProgress) -> int:
     """Gives the number of copies. A file of which nothing can be read gets none."""
-    readable = [source for source in places if _learn(source, cleaner, on_progress)]
+    about = {
+        source: _learn(source, cleaner, on_progress) for source in places_of_copies(files, folder, cleaner.matcher, {})
+    }
+    readable = [source for source, subjects in about.items() if subjects is not None]
+    places = places_of_copies(files, folder, cleaner.matcher, about)
     try:
         for source in readable:
             _copy(source, places[source], cleaner, on_progress)
@@ -65,14 +72,14 @@ def write_clean_copies(places: dict[Path, Path], cleaner: "RequestCleaner", on_p
     return len(readable)
 
 
-def _learn(source: Path, cleaner: "RequestCleaner", on_progress: OnProgress) -> bool:
-    """Whether there is anything to copy."""
+def _learn(source: Path, cleaner: "RequestCleaner", on_progress: OnProgress) -> Set[str] | None:
+    """Whom the file is about. None if there is nothing to copy."""
     problems: deque[Problem] = deque(maxlen=1)
-    requests = 0
+    requests, subjects = 0, set[str]()
     for request in read_requests(source, problems.append, on_progress):
-        cleaner.learn(request)
+        subjects.update(cleaner.learn(request))
         requests += 1
-    return bool(requests) or not problems
+    return subjects if requests or not problems else None
 
 
 def _copy(source: Path, target: Path, cleaner: "RequestCleaner", on_progress: OnProgress) -> None:
@@ -123,9 +130,9 @@ class RequestCleaner:
     counts: Counter[str] = field(default_factory=Counter)
     """How many parts were `redacted`, `withheld` and `left out`."""
 
-    def learn(self, request: Request) -> None:
-        for record in request.records(lambda problem: None):
-            self._identified(record)
+    def learn(self, request: Request) -> Set[str]:
+        """Gives the subjects that it is about."""
+        return NOBODY.union(*map(self._identified, request.records(lambda problem: None)))
 
     def clean(self, message: Object) -> Object:
         unread: dict[tuple[int, Any], Any] = {}

@@ -15,7 +15,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 from datetime import datetime, timezone
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from time import time as wall_clock
 
 from kbench_otel.finding import WITHHELD, Evidence, Finding
@@ -50,7 +50,7 @@ class Disclosure:
         from kbench_otel.matching import labels  # It has word lists, which wait until a set is loaded.
 
         self._matcher = matcher
-        self._read = lru_cache(64)(lambda text: labels.Label(labels.without_random_ids(text)))
+        self._read = lru_cache(64)(partial(labels.Label, set_random_ids_apart=True))
         self._slugs = lru_cache(_MOST_SUBJECTS)(lambda id: labels.Slugs(self._subjects[id], matcher.forget_set.kinds))
         self._reveals = lru_cache(1024)(matcher.reveals)
         self._tagged = lru_cache(1024)(self._tagged_anew)
@@ -68,8 +68,8 @@ class Disclosure:
             *(() if is_list else (trace.evidence.followed, sighting.cast))
         )
 
-        def shown(text: str | None) -> str | None:
-            return text and self._tagged(text[:LONGEST_LABEL], about)
+        def shown(text: str | None, *, is_tool: bool = False) -> str | None:
+            return text and self._tagged(text[:LONGEST_LABEL], about, is_tool)
 
         finding = Finding(
             time=datetime.fromtimestamp(time, timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ"),
@@ -81,7 +81,7 @@ class Disclosure:
             source=source,
             evidence=_evidence(sighting),
             location=shown(sighting.location) or "",
-            tool=shown(sighting.tool),
+            tool=shown(sighting.tool, is_tool=True),
             document=shown(sighting.document),
             model=shown(sighting.model),
             conversation_id=shown(trace.conversations[0]) if trace.conversations else None,
@@ -106,10 +106,12 @@ class Disclosure:
         reason = _NOT_YET_EFFECTIVE if is_early else tuning.exemption(finding, time)
         return self.label(reason) if reason else None
 
-    def _tagged_anew(self, text: str, about: frozenset[str]) -> str:
+    def _tagged_anew(self, text: str, about: frozenset[str], is_tool: bool) -> str:
         if _CONVENTIONAL.fullmatch(text):
             return _shortened(text)
         label, is_anyones = self._read(text), self._reveals(text)
+        if is_tool:  # To withhold `fetch_page` in Mark Page's traces alone would tell his name.
+            label = label.without_everyday_words()
         # A name in the label itself gives the same key in any trace.
         named = [each for line in label.lines for each in self._matcher.who(" ".join(line))] if is_anyones else []
         candidates = (each for each in (*sorted(named), *sorted(about)) if each in self._subjects)

@@ -27,6 +27,11 @@ def hits(tmp_path):
     return scan
 
 
+def test_a_file_is_not_shown_beside_the_secret_of_a_subject_whose_surname_it_has(tmp_path):
+    (path := tmp_path / "OBrask_CV.txt").write_text(EMAIL)
+    assert [hit.file for hit in StoreScan(MATCHER).of([path])] == [f"{tmp_path}/*** (file 1)"]
+
+
 def test_a_line_is_the_unit_that_identifies_a_subject(hits):
     text = f"{NAME}\n{BORN}\n\n{NAME} was born on June 23, 1984.\r\nWrite to {EMAIL}"
     assert hits(text) == [(4, "g-1/date_of_birth"), (5, "g-1/email")]

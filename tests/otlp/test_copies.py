@@ -166,8 +166,9 @@ def test_equal_names_stay_apart_and_a_subject_in_one_file_counts_in_another(scan
     assert (texts("clean/mon/t.json"), texts("clean/tue/t.json")) == ([DATE], ["[REDACTED:name]"])
 
 
-def test_a_copy_is_not_named_after_a_subject(scan):
-    scan("--redact-to", "clean", write("Ottoline.Brask.json.gz", FORMS["gzip"]([request(span(BORN))])))
+@pytest.mark.parametrize(("name", "text"), [("Ottoline.Brask", BORN), ("OBrask_CV", EMAIL)])
+def test_a_copy_is_not_named_after_a_subject(scan, name, text):
+    scan("--redact-to", "clean", write(f"{name}.json.gz", FORMS["gzip"]([request(span(text))])))
     assert [path.name for path in Path("clean").iterdir()] == ["file-1.json.gz"]
 
 

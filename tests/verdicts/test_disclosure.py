@@ -102,6 +102,20 @@ def test_the_common_values_of_other_subjects_are_withheld_only_while_they_are_fe
     monkeypatch.setattr(labels, "_MOST_COMMON_VALUES", 1)
     assert shown("minutes-1984-03-27", about="Mei Wu") == "minutes-1984-03-27"
     assert is_tagged(shown("minutes-1984-03-27"))
+    assert Matcher(forget_set_of([*OTHERS, ADA])).reveals("tarn-and-daughters-agent")
+
+
+@pytest.mark.parametrize("document", ["acct5105221077439018", "tel_0014065550177001", "19840327120000000.pdf"])
+def test_a_value_is_withheld_inside_what_looks_like_a_random_id(document, monkeypatch):
+    monkeypatch.setattr(labels, "_MOST_COMMON_VALUES", 0)
+    assert is_tagged(shown(document))
+
+
+@pytest.mark.parametrize(("tool", "stays"), [("fetch_page", True), ("getPage", True), ("mail_eva_page", False)])
+def test_a_tool_of_everyday_words_keeps_its_name_though_one_is_the_subjects(tool, stays):
+    record = span({"gen_ai.tool.name": tool, "gen_ai.tool.call.result": EMAILS["Eva Page"]})
+    [finding] = findings(trace(record), Engine(MATCHER))
+    assert (finding.tool == tool) is stays
 
 
 def test_every_label_is_withheld_even_where_its_subject_turns_up_later_and_the_service_has_no_tag():
@@ -118,7 +132,7 @@ def test_every_label_is_withheld_even_where_its_subject_turns_up_later_and_the_s
 
 def test_an_exemption_goes_by_the_name_of_a_tool_that_is_withheld():
     tuning = Tuning(exemptions=(Exemption("erasure", 100, {"tool": ("erase*",)}),))
-    record = span({"gen_ai.tool.name": "erase_page", "gen_ai.tool.call.result": EMAILS["Page"]})
+    record = span({"gen_ai.tool.name": "erase_epage", "gen_ai.tool.call.result": EMAILS["Eva Page"]})
     [finding] = findings(trace(record), Engine(MATCHER, tuning))
     assert (bool(is_tagged(finding.tool)), finding.exemption) == (True, "erasure")
 
