@@ -6,6 +6,7 @@ gevent's patches. The module loads on Python 3.8 too, so as to say that it canno
 
 from __future__ import annotations
 
+import atexit
 import os
 import sys
 from functools import lru_cache, wraps
@@ -30,6 +31,7 @@ _LENT = {
     *("charset_normalizer", "et_xmlfile", "openpyxl", "tomli"),
     *("jinja2", "markupsafe", "prometheus_client"),
 }
+_EXITS = "kbench_otel.monitor.exits"
 _OLDEST_PYTHON, _OLDEST_SDK = (3, 10), (1, 30)
 _libraries = os.environ.get(LIBRARIES, "")
 _must_clean = "True" in (os.environ.get(f"KBENCH_{name}") for name in ("REDACT", "REDACT_NAMES", "STRIP_CONTENT"))
@@ -38,9 +40,16 @@ _must_clean = "True" in (os.environ.get(f"KBENCH_{name}") for name in ("REDACT",
 @lru_cache
 def install() -> None:
     """Once only, though both ways in may be taken, and a virtual environment can read a `.pth` file twice."""
+    atexit.register(_scan_last)
     sys.meta_path.insert(0, _AfterImport())
     for name in _PATCHES.keys() & sys.modules.keys():
         _PATCHES[name](sys.modules[name])
+
+
+def _scan_last() -> None:
+    """Registered first, so that it runs after the exit handlers of the program, which may still end spans."""
+    if exits := sys.modules.get(_EXITS):
+        exits.stop_all()
 
 
 class _AfterImport:
@@ -87,7 +96,7 @@ def _after_init(provider_class: Any, watch: str) -> None:
 
     @wraps(initialise)
     def __init__(self: object, *args: Any, **kwargs: Any) -> None:  # noqa: N807
-        inside = _inside()  # First, so that the monitor's exit handler runs after the provider's.
+        inside = _inside()
         initialise(self, *args, **kwargs)
         try:
             if inside:
@@ -109,6 +118,7 @@ def _inside() -> ModuleType | None:
         sys.meta_path.append(_Lender())
         try:
             import_module("ahocorasick")  # Compiled: the launcher's copy fits only the launcher's version of Python.
+            atexit.unregister(import_module(_EXITS).stop_all)
             return import_module(f"{__package__}.inside")
         except Exception as error:
             missing = getattr(error, "name", None) or "the monitor"

@@ -18,7 +18,7 @@ from kbench_otel.launcher import say
 from kbench_otel.launcher.hook import LIBRARIES, python_path
 from kbench_otel.monitor.loading import FOLDER
 from kbench_otel.monitor.settings import Settings
-from kbench_otel.monitor.workers import one_run, run_snapshots
+from kbench_otel.monitor.workers import is_unfinished, one_run, run_snapshots
 from kbench_otel.report.snapshot import Snapshot
 from kbench_otel.wording import some
 
@@ -92,15 +92,10 @@ def _follow(wait: Callable[[Callable[[], None]], int]) -> int:
     advise(ended=True)
     snapshots = run_snapshots()
     total = sum(snapshots, Snapshot())
-    unfinished = sum(_is_unfinished(each, killed=status < 0) for each in snapshots)
+    unfinished = sum(is_unfinished(each, killed=status < 0) for each in snapshots)
     if total.value("records_total") or total.value("gaps_total") or unfinished:
         say(summary(total, unfinished))
     return status
-
-
-def _is_unfinished(own: Snapshot, *, killed: bool) -> bool:
-    """A child that was forked only to run another program makes no last scan either, but has held nothing."""
-    return bool(own.value("queue_capacity_bytes") and (killed or own.value("queue_bytes") or own.value("state_bytes")))
 
 
 def _checked(settings: Settings) -> str:

@@ -7,6 +7,7 @@ A hook of ours that cannot be taken out, because another has been put over it, o
 import atexit
 import os
 import signal
+import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -42,6 +43,8 @@ def watch(hooks: Hooks) -> None:
         previous = signal.getsignal(signal.SIGTERM)
         if previous not in (signal.SIG_IGN, None) and not isinstance(previous, _OnSigterm):
             _handle_sigterm(_OnSigterm(previous))
+        if "--multiprocessing-fork" in sys.orig_argv or _has_a_multiprocessing_parent():
+            reminder.start()
 
 
 def unwatch(hooks: Hooks) -> None:
@@ -49,13 +52,14 @@ def unwatch(hooks: Hooks) -> None:
         if hooks in _watched:
             _watched.remove(hooks)
         if not _watched:
+            reminder.stop()
             _unwrap(os, "_exit")
             _unwrap(signal, "raise_signal")
             if isinstance(handler := signal.getsignal(signal.SIGTERM), _OnSigterm):
                 _handle_sigterm(handler.previous)
 
 
-def _stop_all(*, abruptly: bool = False) -> None:
+def stop_all(*, abruptly: bool = False) -> None:
     for hooks in list(_watched):
         hooks.stop(abruptly)
 
@@ -68,7 +72,7 @@ def _wrap(module: ModuleType, name: str, ends_the_process: Callable[[int], bool]
     def wrapped(status: int) -> None:  # `os._exit` also takes it by this name.
         try:
             if ends_the_process(status):
-                _stop_all(abruptly=module is os)
+                stop_all(abruptly=module is os)
         finally:
             original(status)
 
@@ -104,7 +108,7 @@ class _OnSigterm:
             signal.signal(number, self.previous)  # First, so that a second signal does not have to wait.
         if is_fatal:
             try:
-                _stop_all()
+                stop_all()
             finally:
                 os.kill(os.getpid(), number)
             return
@@ -112,6 +116,53 @@ class _OnSigterm:
             hooks.hurry()
         if callable(self.previous):
             self.previous(number, frame)
+
+
+class _Reminder:
+    """Python misses a signal that comes just as the main thread starts to wait for a lock of multiprocessing's. A pool
+    sends its workers one SIGTERM, and waits for ever. So there the signal is noted in a pipe, and sent again.
+    """
+
+    def __init__(self) -> None:
+        self._pipe: tuple[int, int] | None = None
+        self._is_due = False
+
+    def start(self) -> None:
+        if self._pipe or not _is_ours_and_fatal() or threading.current_thread() is not threading.main_thread():
+            return
+        self._pipe = os.pipe()
+        for end in self._pipe:
+            os.set_blocking(end, False)
+        if (theirs := signal.set_wakeup_fd(self._pipe[1], warn_on_full_buffer=False)) != -1:
+            signal.set_wakeup_fd(theirs)
+            self.stop()
+
+    def stop(self) -> None:
+        if self._pipe and threading.current_thread() is threading.main_thread():
+            pipe, self._pipe, self._is_due = self._pipe, None, False
+            if (theirs := signal.set_wakeup_fd(-1)) != pipe[1]:
+                signal.set_wakeup_fd(theirs)
+            for end in pipe:
+                os.close(end)
+
+    def poll(self) -> None:
+        """From another thread. Our handler steps aside as soon as it runs."""
+        if self._is_due and _is_ours_and_fatal():
+            signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
+        with suppress(OSError):
+            self._is_due = self._is_due or bool((pipe := self._pipe) and signal.SIGTERM in os.read(pipe[0], 4096))
+
+
+reminder = _Reminder()
+
+
+def _has_a_multiprocessing_parent() -> bool:
+    return bool((module := sys.modules.get("multiprocessing.process")) and module.parent_process())
+
+
+def _is_ours_and_fatal() -> bool:
+    handler = signal.getsignal(signal.SIGTERM)
+    return isinstance(handler, _OnSigterm) and not callable(handler.previous) and os.name == "posix"
 
 
 def _handle_sigterm(handler: Any) -> None:
@@ -122,9 +173,8 @@ def _handle_sigterm(handler: Any) -> None:
 
 def _hold_sigterm() -> None:
     """Python forgets a signal that reaches a new child too early. Without our handler, it would have ended it."""
-    handler = signal.getsignal(signal.SIGTERM)
-    fatal = isinstance(handler, _OnSigterm) and not callable(handler.previous)
-    _forking.held = fatal and signal.SIGTERM not in signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGTERM})
+    held = _is_ours_and_fatal() and signal.SIGTERM not in signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGTERM})
+    _forking.held = held
 
 
 def _release_sigterm() -> None:
@@ -135,12 +185,19 @@ def _release_sigterm() -> None:
 def _restart_all() -> None:
     global _changing
     _changing = threading.RLock()  # The thread that held it may not have come along.
+    reminder.stop()  # Its pipe is the parent's.
+    if (
+        _watched
+        and (forker := sys._getframe().f_back)
+        and forker.f_globals.get("__name__", "").startswith("multiprocessing.")
+    ):
+        reminder.start()
     _release_sigterm()
     for hooks in list(_watched):
         hooks.restart()
 
 
 # At import, since the exit handler that is registered first runs last: the application's own may still end spans.
-atexit.register(_stop_all)
+atexit.register(stop_all)
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(before=_hold_sigterm, after_in_parent=_release_sigterm, after_in_child=_restart_all)

@@ -55,9 +55,13 @@ class Job:
         self._stopped = True
         self._requests.put(None)
 
+    @property
+    def is_hung(self) -> bool:
+        return self._busy_for() > _HUNG_AFTER
+
     def complain_if_hung(self) -> None:
         """From another thread. It is counted again and again, so that the alert lasts as long as the hang."""
-        if self._busy_for() > _HUNG_AFTER and time.monotonic() > self._next_complaint:
+        if self.is_hung and time.monotonic() > self._next_complaint:
             self._next_complaint = time.monotonic() + _HUNG_AFTER
             self._trouble(self.part, OverdueError(f"It has hung for {_HUNG_AFTER:g} s, and later findings must wait."))
 

@@ -13,10 +13,11 @@ from itertools import count
 
 from kbench_otel.monitor.counters import Counters
 from kbench_otel.monitor.settings import Settings
-from kbench_otel.monitor.workers import SharedFile
+from kbench_otel.monitor.workers import SharedFile, is_unfinished
 from kbench_otel.report.prometheus import Pushgateway
 from kbench_otel.report.server import Server
 from kbench_otel.report.snapshot import Snapshot
+from kbench_otel.verdicts import Count
 
 _PORT_LOCK, _PUSH_LOCK, _FIRST_SLOT_LOCK = range(3)
 _PUSH_PATIENCE = 10
@@ -31,7 +32,11 @@ class Slot:
         self._guard = threading.RLock()
         self._last_read: dict[int, Snapshot] = {}
         self._number = next(number for number in count() if self.lock(_FIRST_SLOT_LOCK + number))
-        self._inherited = self._read(self._file, self._number).lasting() if self._file else Snapshot()
+        last = self._read(self._file, self._number) if self._file else Snapshot()
+        self._inherited = last.lasting()
+        if is_unfinished(last):  # Its process was killed, which nothing else will show from now on.
+            for service_name in last.by("records_total", "service_name") or ["unknown_service"]:
+                counters.count(Count("gaps", service_name, "shed"))
         self._published: Snapshot | None = None
         self._failing = False
 

@@ -18,6 +18,7 @@ from kbench_otel.errors import InputError
 from kbench_otel.finding import Finding
 from kbench_otel.forget_set import ForgetSet
 from kbench_otel.monitor.counters import Counters, OverdueError
+from kbench_otel.monitor.exits import reminder
 from kbench_otel.monitor.jobs import Job, Outbox
 from kbench_otel.monitor.loading import POLL, Loader
 from kbench_otel.monitor.publishing import Port, Pusher, Slot
@@ -171,7 +172,9 @@ class Runtime:
     def flush(self, deadline: float) -> bool:
         """Scan what is queued, and hand its findings to every output."""
         scanned = self.wait_for_scan(deadline) and not self._startup.loader.is_waiting
-        return all([scanned, *(job.complete(deadline) for job in (self._sharing, *self._outputs()))])
+        return all(
+            [scanned, *(not job.is_hung and job.complete(deadline) for job in (self._sharing, *self._outputs()))]
+        )
 
     def hurry(self, deadline: float) -> None:
         """From now on the process may be gone at any moment."""
@@ -248,6 +251,7 @@ class Runtime:
             self._news = True
 
     def _share(self) -> None:
+        reminder.poll()
         self._set_gauges()
         for output in self._outputs():
             output.complain_if_hung()

@@ -86,6 +86,12 @@ def _forget_locks() -> None:
         file.forget_locks()
 
 
+def is_unfinished(own: Snapshot, *, killed: bool = False) -> bool:
+    """Whether a process that has ended left work behind. A child that was forked only to run another program makes no
+    last scan either, but has held nothing."""
+    return bool(own.value("queue_capacity_bytes") and (killed or own.value("queue_bytes") or own.value("state_bytes")))
+
+
 def _topic(settings: Settings) -> str:
     """Counterparts have the same port. Without one: the same forget set, and the same place in their process."""
     if settings.metrics_port:

@@ -19,6 +19,8 @@ if sys.platform != "win32":
 # With O_NONBLOCK, a pipe that has no reader gives an error at once, and the wait for a full one can be given up.
 _FLAGS = os.O_WRONLY | os.O_APPEND | os.O_CREAT | getattr(os, "O_NONBLOCK", 0)
 _PAUSE = 0.01
+_STANDARD = {"/dev/stdout": "1", "/dev/stderr": "2"}
+_OWN_DESCRIPTORS = (Path("/dev/fd"), Path("/proc/self/fd"))
 
 
 class FindingsLog:
@@ -32,10 +34,11 @@ class FindingsLog:
         """The file that now has the log's name. After a rotation, that is a new one."""
         if (file := self._file) is None or not file.is_open() or self._rotated(file):
             self.close()
-            file = self._file = Descriptor(self._path, _FLAGS)
+            inherited = _inherited(self._path)
+            file = self._file = Descriptor(self._path if inherited is None else inherited, _FLAGS)
             mode = file.status.st_mode
             self.is_stream = not stat.S_ISREG(mode) and os.name == "posix"
-            if stat.S_ISREG(mode) and mode & 0o077 and os.name == "posix":
+            if stat.S_ISREG(mode) and mode & 0o077 and os.name == "posix" and inherited is None:
                 os.fchmod(file.number, 0o600)
         return file
 
@@ -91,6 +94,14 @@ def has_room(stream: int, patience: float) -> bool:
     return True
 
 
+def _inherited(path: Path) -> int | None:
+    """The descriptor that `/dev/stdout` and the like stand for, where opening them anew will not do. A socket cannot
+    be, and in a file the program would write over our lines."""
+    number = _STANDARD.get(str(path), path.name if path.parent in _OWN_DESCRIPTORS else "")
+    mode = path.stat().st_mode if number.isdecimal() else 0
+    return int(number) if stat.S_ISREG(mode) or stat.S_ISSOCK(mode) else None
+
+
 def _lock(file: int, operation: int) -> bool:
     """False if another process has the lock. Not every system can lock a pipe: a short line is whole all the same."""
     try:
@@ -117,8 +128,8 @@ class Descriptor:
     A daemon closes every descriptor and then uses the numbers again. We must not write to, or close, its files.
     """
 
-    def __init__(self, path: Path, flags: int) -> None:
-        self.number = os.open(path, flags, 0o600)
+    def __init__(self, file: Path | int, flags: int) -> None:
+        self.number = os.dup(file) if isinstance(file, int) else os.open(file, flags, 0o600)
         self.status = os.fstat(self.number)
         weakref.finalize(self, _close, self.number, self.status).atexit = False  # The last scan comes later.
 

@@ -1,3 +1,4 @@
+import json
 import socket
 import subprocess
 import time
@@ -185,3 +186,42 @@ def test_spans_that_are_still_held_at_the_exit_are_counted_as_shed(tmp_path):
     *_, before, last = run(tmp_path, STARTS_WITHOUT_THE_SET).stderr.splitlines()
     assert last.endswith("Not seen in full: shed 1.")
     assert "forget" in before
+
+
+def test_a_span_is_scanned_though_it_ends_in_an_exit_handler_older_than_the_provider(tmp_path):
+    program = "import atexit; atexit.register(lambda: leak(provider)); provider = TracerProvider()"
+    assert run(tmp_path, program).stderr.splitlines()[-1] == "kbench-otel: 1 leak in 1 span."
+
+
+def test_a_killed_worker_leaves_a_gap_though_another_takes_its_place(tmp_path):
+    program = """
+    import time
+    from kbench_otel import LeakMonitor
+    provider = TracerProvider()
+    for is_killed in (True, False):
+        if not os.fork():
+            with provider.get_tracer("app").start_as_current_span("request"):
+                provider.get_tracer("app").start_span("reply", attributes={"kbench.channel": "answer", "a": "b"}).end()
+                while is_killed and not LeakMonitor.shared().snapshot().value("state_bytes"):
+                    time.sleep(0.05)
+                if is_killed:
+                    os.kill(os.getpid(), 9)
+            os._exit(0)
+        os.wait()
+    """
+    last = run(tmp_path, program).stderr.splitlines()[-1]
+    assert "The result is not clean" in last
+    assert "shed 1" in last
+
+
+@pytest.mark.parametrize("kind", ["file", "socket"])
+def test_findings_share_standard_output_with_the_program_whatever_it_is(tmp_path, kind):
+    program = "leak(provider := TracerProvider()); provider.force_flush(); print('after')"
+    command = [*prepare(tmp_path, program, "--findings", "/dev/stdout"), *APP]
+    (path := tmp_path / "out").touch()
+    path.chmod(0o644)
+    ours, theirs = socket.socketpair()
+    with ours, theirs, path.open("w") as file:
+        subprocess.run(command, cwd=tmp_path, stdout=file if kind == "file" else theirs, timeout=120, check=True)
+        finding, printed = (path.read_text() if kind == "file" else ours.recv(4096).decode()).splitlines()
+    assert (json.loads(finding)["secret"], printed, path.stat().st_mode & 0o777) == ("c-1/email", "after", 0o644)

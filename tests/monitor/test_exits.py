@@ -4,7 +4,9 @@ import threading
 
 import pytest
 
-from tests.monitor.kit import lines, run, scan, span, started
+from kbench_otel.monitor import jobs
+from tests.monitor.kit import PROGRAMS, lines, run, scan, span, started
+from tests.parts import eventually
 
 TERMINATE = "os.kill(os.getpid(), signal.SIGTERM); time.sleep(600)"
 RAISE_AGAIN = "signal.signal(signal.SIGTERM, signal.SIG_DFL); signal.raise_signal(signal.SIGTERM)"
@@ -260,3 +262,36 @@ def test_a_span_in_the_middle_of_its_scan_is_a_gap_and_so_is_a_trace_left_open(s
     assert monitor.snapshot().by("gaps_total", "service_name", reason="shed") == {"shop": 1} | (
         {"earlier": 1} if is_open else {}
     )
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_a_worker_of_multiprocessing_ends_though_its_main_thread_missed_the_signal(tmp_path, findings, method):
+    """A signal that another thread takes leaves the main thread waiting, like one that comes just before the wait."""
+    (program := tmp_path / "missed.py").write_text(f"""
+import multiprocessing, signal, threading, time
+import agent
+def work(lock):
+    agent.queued_leak()
+    threading.Timer(0.2, lambda: signal.pthread_kill(threading.get_ident(), signal.SIGTERM)).start()
+    lock.acquire()
+if __name__ == "__main__":
+    context = multiprocessing.get_context({method!r})
+    worker = context.Process(target=work, args=[lock := context.Semaphore(0)])
+    worker.start()
+    worker.join(60)
+    print(worker.exitcode)
+    worker.kill()
+""")
+    with started(str(program), PYTHONPATH=PROGRAMS) as process:
+        assert process.communicate(timeout=120)[0] == "-15\n"
+    assert len(lines(findings)) == 1
+
+
+def test_a_flush_does_not_wait_for_an_output_that_is_known_to_hang(start, monkeypatch):
+    monkeypatch.setattr(jobs, "_HUNG_AFTER", 1)
+    free = threading.Event()
+    monitor = start(on_finding=lambda _: free.wait())
+    monitor.submit(span(), lambda record: record, 100)
+    eventually(lambda: monitor.snapshot().value("errors_total", part="callback"))
+    assert not monitor.force_flush(10**9)
+    free.set()
