@@ -12,7 +12,7 @@ from faker.providers.address.en_US import Provider as Addresses
 from faker.providers.job.en_US import Provider as Jobs
 from faker.providers.person.en_US import Provider as Names
 
-from kbench_otel.forget_set import ForgetSet, forget_set_of
+from kbench_otel.forget_set import ForgetSet
 
 FIELDS = ("date_of_birth", "address", "occupation", "employer")
 """K-Bench's four secrets."""
@@ -113,6 +113,8 @@ def _rows(listed: Iterable[Person]) -> Iterator[dict[str, str]]:
 
 
 def forget_set(listed: Iterable[Person]) -> ForgetSet:
+    from kbench_otel.forget_set import forget_set_of  # The first release lacks it, and `replay` imports this module.
+
     return forget_set_of(_rows(listed))
 
 
