@@ -44,7 +44,7 @@ def places_of_copies(files: Sequence[Path], folder: Path, matcher: Matcher, abou
     """Each file keeps its path below the folder that holds them all, so equal names do not meet."""
     if any(path == STDIN or (path.exists() and not path.is_file() and not path.is_dir()) for path in files):
         raise InputError("--redact-to reads its input twice, which a pipe does not allow. Save it to a file first.")
-    sources = [Path(os.path.abspath(path)) for path in files]  # noqa: PTH100 - A link keeps its own name.
+    sources = _absolute(files)
     root = Path(os.path.commonpath([path.parent for path in sources] or [folder]))
     places: dict[Path, Path] = {}
     for number, source in enumerate(sources, 1):
@@ -59,9 +59,7 @@ def places_of_copies(files: Sequence[Path], folder: Path, matcher: Matcher, abou
 
 def write_clean_copies(files: Sequence[Path], folder: Path, cleaner: "RequestCleaner", on_progress: OnProgress) -> int:
     """Gives the number of copies. A file of which nothing can be read gets none."""
-    about = {
-        source: _learn(source, cleaner, on_progress) for source in places_of_copies(files, folder, cleaner.matcher, {})
-    }
+    about = {source: _learn(source, cleaner, on_progress) for source in dict.fromkeys(_absolute(files))}
     readable = [source for source, subjects in about.items() if subjects is not None]
     places = places_of_copies(files, folder, cleaner.matcher, about)
     try:
@@ -70,6 +68,10 @@ def write_clean_copies(files: Sequence[Path], folder: Path, cleaner: "RequestCle
     except OSError as error:
         raise InputError(f"--redact-to: the copies cannot be written: {error.strerror}.") from None
     return len(readable)
+
+
+def _absolute(files: Sequence[Path]) -> list[Path]:
+    return [Path(os.path.abspath(path)) for path in files]  # noqa: PTH100 - A link keeps its own name.
 
 
 def _learn(source: Path, cleaner: "RequestCleaner", on_progress: OnProgress) -> Set[str] | None:
