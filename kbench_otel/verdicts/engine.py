@@ -6,20 +6,19 @@ read into sightings. Those are judged by the rules, and what is no echo is discl
 
 import hmac
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from itertools import islice
-from typing import NamedTuple
 
 from kbench_otel.channels import Coverage, Outline, conversations_of, coverage, outline, subjects_of
 from kbench_otel.finding import Finding
 from kbench_otel.forget_set import DEFAULT_TUNING, Tuning
 from kbench_otel.matching import Matcher, Naming
 from kbench_otel.record import Record
+from kbench_otel.verdicts.counts import Count, Counting
 from kbench_otel.verdicts.disclosure import Disclosure
 from kbench_otel.verdicts.evidence import Fact
 from kbench_otel.verdicts.hold import Deadlines, Marks, Traces
 from kbench_otel.verdicts.memory import Memory
-from kbench_otel.verdicts.rules import Sighting
 from kbench_otel.verdicts.sightings import Sighter
 from kbench_otel.verdicts.trace import Held, Trace
 
@@ -32,14 +31,6 @@ _LONGEST_HOLD = 3600.0
 _READ_AT_ONCE, _READ_THE_REST_AFTER = 32, 5.0
 """How many of the held records are read as soon as a subject turns up, and the seconds for which older ones wait.
 Reading them all for each subject would make a long trace cost the square of its length."""
-
-
-class Count(NamedTuple):
-    """What the engine counts, apart from findings."""
-
-    name: str
-    service_name: str
-    detail: str = ""
 
 
 class Engine:
@@ -77,7 +68,7 @@ class Engine:
         self._deadlines, self._expiries = Deadlines(), Deadlines()
         self._behind: dict[str, float] = {}
         self._ended_calls: dict[tuple[str, str], float] = {}
-        self._counts = _Counting()
+        self._counts = Counting()
 
     @property
     def matcher(self) -> Matcher:
@@ -287,55 +278,6 @@ class Engine:
             (each.service_name, each.channel) for each in findings if each.counts and each.source != "user"
         )
         return findings
-
-
-class _Counting:
-    def __init__(self) -> None:
-        self._counts: Counter[tuple[str, str, str]] = Counter()
-
-    def take(self) -> Counter[Count]:
-        counts, self._counts = self._counts, Counter()
-        return Counter({Count(*key): amount for key, amount in counts.items()})
-
-    def record(self, record: Record, service_name: str, coverage: Coverage) -> None:
-        counts = self._counts
-        counts["records", service_name, record.signal] += 1
-        for channel in coverage.channels:
-            counts["channel_records", service_name, channel] += 1
-        if coverage.is_model and record.signal == "span":
-            counts["model_calls", service_name, ""] += 1
-        if coverage.cut:
-            self.gap(service_name, "cut")
-        if record.dropped:
-            self.gap(service_name, "dropped")
-
-    def sighted(self, service_name: str, coverage: Coverage, sightings: Sequence[Sighting]) -> None:
-        """Coverage goes by telltale words and can overlook a channel. One in which we found something was seen."""
-        for channel in {each.channel for each in sightings} - coverage.channels - {"other"}:
-            coverage.channels.add(channel)
-            self._counts["channel_records", service_name, channel] += 1
-
-    def gap(self, service_name: str, reason: str) -> None:
-        self._counts["gaps", service_name, reason] += 1
-
-    def trace(self, trace: Trace) -> None:
-        """Count a trace that has settled. A straggler can settle it again, and then only what is new counts.
-
-        A trace that crosses services counts once: for the first, by name, that leaked, or else that named a subject.
-        """
-        for service_name in trace.take_blind():
-            self.gap(service_name, "no_content")
-        if trace.drill or not (trace.subject_services or trace.leaks or trace.evidence.followed):
-            return
-        service_name = trace.counted_for or min(
-            {service for service, _ in trace.leaks} or trace.subject_services or {trace.service_name}
-        )
-        due = {("subject_traces", "")}
-        due |= {("leaking_traces", "") for _ in trace.leaks}
-        due |= {("channel_leaking_traces", channel) for _, channel in trace.leaks}
-        self._counts.update((name, service_name, detail) for name, detail in due - trace.counted)
-        trace.counted |= due
-        trace.counted_for = service_name
 
 
 def drill_tracestate(token: str, trace_id: str) -> str:
