@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from kbench_otel.channels.conventions import EVENTS, OUTPUT_TOKENS, SLOTS, Role, Slot, first_of
+from kbench_otel.channels.documents import hides_documents
 from kbench_otel.channels.outline import INBOUND, Outline, Unparsed, tag_of
 from kbench_otel.finding import Channel
 from kbench_otel.forget_set import DEFAULT_TUNING, Tuning
@@ -49,6 +50,8 @@ class Coverage(NamedTuple):
     cut: bool
     channels: set[Channel]
     tag: Channel | None
+    hides_documents: bool = False
+    """A search that may have found something, and shows none of its text: nothing, ids and scores, or a mask."""
 
 
 def coverage(record: Record, outline: Outline, tuning: Tuning = DEFAULT_TUNING) -> Coverage:
@@ -60,7 +63,9 @@ def coverage(record: Record, outline: Outline, tuning: Tuning = DEFAULT_TUNING) 
         channels.update(_CHANNELS[role].get(slot, ()))
     cut = _is_cut(record, entries)
     if role != "model":
-        return Coverage(False, role == "agent", False, False, False, cut, channels, tag)
+        if hides := not tag and hides_documents(record, role, [each for each in entries if each[2] not in _HIDDEN]):
+            channels.discard("retrieval")
+        return Coverage(False, role == "agent", False, False, False, cut, channels, tag, hides)
     channels.update(_told_by_words(shown))
     return Coverage(
         is_model=True,
