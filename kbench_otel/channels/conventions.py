@@ -56,8 +56,7 @@ _GENAI = _Convention(
             "invoke_workflow": "agent",
             "agent_step": "wrapper",
             "create_agent": "wrapper",
-            "embeddings": "wrapper",
-            "rerank": "wrapper",
+            "plan": "wrapper",
         },
         "mcp.method.name": {"tools/call": "tool", "resources/read": "retriever"},
     },
@@ -71,7 +70,6 @@ _GENAI = _Convention(
         "gen_ai.output.messages": "model",
         "gen_ai.prompt": "model",
         "gen_ai.completion": "model",
-        "gen_ai.request.model": "model",
         "gen_ai.response.finish_reasons": "model",
     },
     slots={
@@ -107,11 +105,9 @@ _OPENINFERENCE = _Convention(
             "retriever": "retriever",
             "agent": "agent",
             "chain": "wrapper",
-            "embedding": "wrapper",
             "evaluator": "wrapper",
             "guardrail": "wrapper",
             "prompt": "wrapper",
-            "reranker": "wrapper",
         }
     },
     # A full span loses attributes, and the declared kind may be among them.
@@ -144,7 +140,7 @@ _OPENINFERENCE = _Convention(
 _OPENLLMETRY = _Convention(
     roles={
         "traceloop.span.kind": {"tool": "tool", "agent": "agent", "workflow": "agent", "task": "wrapper"},
-        "llm.request.type": {"chat": "model", "completion": "model", "embedding": "wrapper", "rerank": "wrapper"},
+        "llm.request.type": {"chat": "model", "completion": "model"},
         "gen_ai.operation.name": {"vector_db_retrieve": "retriever", "execute_task": "wrapper"},
     },
     slots={
@@ -269,11 +265,31 @@ _OPENLIT = _Convention(slots={"gen_ai.content.reasoning": "reasoning"})
 # LiteLLM prints the raw request and response under the provider's name. These are the ones with OpenAI's format.
 _PROVIDERS = ("openai", "azure", "azure_ai", "openrouter", "groq", "deepseek", "mistral", "hosted_vllm", "None")
 
+_LITELLM_CALLS = ("completion", "text_completion", "responses", "generate_content", "generate_content_stream")
+
 _LITELLM = _Convention(
+    roles=dict.fromkeys(
+        ("gen_ai.operation.name", "llm.request.type"),
+        dict.fromkeys(("anthropic_messages", *_LITELLM_CALLS, *(f"a{call}" for call in _LITELLM_CALLS)), "model"),
+    ),
     implied_roles={f"llm.{provider}.choices": "model" for provider in _PROVIDERS},
     slots={
         **{f"llm.{provider}.messages": "input" for provider in _PROVIDERS},
         **{f"llm.{provider}.choices": "output" for provider in _PROVIDERS},
+    },
+)
+
+# It puts whatever goes into and comes out of any step into GenAI's message attributes.
+_GEMINI_CLI = _Convention(
+    roles={
+        "gen_ai.operation.name": {
+            "llm_call": "model",
+            "tool_call": "tool",
+            "user_prompt": "agent",
+            "system_prompt": "wrapper",
+            "agent_call": "wrapper",
+            "schedule_tool_calls": "wrapper",
+        }
     },
 )
 
@@ -321,6 +337,7 @@ _ALL = (
     _MASTRA,
     _OPENLIT,
     _LITELLM,
+    _GEMINI_CLI,
     _LANGSMITH,
     _LANGFUSE,
     _MLFLOW,
@@ -337,6 +354,9 @@ _ROLE_ENDINGS = [(key, meanings) for each in _ALL for key, meanings in each.role
 _IMPLIED_ROLES = {key: role for each in _ALL for key, role in each.implied_roles.items()}
 _PRECEDENCE: tuple[Role, ...] = get_args(Role)
 _INDEX = re.compile(r"\.\d+(?:\.|$)")
+_WRITES_NO_TEXT = re.compile("embed|rerank|moderat", re.IGNORECASE)
+"""In the name of an operation or of a model, in any convention."""
+_OPERATIONS = ("gen_ai.operation.name", "llm.request.type", "ai.operationId", "openinference.span.kind")
 
 
 def role_of(attributes: Attributes) -> Role | None:
@@ -349,8 +369,20 @@ def role_of(attributes: Attributes) -> Role | None:
     for key, meanings in _ROLE_ENDINGS:
         if key in attributes:
             roles.update(role for ending, role in meanings.items() if str(attributes[key]).endswith(ending))
-    if not roles:
-        roles = set(map(_IMPLIED_ROLES.get, map(stem_of, attributes)))
+    return _foremost(roles) or _undeclared_role(attributes)
+
+
+def _undeclared_role(attributes: Attributes) -> Role | None:
+    """Many steps name a model. That makes one a model call only if it does not say that it is something else."""
+    operation = first_of(attributes, _OPERATIONS)
+    model = first_of(attributes, ["gen_ai.request.model"])
+    if (name := operation or model) and _WRITES_NO_TEXT.search(name, 0, 200):
+        return "wrapper"
+    implied = _foremost(set(map(_IMPLIED_ROLES.get, map(stem_of, attributes))))
+    return implied or ("model" if model and not operation else None)
+
+
+def _foremost(roles: set[Role | None]) -> Role | None:
     return next(filter(roles.__contains__, _PRECEDENCE), None)
 
 

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from kbench_otel.channels import outline
 from kbench_otel.forget_set import Tuning
 from kbench_otel.record import Event
 from tests.channels.marked import X, channels_of, span
@@ -42,3 +43,38 @@ def test_a_tuned_attribute_gets_its_channel_in_place_of_the_conventions():
     assert channels_of(span({}, events=[Event("step", {"app.scratch.note": X})]), tuning) == {"reasoning"}
     assert channels_of(span({"gen_ai.completion": X}), tuning) == {"summary"}
     assert channels_of(span({"app.note": X}), tuning) == set()
+
+
+def named(operation, model="m", key="gen_ai.operation.name"):
+    return {key: operation, "gen_ai.request.model": model}
+
+
+@pytest.mark.parametrize(
+    "attributes",
+    [
+        *map(named, ("embeddings", "embed_content", "rerank", "moderations", "plan", "a_future_step")),
+        {**named("aembedding", key="llm.request.type"), "gen_ai.prompt.0.content": X},
+        named("ai.embedMany.doEmbed", key="ai.operationId"),
+        named("RERANKER", key="openinference.span.kind"),
+        {"gen_ai.request.model": "text-embedding-3-small"},
+        {"gen_ai.request.model": "omni-moderation-latest", "response_data": "{}"},
+        {"gen_ai.operation.name": "schedule_tool_calls", "gen_ai.input.messages": "[]"},
+    ],
+)
+def test_a_step_is_no_model_call_just_because_it_names_a_model(attributes):
+    assert outline(span(attributes)).role != "model"
+
+
+@pytest.mark.parametrize(
+    "attributes",
+    [
+        {"gen_ai.request.model": "m"},
+        {"gen_ai.operation.name": "llm_call"},
+        named("acompletion", key="llm.request.type"),
+        named("chat", model="embedded-assistant"),
+        {**named("a_future_step"), "gen_ai.input.messages": ASKED},
+        {**named("a_future_step"), "gen_ai.response.finish_reasons": ["stop"]},
+    ],
+)
+def test_a_step_that_shows_the_signs_of_a_model_call_is_one(attributes):
+    assert outline(span(attributes)).role == "model"
