@@ -15,7 +15,7 @@ from kbench_otel.channels.conventions import Speaker, first_of
 from kbench_otel.channels.outline import is_list, parsed
 from kbench_otel.record import Attributes, Value
 
-Kind = Literal["text", "reasoning", "call", "result", "document"]
+Kind = Literal["text", "reasoning", "call", "result", "document", "summary"]
 _Meaning = TypeVar("_Meaning")
 
 
@@ -47,6 +47,7 @@ KINDS_BY_TYPE: dict[str, Kind] = _table(
         " servertoolresult mcptoolresult customtoolcalloutput builtintoolreturn computercalloutput shellcalloutput"
         " localshellcalloutput codeexecutiontoolresult bashcodeexecutiontoolresult toolcallresult",
         "document": "document searchresult websearchresult websearchtoolresult webfetchtoolresult searchtoolresult",
+        "summary": "compaction compactiondelta",
     }
 )
 """By a part's type."""
@@ -237,7 +238,9 @@ def _typed(node: Attributes, speaker: Speaker) -> Iterator[Part]:
     if isinstance(hosted := node.get("server_tool_call"), Mapping) and any(map(hosted.get, _OUTCOME_KEYS)):
         node, label = hosted, f"{plain(str(hosted.get('type')))}call"
         label = label if label in HOSTED_TOOLS else "mcpcall"
-    if kind := HOSTED_TOOLS.get(label):
+    if isinstance(outcome := node.get("server_tool_call_response"), Mapping) and _is_search(outcome):
+        yield from parts_as("document", next(filter(None, map(outcome.get, _OUTCOME_KEYS)), outcome), speaker)
+    elif kind := HOSTED_TOOLS.get(label):
         call = {key: child for key, child in node.items() if key not in _OUTCOME_KEYS}
         yield Part(speaker, "call", call, first_of(node, ("name", "type")))
         for key in _OUTCOME_KEYS:
@@ -248,6 +251,11 @@ def _typed(node: Attributes, speaker: Speaker) -> Iterator[Part]:
         yield Part(speaker, "reasoning", node)
     elif "page_content" in node or ("node" in node and "score" in node):
         yield from parts_as("document", node, speaker)
+
+
+def _is_search(outcome: Attributes) -> bool:
+    label = plain(str(outcome.get("type")))
+    return "document" in (HOSTED_TOOLS.get(f"{label}call"), KINDS_BY_TYPE.get(label))
 
 
 # What the shape of a value says about it, where no convention does.

@@ -11,7 +11,18 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import Any, NamedTuple, TypeGuard
 
-from kbench_otel.channels.conventions import EVENTS, MODEL_NAMES, SLOTS, Role, Slot, Speaker, first_of, role_of, stem_of
+from kbench_otel.channels.conventions import (
+    EVENTS,
+    MODEL_NAMES,
+    SLOTS,
+    Role,
+    Slot,
+    Speaker,
+    first_of,
+    role_of,
+    stem_of,
+    step_of,
+)
 from kbench_otel.finding import CHANNELS, KBENCH_CHANNELS, Channel
 from kbench_otel.forget_set import Tuning
 from kbench_otel.record import Attributes, Event, Record, Value
@@ -30,16 +41,17 @@ class Outline(NamedTuple):
 
 
 def outline(record: Record) -> Outline:
-    entries = _entries_in_attributes(record.attributes)
+    own = step.slots if (step := step_of(record)) else {}
+    entries = _entries_in_attributes(record.attributes, own)
     if record.signal == "log":
-        entries += _entries_in_attributes(record.body) if isinstance(record.body, Mapping) else []
+        entries += _entries_in_attributes(record.body, own) if isinstance(record.body, Mapping) else []
         entries += _entries_in_event(_event_name(record), record.attributes if record.body is None else record.body)
     if listed := _listed_events(record):
         entries += _entries_in_event("gen_ai.user.message", listed) + _entries_in_event("gen_ai.choice", listed)
     for name, attributes in record.events:
         entries += _entries_in_event(name, attributes.get("gen_ai.event.content", attributes))
-        entries += _entries_in_attributes(attributes)
-    role = role_of(record.attributes)
+        entries += _entries_in_attributes(attributes, own)
+    role = step.role if step else role_of(record.attributes)
     if role is None and entries and (record.signal == "log" or any(map(_has_content, record.events))):
         role = "retriever" if any(slot == "documents" for slot, _, _ in entries) else "model"
     return Outline(role, entries)
@@ -60,11 +72,11 @@ def _has_content(event: Event) -> bool:
     return event.name in EVENTS or not SLOTS.keys().isdisjoint(event.attributes)
 
 
-def _entries_in_attributes(attributes: Attributes) -> list[Unparsed]:
+def _entries_in_attributes(attributes: Attributes, own: Mapping[str, Slot]) -> list[Unparsed]:
     return [
         (slot, key, value if type(value) is str else _text(value))
         for key, value in attributes.items()
-        if (slot := _slot_of(key))
+        if (slot := own[key] if key in own else _slot_of(key))
     ]
 
 
@@ -154,12 +166,13 @@ class Content(NamedTuple):
 
 
 def contents(record: Record) -> list[Content]:
-    found = list(_contents_in_attributes(record.attributes, ""))
+    slots = {**SLOTS, **step.slots} if (step := step_of(record)) else SLOTS
+    found = list(_contents_in_attributes(record.attributes, "", slots))
     if record.signal == "log":
         found += _contents_in_event(
             _event_name(record), record.attributes if record.body is None else record.body, "body"
         )
-        found += _contents_in_attributes(record.body, "body.") if isinstance(record.body, Mapping) else []
+        found += _contents_in_attributes(record.body, "body.", slots) if isinstance(record.body, Mapping) else []
     if is_list(listed := parsed(_listed_events(record))):
         for event in listed:
             found += (
@@ -167,7 +180,7 @@ def contents(record: Record) -> list[Content]:
             )
     for name, attributes in record.events:
         found += _contents_in_event(name, attributes, f"events.{name}")
-        found += _contents_in_attributes(attributes, f"events.{name}.")
+        found += _contents_in_attributes(attributes, f"events.{name}.", slots)
     return found
 
 
@@ -194,18 +207,18 @@ def _contents_in_event(name: str, body: Value, location: str) -> Iterator[Conten
         yield Content(location, slot, parsed(body), speaker)
 
 
-def _contents_in_attributes(attributes: Attributes, prefix: str) -> Iterator[Content]:
+def _contents_in_attributes(attributes: Attributes, prefix: str, slots: Mapping[str, Slot]) -> Iterator[Content]:
     flattened: dict[str, dict[str, Value]] = {}
     for key, value in attributes.items():
-        if (stem := stem_of(str(key))) not in SLOTS:
+        if (stem := stem_of(str(key))) not in slots:
             continue
         if key == stem:
             # Instructions are context as a whole, and as text the matcher has seen them before.
-            yield Content(prefix + key, SLOTS[key], value if SLOTS[key] == "instructions" else parsed(value))
+            yield Content(prefix + key, slots[key], value if slots[key] == "instructions" else parsed(value))
         else:
             flattened.setdefault(stem, {})[key[len(stem) + 1 :]] = value
     for stem, leaves in flattened.items():
-        yield Content(prefix + stem, SLOTS[stem], _nested(leaves), flattened=True)
+        yield Content(prefix + stem, slots[stem], _nested(leaves), flattened=True)
 
 
 def _nested(leaves: Mapping[str, Value]) -> Value:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from itertools import groupby
 
-from kbench_otel.channels.conventions import TOOL_NAMES, Role, Speaker, first_of
+from kbench_otel.channels.conventions import TOOL_NAMES, Role, Speaker, first_of, step_of
 from kbench_otel.channels.messages import (
     ANSWER_KEYS,
     FINISHING_TOOLS,
@@ -40,6 +40,7 @@ _CHANNELS: dict[Kind, Channel] = {
     "call": "tool_args",
     "result": "tool_result",
     "document": "retrieval",
+    "summary": "summary",
 }
 
 _FRAME = frozenset(
@@ -164,7 +165,8 @@ def _is_request(value: Value) -> bool:
 
 def _of_tool(record: Record, inputs: Sequence[Content], outputs: Sequence[Content]) -> Iterator[Passage]:
     by_span_name = record.name.removeprefix("execute_tool ").removesuffix(".__call__")
-    tool = first_of(record.attributes, TOOL_NAMES) or by_span_name
+    keys = [step.tool_name, *TOOL_NAMES] if (step := step_of(record)) else TOOL_NAMES
+    tool = first_of(record.attributes, keys) or by_span_name
     answers = _finishes(tool)
     for content in inputs:
         yield Passage("answer" if answers else "tool_args", content.value, content.location, True, True, tool)
@@ -281,7 +283,7 @@ def _of_conversation(
 ) -> Iterator[Passage]:
     turn = len(conversation) if is_history else _turn_start([part for _, part in conversation])
     for index, (location, part) in enumerate(conversation):
-        channel = "context" if index < turn else _channel(part, thinks_aloud)
+        channel = "context" if index < turn or (inbound and part.kind == "summary") else _channel(part, thinks_aloud)
         yield Passage(
             channel,
             _returned(part.value) if part.kind == "result" else part.value,

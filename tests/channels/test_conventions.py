@@ -30,6 +30,14 @@ def events(*pairs, **attributes):
     return Record(attributes=attributes, events=[Event(*pair) for pair in pairs])
 
 
+def memory(operation):
+    return span({"gen_ai.operation.name": operation, "gen_ai.memory.records": json.dumps([{"id": "m1", "content": X}])})
+
+
+def outcome(response):
+    return {"type": "server_tool_call_response", "id": "1", "server_tool_call_response": response}
+
+
 GENAI = [
     (genai("input", message("system", text(X)), message("user", text("Hi"))), "context"),
     (genai("input", message("user", text(X), text("and this"))), "user_input"),
@@ -52,6 +60,14 @@ GENAI = [
     (span({"gen_ai.tool.name": "f", "gen_ai.tool.call.result": X}), "tool_result"),
     (span({"gen_ai.operation.name": "retrieval", "gen_ai.retrieval.documents": json.dumps([{"content": X}])}), "retrieval"),
     (span({"gen_ai.operation.name": "retrieval", "gen_ai.retrieval.query.text": X}), ""),
+    (memory("search_memory"), "retrieval"),
+    (memory("upsert_memory"), "tool_args"),
+    (span({"gen_ai.operation.name": "search_memory", "gen_ai.memory.query.text": X}), ""),
+    (genai("output", message("assistant", {"type": "compaction", "content": X}, text("No"))), "summary"),
+    (genai("input", message("user", text("Hi")), message("assistant", {"type": "compaction", "content": X})), "context"),
+    (genai("input", message("user", {"type": "compaction", "content": X}, text("Hi"))), "context"),
+    (genai("output", message("assistant", outcome({"type": "file_search", "results": [{"text": X}]}))), "retrieval"),
+    (genai("output", message("assistant", outcome({"type": "code_interpreter", "outputs": [X]}))), "tool_result"),
     (span({"gen_ai.prompt": json.dumps([{"role": "user", "content": X}])}), "user_input"),
     (span({"gen_ai.completion": X}), "answer"),
     (events(("gen_ai.content.prompt", {"gen_ai.prompt": json.dumps([{"role": "system", "content": X}])})), "context"),
@@ -222,6 +238,8 @@ def test_a_passage_names_the_tool_or_the_document_to_delete():
     result = {"type": "tool_call_response", "id": "l", "response": X}
     assert passages(genai("input", message("assistant", *calls), message("tool", result)))[2].tool == "lookup"
     assert passages(span(documents))[0].document == "doc-7"
+    assert passages(memory("search_memory"))[0].document == "m1"
+    assert passages(memory("create_memory"))[0].tool == "create_memory"
     assert passages(genai("output", message("assistant", call)))[0].tool == "geocode"
 
 
