@@ -9,7 +9,7 @@ from kbench_otel.forget_set.subjects import Subjects
 from kbench_otel.matching.keys import Index, Keys
 from kbench_otel.matching.kinds import Kind, names, near
 from kbench_otel.matching.kinds.addresses import Addresses
-from kbench_otel.matching.kinds.contacts import Digests, Emails, Phones
+from kbench_otel.matching.kinds.contacts import Digests, Emails, Phones, mailbox_of
 from kbench_otel.matching.kinds.dates import Dates
 from kbench_otel.matching.kinds.identifiers import Identifiers, keys_of_id, leave_id_clues
 from kbench_otel.matching.kinds.words import Text, Words
@@ -94,7 +94,7 @@ class Vocabulary:
         if self._gone > _MOST_GONE * len(now):
             return False
         self._kinds, self._first_sharers, self._sharers = earlier._kinds, earlier._first_sharers, dict(earlier._sharers)
-        for field, value in (each for subject in gone.values() for each in subject.values):
+        for field, value in (each for subject in gone.values() for each in _values_of(subject)):
             kind, parsed = self._kind_of(field, value)
             if kind and kind.can_count_alone:
                 if self._count(parsed) == _HOUSEHOLD + 1:  # It counts alone again, and not all its sharers left clues.
@@ -113,7 +113,7 @@ class Vocabulary:
         common: dict[str, dict[str, bool]] = {field: {} for field in self._kinds}
         for subject in subjects.values():
             dates = []
-            for field, value in subject.values:
+            for field, value in _values_of(subject):
                 if (is_date := common[field].get(value)) is None:
                     is_date = self._note(subject.id, field, value, sharers, common[field])
                 if is_date and self.near_matches:
@@ -157,7 +157,7 @@ class Vocabulary:
         """A date is among them, since it makes a hint count."""
         for keys in (keys_of_id(subject.id), *map(names.keys_of, subject.names)):
             yield keys, "", False, False
-        for field, value in subject.values:
+        for field, value in _values_of(subject):
             kind, parsed = self._kind_of(field, value)
             if kind and not isinstance(kind, Text | Words):
                 alone = kind.can_count_alone and self._count(parsed) <= _HOUSEHOLD and field not in self._never_alone
@@ -170,3 +170,12 @@ class Vocabulary:
                 yield kind.keys(field, value, parsed), field, False, False
                 if self.near_matches:
                     yield near.keys_of(field, value), field, False, False
+
+
+def _values_of(subject: Subject) -> tuple[tuple[str, str], ...]:
+    """The mailbox of a tagged address is a value of its own, since any number of subjects may share it."""
+    values = subject.values
+    for field, value in subject.values:
+        if "+" in value and (mailbox := mailbox_of(value)):
+            values += ((field, mailbox),)
+    return values

@@ -1,6 +1,7 @@
 """E-mail addresses and phone numbers, whether the forget set has them in full or only as a SHA-256 or HMAC digest.
 
-An address's punctuation matters: `a.b@example.org` and `ab@example.org` are two people. A number's does not.
+An address's punctuation matters: `a.b@example.org` and `ab@example.org` are two people. A number's does not. Gmail
+ignores dots, and it and some other providers deliver `ab+shop` to `ab`.
 """
 
 import hashlib
@@ -31,6 +32,13 @@ _AT_DOMAIN = re.compile(f"@ ?{_DOMAIN}")
 _MAILBOX_BEFORE = re.compile(rf"(?<![\w.+'%-]){_MAILBOX} ?\Z")
 # Where an address can begin inside what looks like one: after a quote, emphasis, SQL's `%` or an ellipsis.
 _OPENING = re.compile(r"\A[_.+'%-]+|\A[bfru]'|'%|\.\.+|--+")
+_GMAIL = ("@gmail.com", "@googlemail.com")
+_TAG = re.compile(r"(?<=\w)\+[^@]*")
+_IGNORES_TAGS = re.compile(
+    r"@(?:(?:fastmail|hotmail|live|outlook|yandex)\.(?:com|(?:com?\.)?\w\w)"
+    r"|(?:gmail|googlemail|icloud|mac|me|msn|protonmail|zoho|zohomail)\.com|(?:pm|proton)\.me|ya\.ru)\Z"
+)
+"""Elsewhere `team+ada` and `team+tom` may be how one mailbox serves two people."""
 
 
 class Emails(Kind[str]):
@@ -43,10 +51,19 @@ class Emails(Kind[str]):
         return address if _ADDRESS.fullmatch(address) else None
 
     def keys(self, field: str, value: str, parsed: str) -> Keys:
-        return Keys([(f"email {parsed}", None)], sweeps=[_sweep_emails])
+        return Keys([(f"email {_one_spelling(parsed)}", None)], sweeps=[_sweep_emails])
 
     def leave_clues(self, screen: Screen, subject: str, value: str, parsed: str) -> None:
-        screen.add_token(parsed, subject, _email_tokens)
+        screen.add_token(_one_spelling(parsed), subject, _email_tokens)
+
+
+def mailbox_of(value: str) -> str | None:
+    """The address without its tag, if it has one that its provider ignores."""
+    return _TAG.sub("", value) if "+" in value and _IGNORES_TAGS.search(value.lower()) else None
+
+
+def _one_spelling(address: str) -> str:
+    return address.partition("@")[0].replace(".", "") + _GMAIL[0] if address.endswith(_GMAIL) else address
 
 
 def emails_on(page: Page) -> Iterator[tuple[int, int, str]]:
@@ -63,13 +80,18 @@ def emails_on(page: Page) -> Iterator[tuple[int, int, str]]:
 
 
 def _email_tokens(page: Page) -> list[str]:
-    return [address for _, _, address in emails_on(page)]
+    return [_one_spelling(each) for _, _, address in emails_on(page) for each in (address, mailbox_of(address)) if each]
 
 
 def _sweep_emails(page: Page, index: Index) -> Iterator[Hit]:
-    for start, end, address in emails_on(page):
-        for claim in index[f"email {address}"]:
-            yield Hit(start, end, "distinctive", claim)
+    """A tag that is on the list says whose the address is. One that may not be ignored still gives the address away."""
+    for start, end, written in emails_on(page):
+        if claims := index[f"email {(address := _one_spelling(written))}"]:
+            yield from (Hit(start, end, "distinctive", claim) for claim in claims)
+        elif "+" in address:
+            role: Role = "distinctive" if _IGNORES_TAGS.search(address) else "loose"
+            for claim in index[f"email {_TAG.sub('', address)}"]:
+                yield Hit(start, end, role, claim, near=role == "loose")
 
 
 # Phone numbers, in national and international form.
@@ -211,17 +233,23 @@ class Digests(Kind[str]):
         return _dialling_of(region) if (region := self.forget_set.phone_region) else _Dialling("1", "1")
 
     def _tokens(self, page: Page) -> Iterator[str]:
-        yield from (self._digest(address) for _, _, address in emails_on(page))
+        yield from (digest for _, _, address in emails_on(page) for digest in self._digests_of(address))
         for number in numbers_on(page):
             yield from map(self._digest, self._forms(page, *number))
 
     def _sweep(self, page: Page, index: Index) -> Iterator[Hit]:
         for start, end, address in emails_on(page):
-            yield from _read_digest(page, start, end, self._digest(address), index)
+            for digest in self._digests_of(address):
+                yield from _read_digest(page, start, end, digest, index)
         for start, end, digits in numbers_on(page):
             for digest in map(self._digest, self._forms(page, start, end, digits)):
                 if index[f"digest {digest}"] and is_whole_number(page, start, end):
                     yield from _read_digest(page, _number_start(page, start, end), end, digest, index)
+
+    def _digests_of(self, address: str) -> Iterator[str]:
+        """Whoever made the digest may have taken out the tag first, and the dots."""
+        mailbox = mailbox_of(address) or address
+        return map(self._digest, {address, mailbox, _one_spelling(mailbox)})
 
     def _forms(self, page: Page, start: int, end: int, digits: str) -> list[str]:
         if len(digits) > _E164_DIGITS + 2:

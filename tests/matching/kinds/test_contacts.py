@@ -1,9 +1,10 @@
 import hashlib
 import hmac
+from urllib.parse import quote
 
 import pytest
 
-from tests.matching.people import alone, counts, counts_alone, matcher_of, redacted, with_secret
+from tests.matching.people import alone, counts, counts_alone, exposed, matcher_of, redacted, with_secret
 
 EMAIL = "a.quill@example.org"
 
@@ -51,6 +52,52 @@ def test_an_email_address_counts_alone(text):
 )
 def test_a_longer_or_otherwise_punctuated_address_is_another(text):
     assert not counts("email", EMAIL, text)
+
+
+GMAIL = [
+    *("ada.quill.zz@gmail.com", "adaquillzz@gmail.com", "A.da.QuillZZ@googlemail.com"),
+    *("ada.quill.zz+shop@gmail.com", "adaquillzz+a.b+c@GMail.com"),
+]
+
+
+@pytest.mark.parametrize("listed", GMAIL)
+@pytest.mark.parametrize("written", GMAIL)
+def test_gmail_ignores_dots_and_tags_on_either_side(listed, written):
+    assert counts_alone("email", listed, f"Write to {written}.")
+    assert counts_alone("email", listed, f"/send?to={quote(written)}")
+    assert redacted(f"Write to {written}.", with_secret("email", listed)) == "Write to <email>."
+
+
+@pytest.mark.parametrize("domain", ["outlook.com", "hotmail.co.uk", "icloud.com", "fastmail.fm", "proton.me"])
+def test_other_providers_ignore_tags_but_not_dots(domain):
+    assert counts_alone("email", f"a.quill.zz@{domain}", f"a.quill.zz+shop@{domain}")
+    assert counts_alone("email", f"a.quill.zz+shop@{domain}", f"a.quill.zz@{domain}")
+    assert not counts("email", f"a.quill.zz@{domain}", f"aquillzz@{domain}")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("ada_quill_zz@gmail.com", "tom+adaquillzz@gmail.com", "b.adaquillzz@gmail.com", "adaquillzz-shop@gmail.com"),
+        *("adaquillzz@gmail.com.example", "adaquillzz@notgmail.com", "adaquillzz@outlook.com", "+shop@gmail.com"),
+    ],
+)
+def test_any_other_change_to_a_gmail_address_makes_another(text):
+    assert not counts("email", GMAIL[0], text)
+
+
+def test_a_tag_at_an_unknown_provider_is_a_near_match_beside_the_subject():
+    matcher, tagged = with_secret("email", EMAIL), "a.quill+news@example.org"
+    assert exposed(matcher, f"Ada Quill reads {tagged}", near=True) == {"cust-20417/email"}
+    assert not exposed(matcher, tagged, ["cust-20417"], near=True)
+    assert not exposed(with_secret("email", "team+ada@example.org"), "Ada Quill: team@example.org", near=True)
+
+
+@pytest.mark.parametrize("count", [2, 60])
+def test_subjects_who_share_a_mailbox_are_told_apart_by_their_tags(count):
+    matcher = matcher_of(*({"id": f"cust-{1000 + n}", "email": f"quills.zz+{n}@gmail.com"} for n in range(count)))
+    assert alone(matcher, f"quillszz+{count - 1}@gmail.com") == {f"cust-{999 + count}/email"}
+    assert len(alone(matcher, "quills.zz@gmail.com")) == (2 if count == 2 else 0)
 
 
 def test_an_apostrophe_or_a_tag_can_belong_to_an_address():
@@ -130,6 +177,8 @@ def test_the_region_says_whose_national_numbers_they_are():
     [
         ("a.quill@example.org", "Write to <A.Quill@example.org>."),
         ("a.quill@example.org", "to=a.quill%40example.org"),
+        ("adaquillzz@gmail.com", "ada.quill.zz+shop@googlemail.com"),
+        ("ada.quill.zz@gmail.com", "ada.quill.zz+shop@gmail.com"),
         ("+14065550177", "Call +1 (406) 555-0177."),
         ("+14065550177", "Call (406) 555-0177."),
         ("14065550177", "Call 1-406-555-0177."),
