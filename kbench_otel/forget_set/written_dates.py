@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import date, datetime, timedelta, timezone
 
 from kbench_otel.forget_set.months import MONTHS
-from kbench_otel.forget_set.table import CellError, without_accents
+from kbench_otel.forget_set.table import LIST, CellError, without_accents
 from kbench_otel.forget_set.tuning import DATE_ORDERS, DateOrder
 
 ISO = re.compile(r"\d{4}-\d\d-\d\d", re.ASCII)
@@ -19,7 +19,11 @@ _MONTHS = {without_accents(name): month for name, month in MONTHS.items()}
 _SERIAL = re.compile(r"(\d{4,5})(?:[.,](\d+))?")
 _EPOCH = re.compile(r"(\d{10})(?:\d{3}|\.\d+)?")
 _MILLISECONDS = re.compile(r"-?[1-9]\d{7,12}", re.ASCII)
-_DAY_MILLISECONDS = 86_400_000
+_DAY, _HOUR = 86_400, 3600
+_FRACTIONAL = (-10.5, -9.5, -4.5, -3.75, -3.5, -2.5, 3.5, 4.5, 5.5, 5.75, 6.5, 7.5, 8.5, 8.75, 9.5, 10.5, 11.5, 12.75)
+_OFFSETS = frozenset(int(hours * _HOUR) for hours in (*range(-11, 15), *_FRACTIONAL, 13.75))
+"""Seconds by which time zones are ahead of UTC, or were for years in living memory."""
+_IN_UTC = re.compile(r":00(?:[.,]0+)? ?(?:z|utc|gmt|\+00(?::?00)?)\Z", re.IGNORECASE)
 _TIME = re.compile(
     r"(?:t|\b)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,]\d+)?)?(?: ?(?P<half>[ap])\.?m\.?)?"
     r" ?(?:z|utc|gmt)? ?(?:(?P<sign>[-+])(?P<hours>\d\d):?(?P<minutes>\d\d)?)?"
@@ -59,7 +63,11 @@ class DateReader:
         if ISO.fullmatch(text):
             with suppress(ValueError):
                 return date.fromisoformat(text).isoformat()
-        return text if PARTIAL.fullmatch(text) else self.day(text).isoformat()
+        if PARTIAL.fullmatch(text):
+            return text
+        # A time in UTC that is midnight further east may stand for the next day. In doubt both are watched.
+        meant = days_beginning_at(int(self.moment(text))) if _IN_UTC.search(text) else []
+        return LIST.join(day.isoformat() for day in dict.fromkeys([self.day(text), *meant]))
 
     def moment(self, text: str) -> float:
         """Seconds since the epoch. A time is in UTC unless it has an offset."""
@@ -75,8 +83,8 @@ class DateReader:
         text = _TIME.sub(" ", unicodedata.normalize("NFKC", text[:100]).lower()).strip()
         if serial := _SERIAL.fullmatch(text):
             return dict.fromkeys(DATE_ORDERS, date(1899, 12, 30) + timedelta(int(serial[1])))
-        if _MILLISECONDS.fullmatch(text) and not int(text) % _DAY_MILLISECONDS:  # As a data frame writes a day in JSON.
-            return dict.fromkeys(DATE_ORDERS, date(1970, 1, 1) + timedelta(milliseconds=int(text)))
+        if _MILLISECONDS.fullmatch(text) and text.endswith("000") and (begun := days_beginning_at(int(text[:-3]))):
+            return dict.fromkeys(DATE_ORDERS, begun[0])  # As a data frame or MongoDB writes a day in JSON.
         numbers, words = re.findall(r"\d+", text), re.findall(r"[^\W\d]+", without_accents(text))
         months = sorted((word for word in words if word in _MONTHS), key=len)
         if len(words) > 4:
@@ -96,6 +104,13 @@ class DateReader:
         with suppress(ValueError):
             return date(full_year, int(month), int(day)) if 1800 <= full_year < 2200 else None
         return None
+
+
+def days_beginning_at(seconds: int) -> list[date]:
+    """The days that begin in some time zone so many seconds after the epoch, first in the zone nearest to UTC."""
+    days, past = divmod(seconds, _DAY)
+    begun = sorted([(past, days)] * (-past in _OFFSETS) + [(_DAY - past, days + 1)] * (_DAY - past in _OFFSETS))
+    return [date(1970, 1, 1) + timedelta(day) for _, day in begun]
 
 
 def _arrangements(numbers: list[str]) -> dict[DateOrder, tuple[str, str, str]]:

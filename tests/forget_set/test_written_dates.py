@@ -21,6 +21,12 @@ def test_a_date_is_read_as_people_and_spreadsheets_write_it(written):
     assert column("DOB", written) == ["1984-03-27"]
 
 
+def test_a_day_stored_as_local_midnight_is_watched():
+    assert column("DOB", "1984-03-26T23:00:00.000Z") == ["1984-03-26", "1984-03-27"]
+    assert column("DOB", "1984-03-27T05:00:00Z", "449190000000", "449211600000") == ["1984-03-27"] * 3
+    assert column("DOB", "1984-03-26T23:10:00Z", "1984-03-26T23:00:00+01:00") == ["1984-03-26"] * 2
+
+
 def test_one_plain_date_settles_the_order_of_its_whole_column():
     assert column("DOB", "05/11/1990", "1975-01-02", "27/03/1984") == ["1990-11-05", "1975-01-02", "1984-03-27"]
     assert column("DOB", "05/11/1990", "03/27/1984") == ["1990-05-11", "1984-03-27"]

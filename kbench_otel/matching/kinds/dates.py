@@ -25,14 +25,18 @@ from kbench_otel.matching.kinds.calendar import (
     year_first,
     year_last,
 )
+from kbench_otel.matching.kinds.midnights import day_after, stamps_on
 from kbench_otel.matching.matches import Fragment
 from kbench_otel.matching.page import Page, folded, words_of
 
-_EPOCH = date(1970, 1, 1)
 _SHORT_MONTHS = words_of("jan feb mar apr may jun jul aug sep oct nov dec")
 _GIVEN_AS_DATE = re.compile(r"""(?:date|dob|birth|born|time|_at|_on)\w*["':=>( ]{1,4}-?\Z""")
 _GIVEN_AS_EPOCH = re.compile(r"""(?:["'_](?:seconds|millis)|epoch\w*|numberlong|["']\d+)["':= ]{1,4}-?\Z""")
 """Protobuf, Firestore, MongoDB and pandas put it a level below the date's key."""
+_GIVEN_AS_A_TIME = re.compile(
+    r"""(?:_at|(?:creat|updat|modifi|delet|schedul|expir|start)\w*|(?<![a-z])(?:at|due|ends?|sent|ts)|time(?:stamp)?)"""
+    r"""["':=> ]{1,4}(?:\{ ?["'][$_]?\w+["': ]{1,4}){0,2}(?:[\w.]+\(["']?)?-?\Z"""
+)
 _LABEL = re.compile(r"(?:dob|born|birth|date)[-_]\Z")
 _WITH_TIME = re.compile(r"(?<![^\W_])\d{8}(?=t\d{4}|0000(?:00)?(?!\d))")
 _YEAR = re.compile(r" [12]\d{3}(?= )")
@@ -52,15 +56,18 @@ class Dates(Kind[date]):
         yyyy, mm, dd = value.split("-")
         han = [HAN_DIGITS[int(digit)] for digit in yyyy]
         keys = Keys([(f"date {year}-{mm}-{dd}", value) for year in (yyyy, yyyy[2:], "".join(han))])
-        keys.anchors.append((yyyy, _read_year))
+        keys.anchors += ((year, _read_year) for year in years_of(value))
         keys.phrases += ([yyyy[2:]], _read_short_year), (han, _read_han_year)
         for word in {yyyy + mm + dd, dd + mm + yyyy, mm + dd + yyyy, dd + _SHORT_MONTHS[parsed.month - 1] + yyyy[2:]}:
             keys.add_phrase("compact", [word], _read_compact)
-        if seconds := abs((parsed - _EPOCH).days) * 86_400:
-            for word in (str(seconds), f"{seconds}000"):
-                keys.add_phrase("epoch-" if parsed < _EPOCH else "epoch", [word], _read_timestamp)
+        keys.sweeps.append(_sweep_timestamps)
         _add_fragments(keys, field, parsed)
         return keys
+
+
+def years_of(day: str) -> tuple[str, ...]:
+    """The years with which a day in ISO form can be written. East of Greenwich, a year begins in the one before."""
+    return (day[:4], f"{int(day[:4]) - 1:04}") if day.endswith("-01-01") else (day[:4],)
 
 
 def dates_between(page: Page, start: int, end: int) -> list[tuple[int, int, str]]:
@@ -78,6 +85,7 @@ def dates_at(page: Page, start: int) -> list[tuple[int, int, str]]:
         readings = [*year_first(page, start, start + 4), *year_last(page, start, start + 4)]
         year = page.plain[start : start + 4]
         dates = page.dates[start] = [(each.start, each.end, _iso(year, each)) for each in readings]
+        dates += [(each.start, end, str(day)) for each in readings for end, day in day_after(page, int(year), each)]
     return dates
 
 
@@ -98,8 +106,11 @@ def _read_year(page: Page, start: int, end: int, year: str, index: Index) -> lis
     if page.text[start - 1].isdigit():
         return []
     if page.text[end].isdigit():
-        stamp = _WITH_TIME.match(page.lower, start)  # 19840327T0815
-        return [Hit(start, stamp.end(), "common", claim) for claim in index[f"compact {stamp[0]}"]] if stamp else []
+        if (stamp := _WITH_TIME.match(page.lower, start)) is None:  # 19840327T0815
+            return []
+        eve = DateReading(start, stamp.end(), int(stamp[0][4:6]), int(stamp[0][6:]))
+        hits = [Hit(start, stamp.end(), "common", claim) for claim in index[f"compact {stamp[0]}"]]
+        return hits + _midnight_hits(page, year, eve, index)
     hits = _date_hits(page, year, year_first(page, start, end), index)
     return hits or _date_hits(page, year, year_last(page, start, end), index)
 
@@ -124,21 +135,39 @@ def _read_compact(page: Page, start: int, end: int, word: str, index: Index) -> 
     return [Hit(start, end, "common", claim) for claim in index[f"compact {word}"] if whole]
 
 
-def _read_timestamp(page: Page, start: int, end: int, word: str, index: Index) -> list[Hit]:
-    """Midnight UTC, in seconds or milliseconds since the epoch."""
-    claims = index[f"{'epoch-' if page.text[start - 1] == '-' else 'epoch'} {word}"]
-    # Near 1970 it is short, and could as well be a time-out in whole days.
-    given = page.before(_GIVEN_AS_DATE, start, 32) or (len(word) > 8 and page.before(_GIVEN_AS_EPOCH, start, 32))
-    return [Hit(start, end, "common", claim) for claim in claims if given]
+def _sweep_timestamps(page: Page, index: Index) -> Iterator[Hit]:
+    for start, end, day, is_in_utc in stamps_on(page):
+        for claim in index[f"date {day}"]:
+            # Near 1970 it is short, and could as well be a time-out in whole days.
+            is_a_level_below = end - start > 8 and page.before(_GIVEN_AS_EPOCH, start, 32)
+            is_given = is_a_level_below or page.before(_GIVEN_AS_DATE, start, 32)
+            if is_given and (is_in_utc or _means_a_day(page, start, claim.field)):
+                yield Hit(start, end, "common", claim)
 
 
 def _date_hits(page: Page, year: str, readings: Iterable[DateReading], index: Index) -> list[Hit]:
+    hits: list[Hit] = []
+    for reading in readings:
+        if (claims := index[f"date {_iso(year, reading)}"]) and (page.lenient or is_whole_date(page, reading)):
+            hits += (Hit(reading.start, reading.end, "common", claim) for claim in claims)
+        hits += _midnight_hits(page, year, reading, index) if len(year) == 4 and year.isdigit() else ()
+    return hits
+
+
+def _midnight_hits(page: Page, year: str, eve: DateReading, index: Index) -> list[Hit]:
     return [
-        Hit(reading.start, reading.end, "common", claim)
-        for reading in readings
-        for claim in index[f"date {_iso(year, reading)}"]
-        if page.lenient or is_whole_date(page, reading)
+        Hit(eve.start, end, "common", claim)
+        for end, day in day_after(page, int(year), eve)
+        for claim in index[f"date {day}"]
+        if _means_a_day(page, eve.start, claim.field)
     ]
+
+
+def _means_a_day(page: Page, start: int, field: str) -> bool:
+    """Whether a time on the hour stands for this field's day. Little else is on record from the eve of a birth."""
+    topic, as_a_time = topic_of(field), page.before(_GIVEN_AS_A_TIME, start, 64)
+    label = page.lower[max(as_a_time.start() - 12 if as_a_time else start - 48, 0) : start]
+    return any(cue in label for cue in cues_of(topic)) or (topic == "birth" and not as_a_time)
 
 
 def _iso(year: str, reading: DateReading) -> str:

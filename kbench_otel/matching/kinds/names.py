@@ -12,7 +12,7 @@ from itertools import accumulate
 
 from kbench_otel.matching.keys import Hit, Index, Keys, Role, gap
 from kbench_otel.matching.kinds.calendar import month_number
-from kbench_otel.matching.kinds.dates import cues_of, dates_at, dates_between, topic_of
+from kbench_otel.matching.kinds.dates import cues_of, dates_at, dates_between, topic_of, years_of
 from kbench_otel.matching.kinds.words import is_everyday, is_ordinary, spellings
 from kbench_otel.matching.lexicon import is_common, is_given_name, may_be_a_given_name, nicknames_of
 from kbench_otel.matching.page import LONGEST_PHRASE, PARAGRAPH_END, SEAM, Page, words_of
@@ -371,9 +371,10 @@ def hint_goes_with(page: Page, hint: Hit, date: Hit) -> bool:
 def _leave_hint_clues(screen: Screen, subject: str, words: Sequence[str], field: str, date: str) -> None:
     """A hint holds one of these words of the name."""
     look = _look_for(field)
-    for word in words:
-        screen.add_pair(date[:4], date + word, subject, look, sign=word)
-    screen.add_pair(date[:4], date, "", look, sign=words[0])  # So that the words by any other date are not looked at.
+    for year in years_of(date):
+        for word in words:
+            screen.add_pair(year, date + word, subject, look, sign=word)
+        screen.add_pair(year, date, "", look, sign=words[0])  # So that the words by any other date are not looked at.
 
 
 @lru_cache(maxsize=512)
