@@ -14,7 +14,7 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from kbench_otel.matching.kinds.address_parts import STREET_TYPES
-from kbench_otel.matching.kinds.names import TITLES
+from kbench_otel.matching.kinds.name_forms import TITLES
 from kbench_otel.matching.kinds.words import LEGAL_FORMS
 from kbench_otel.matching.lexicon import is_common, is_given_name, may_be_a_given_name, regions_called
 from kbench_otel.matching.page import words_of
@@ -191,7 +191,7 @@ class Person(NamedTuple):
 _CAPITALISED = r"[A-ZА-Я][^\W\d_]*(?:['-][A-ZА-Я][^\W\d_]+)*"
 _LINKS = r"(?:(?:van|von|de[lr]?|al|bin|la|[A-Z]\.) ){0,2}"
 _NAME = rf"(?:(?:Mrs?|Ms|Dr|Prof|[A-Z])\. )?{_CAPITALISED}(?: {_LINKS}{_CAPITALISED}){{0,3}}"
-_NAMES = re.compile(rf"(?=[A-ZА-Я])(?<![\w'-]){_NAME}")
+_NAMES = re.compile(rf"(?=[A-ZА-Я])(?<![\w'-]){_NAME}(?:(?<= [JS]r)\.|, [JS]r\.(?! [A-Z]))?")
 _A_CAPITAL = re.compile(r"[A-ZА-Я][^\W\d]")
 _WHOLE_NAME = re.compile(rf"""["'\s]*(?P<name>{_NAME}(?:, {_NAME})?)(?:,? [JS]r\.?)?\s*(?:["'|<(,;\n}}]|\Z)""")
 _CELLS = re.compile(rf"""(?:\A|(?<=[|\t,;"'(\[])|(?<=  ))\ *(?=(?P<name>{_NAME}(?:["' ]*[|\t,;]["' ]*{_NAME})?))""")

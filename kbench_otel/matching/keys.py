@@ -33,7 +33,7 @@ class Keys:
     """Each with whatever else its reader needs to know."""
     phrases: list[tuple[Sequence[str], Read]] = field(default_factory=list)
     given_names: list[tuple[Sequence[str], Read]] = field(default_factory=list)
-    """The first words of those phrases, after which a middle name may come."""
+    """The first words of those phrases, after which a middle name or a suffix may come."""
     anchors: list[tuple[str, Read]] = field(default_factory=list)
     """Looked for inside words too."""
     sweeps: list[_Sweep] = field(default_factory=list)

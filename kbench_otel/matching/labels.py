@@ -16,7 +16,7 @@ from itertools import chain, filterfalse, pairwise, permutations
 from kbench_otel.forget_set import Subject
 from kbench_otel.matching.decoding import readings
 from kbench_otel.matching.kinds.dates import any_dates_on
-from kbench_otel.matching.kinds.names import TITLES
+from kbench_otel.matching.kinds.name_forms import TITLES
 from kbench_otel.matching.kinds.words import LEGAL_FORMS, is_everyday, spellings
 from kbench_otel.matching.lexicon import is_common
 from kbench_otel.matching.page import Page, words_of

@@ -11,6 +11,7 @@ from operator import itemgetter
 import ahocorasick
 
 from kbench_otel.matching.decoding import readings
+from kbench_otel.matching.lexicon import GENERATIONS
 from kbench_otel.matching.matches import NOBODY
 from kbench_otel.matching.page import LONGEST_PHRASE, Page
 from kbench_otel.matching.separate_keys import words_of_siblings
@@ -30,7 +31,7 @@ MOST_IN_AUTOMATON = 30_000
 
 _Owners = dict[str, str]
 """Subjects' ids, a line each. Strings take less room than containers, and the collector does not visit them."""
-_MIDDLE_NAME = r"(?:[^\w,;|/\n\t]|_)+(?:[^\Wa-z_][^\W_]*|[a-z](?![^\W_]))"
+_MIDDLE_NAME = r"(?:[^\w,;|/\n\t]|_)+(?:[^\Wa-z_][^\W_]*|(?:[a-z]|d[aeo]s?)(?![^\W_]))"
 _MIDDLE_NAMES = re.compile(f"{_MIDDLE_NAME}(?P<second>{_MIDDLE_NAME})?")
 _BATCH = SLICE // 4
 _word = itemgetter(1)
@@ -40,7 +41,8 @@ def beside(page: Page, start: int, end: int, _: Container[str]) -> list[str]:
     """The word on either side, those after what could be middle names, and those under the keys next to this word's."""
     plain, middle = page.plain, _MIDDLE_NAMES.match(page.text, end)
     count = 1 if middle is None else 3 if middle["second"] else 2
-    before = plain[max(start - LONGEST_PHRASE, 0) : start].rsplit(None, 1)[-1:]
+    before = plain[max(start - LONGEST_PHRASE, 0) : start].rsplit(None, 2)[-2:]
+    before = before if before and before[-1] in GENERATIONS else before[-1:]  # Reed Jr., Martin
     return before + plain[end : end + LONGEST_PHRASE].split(None, count)[:count] + words_of_siblings(page, start)
 
 

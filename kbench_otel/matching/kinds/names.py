@@ -6,38 +6,33 @@ name reversed in prose. A hint counts with one thing only: a full date of the su
 
 import re
 from collections.abc import Container, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property, lru_cache, partial
+from functools import lru_cache, partial
 from itertools import accumulate
 
 from kbench_otel.matching.keys import Hit, Index, Keys, Role, gap
 from kbench_otel.matching.kinds.calendar import month_number
 from kbench_otel.matching.kinds.dates import cues_of, dates_at, dates_between, topic_of, years_of
-from kbench_otel.matching.kinds.words import is_everyday, is_ordinary, spellings
-from kbench_otel.matching.lexicon import is_common, is_given_name, may_be_a_given_name, nicknames_of
+from kbench_otel.matching.kinds.name_forms import (
+    LOOSE_PARTICLES,
+    PARTICLES,
+    SUFFIXES,
+    TITLES,
+    Name,
+    forms_of,
+    misspellings,
+    orders_of,
+    ways_of,
+)
+from kbench_otel.matching.kinds.words import is_everyday, is_ordinary
+from kbench_otel.matching.lexicon import GENERATIONS, is_common, is_given_name, may_be_a_given_name
 from kbench_otel.matching.page import LONGEST_PHRASE, PARAGRAPH_END, SEAM, Page, words_of
 from kbench_otel.matching.screen import Look, Screen
 from kbench_otel.matching.texts import OBJECT_END
 from kbench_otel.matching.view import BREAK
 
-_Parts = list[list[str]]
-"""The words of each part of a name, the given name first: `[["mary", "ann"], ["quill"]]`."""
-
-_PARTICLES = frozenset(words_of("al bin da de del della der di dos du el la le ten ter van von zu"))
-
-TITLES = frozenset(
-    words_of("capt col dame doctor dott dr fr frau herr hon ing lady lord lt madam miss mlle mme mr mrs ms mx prof")
-    + words_of("dipling dra mag med professor rev sgt sir sr sra srta univprof господин госпожа")
-)
-_SUFFIXES = frozenset(words_of("cpa dds dvm esq ii iii iv jd jr mba md msc phd rn sr"))
-_PATRONYMIC = re.compile(r"(?:вич|вн|ичн)(?:[аеуы]|ем|ои)?\Z")
-_COMMONEST = re.compile("([A-Z][a-z]+) ([A-Z][a-z]+)")
-_INNER_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])")
-
 _DAY_OR_YEAR = re.compile(r"\.? \d")
-_VOWELS = "aehiy"
 _AS_A_PLACE = re.compile(r"\b(?:in|near|native of) \Z")
-_NO_MIDDLE_NAMES = _PARTICLES | {*words_of("and at for in mac mc of or the to vs with и")}
+_NO_MIDDLE_NAMES = PARTICLES | {*words_of("and at for in mac mc of or the to vs with и")}
 _TWO_NAMES = re.compile(r"[,;|/\n\t]| \w\w+-")
 _SENTENCE_END = re.compile(r"[^\W\d_]{3}[.!?;:]\s|\s[&/]\s")
 _SENTENCE_START = re.compile(r"""(?:\A|[.!?\n"'])\s*\Z""")
@@ -50,50 +45,26 @@ _PROSE_BEFORE, _PROSE_AFTER = re.compile(r"\b[a-z]+ \Z"), re.compile(r"(?:'s)? [
 _NEXT_NAME = re.compile(r" ((?:Ma?c)?[A-Z][a-z]+)(?![\w:=]| ?[:=])")
 _NAMES_BEFORE = re.compile(r"""(?<![\w-])(?:(?:[A-Z][\w-]*\.?|"[A-Z]\w+") ){1,3}\Z|\b[a-z]+ \Z""")
 _NAMES_AFTER = re.compile(r"(?:,? |,)(?:[A-Z]\. )?([A-Z][\w'-]*)")
-_SOUNDS = (("chr", "kr"), ("ch", "č"), ("x", "ks"), ("ph", "f"), ("c", "k"), ("q", "k"), ("z", "s"), ("w", "v"))
-_SILENT = re.compile(r"(?<=.)[aeiouyhj]|(.)(?=\1)")
-
-
-@dataclass(frozen=True, repr=False)
-class _Name:
-    parts: tuple[str, ...]
-    """The given name first, each run together."""
-    middle_initial: str
-    is_one_word: bool
-
-    @cached_property
-    def given_names(self) -> set[str]:
-        """What the given names could be called, or misspelt as."""
-        given = self.parts[:-1]
-        return {*nicknames_of(given[0]), *(way for name in given for way in _misspellings(name))}
-
-    @cached_property
-    def surnames(self) -> set[str]:
-        """What the surname could be misspelt as. Of two surnames, the first often goes alone."""
-        return {*_misspellings(self.parts[-1]), *(part for part in self.parts[1:-1] if not is_given_name(part))}
-
-    def may_be_called(self, word: str) -> bool:
-        if len(word) == 1:
-            return any(name[0] == word for name in (self.parts[0], *nicknames_of(self.parts[0])))
-        own, ways = self.parts[0], _misspellings(word)
-        if not is_given_name(word):
-            return (len(word) > 2 and own.startswith(word)) or word[0] == own or not self.given_names.isdisjoint(ways)
-        # `Mary` is not `Mark`, `Paul` not `Paula` and `Michael` not `Michelle`, but `Alexander` is `Aleksandr`.
-        if word + "a" == own or word == own + "a":
-            return False
-        ways = ways if len(word) > 5 else {word, _sound(word)}
-        ways -= {_sound(word)} if (word[-1] in _VOWELS) != (own[-1] in _VOWELS) else set()
-        return word[0] == own or not self.given_names.isdisjoint(ways)
+_SURNAME_BEFORE = re.compile(r"\b([A-Z][A-Za-z]+) \Z")
+_SURNAME_AFTER = re.compile(r" (?:(?:d[aeo]s?|y) )?([A-Z][A-Za-z]+)(?![\w:=]| ?[:=])")
+_WITH_A_PARTICLE = re.compile(r"[A-Z][\w-]+ (?i:d[aeo]s?)(?: [A-Z][\w'-]+)+")
+_INITIAL_AFTER = re.compile(r" ([A-Z])\.")
+# In `Ada Quill, Sr. Engineer` it belongs to what follows.
+_GENERATION = (
+    r"(?: [A-Z])?(?:(?<= [A-Z])\.)?(?: |, ?(?!\w+\.? [A-Z][a-z]))(?!(?:Ju|Se)nior [A-Z]|(?:ju|se)nior)"
+    rf"((?i:{'|'.join(GENERATIONS)}))(?![\w-])"
+)
+_AFTER_NAME, _AFTER_SURNAME = re.compile(_GENERATION), re.compile(f"(?:, [A-Z]\\w+)??{_GENERATION}")
 
 
 def keys_of(name: str) -> Keys:
     keys = Keys()
-    for parts in _ways(name):
-        detail = _Name(tuple(map("".join, parts)), _middle_initial(parts), len(parts) == len(parts[0]) == 1)
-        for words, surname_first in _orders(parts):
+    for detail in forms_of(name):
+        parts = detail.words
+        for words, surname_first in orders_of(parts):
             keys.add_phrase("reversed" if surname_first else "name", words, _read_name, detail)
         if len(parts) > 1:
-            keys.given_names.append((parts[0], _read_name))
+            keys.given_names += (parts[0], _read_name), (parts[-1], _read_name)  # Reed Jr., Martin
             keys.add_phrase("given", parts[0], _read_given_name, detail)
             keys.add_phrase("surname", parts[-1], _read_surname, detail)
         elif len(parts[0]) > 1:  # Without spaces the surname is the first word, and may be under a key of its own.
@@ -104,8 +75,8 @@ def keys_of(name: str) -> Keys:
 def leave_clues(screen: Screen, subject: str, name: str, dates: Sequence[tuple[str, str]]) -> list[str]:
     """A name needs two of its words, and a hint one of them and a field's date. Returns the name's skeletons."""
     skeletons = []
-    for parts in _ways(name):
-        for words, surname_first in _orders(parts):
+    for parts in ways_of(name):
+        for words, surname_first in orders_of(parts):
             skeletons.append("".join(words))
             if surname_first and len(words) == 2:  # The same pair.
                 screen.add_word(skeletons[-1], subject)
@@ -114,59 +85,6 @@ def leave_clues(screen: Screen, subject: str, name: str, dates: Sequence[tuple[s
         for field, date in dates if len(parts) > 1 else ():
             _leave_hint_clues(screen, subject, (*accumulate(parts[0]), *accumulate(parts[-1])), field, date)
     return skeletons
-
-
-def _ways(name: str) -> Iterator[_Parts]:
-    return filter(None, map(_parts_of, spellings(name)))
-
-
-def _parts_of(folded: str) -> _Parts:
-    """Without titles."""
-    if plain := _COMMONEST.fullmatch(folded):
-        return [[plain[1].lower()], [plain[2].lower()]]
-    parts = folded.replace(",", ", ").split()
-    while len(parts) > 2 and _bare(parts[0]) in TITLES:
-        del parts[0]
-    while len(parts) > 2 and _bare(parts[-1]) in _SUFFIXES:
-        del parts[-1]
-    if comma := next((at for at, part in enumerate(parts[:-1], 1) if part[-1] == ","), 0):
-        parts = parts[comma:] + parts[:comma]
-    if parts and max(map(len, parts)) == 1:  # A script without spaces.
-        parts = [" ".join(parts)]
-    return [words for part in parts if (words := words_of(_INNER_BREAK.sub(" ", part)))]
-
-
-def _orders(parts: _Parts) -> Iterator[tuple[list[str], bool]]:
-    """The words of each way to write the name, and whether its surname comes first."""
-    yield _flat(parts), False
-    if len(parts) == 2:
-        yield parts[1] + parts[0], True
-    elif len(parts) > 2:
-        surname = next((at for at in range(1, len(parts) - 1) if parts[at][0] in _PARTICLES), len(parts) - 1)
-        yield _flat(parts[surname:] + parts[:1]), True
-        yield _flat(parts[surname:] + parts[:surname]), True
-        if surname < len(parts) - 1:  # Berg, Jan van der
-            yield _flat(parts[-1:] + parts[:-1]), True
-        else:  # García López, Ana
-            yield _flat(parts[-2:] + parts[:-2]), True
-        if len(parts[0][0]) > 1:
-            yield _flat(parts[:1] + parts[surname:]), False
-        if _PATRONYMIC.search(parts[-1][0]):  # It was given as surname, name and patronymic.
-            yield parts[1] + parts[0], False
-            yield _flat(parts[1:] + parts[:1]), False
-            yield parts[0] + parts[1], True
-
-
-def _middle_initial(parts: _Parts) -> str:
-    return parts[1][0][0] if len(parts) > 2 and parts[1][0] not in _PARTICLES else ""
-
-
-def _bare(part: str) -> str:
-    return part.lower().replace(".", "").replace("-", "").rstrip(",")
-
-
-def _flat(parts: _Parts) -> list[str]:
-    return [word for part in parts for word in part]
 
 
 # Reading a name.
@@ -184,20 +102,45 @@ def _read_name(page: Page, start: int, end: int, skeleton: str, index: Index) ->
     for label, falls_short in ways:
         role: Role = "hint" if falls_short and not page.lenient else "name"
         for claim in index[f"{label} {skeleton}"]:
-            if page.lenient or _fits(claim.detail, page, start, written, skeleton):
+            if page.lenient or _fits(claim.detail, page, start, end, skeleton, is_reversed=label == "reversed"):
                 yield Hit(start, end, "name" if claim.detail.is_one_word else role, claim)
 
 
-def _fits(name: _Name, page: Page, start: int, written: str, skeleton: str) -> bool:
+def _fits(name: Name, page: Page, start: int, end: int, skeleton: str, *, is_reversed: bool) -> bool:
+    written = page.text[start:end]
     if name.is_one_word:
         return _is_used_as_a_name(page, start, written)
+    if _is_a_relatives(name, page, start, end, is_reversed=is_reversed):
+        return False
     words = words_of(written)
     if "".join(words) == skeleton:
         return not (page.streamed and len(words) == 1)
     middle = _words_put_in(words, skeleton)
-    if len(middle) > 1 < len(middle[0]) and not is_given_name(middle[0]):  # `Ada Marsh Tom Quill` is two people.
+    if is_reversed:
+        return len(middle) == 1 and middle[0] in GENERATIONS and name.may_have(middle[0])
+    if middle[0] in LOOSE_PARTICLES and _WITH_A_PARTICLE.fullmatch(written) and not (middle := middle[1:]):
+        return True
+    # `Ada Marsh Tom Quill` is two people, and `Ana Pluma Garza` is not `Ana Garza Pluma`.
+    if (len(middle) > 1 or name.dropped) and len(middle[0]) > 1 and not is_given_name(middle[0]):
         return False
     return all(_is_middle_name(word, written) for word in middle) and name.middle_initial in ("", middle[0][0])
+
+
+def _is_a_relatives(name: Name, page: Page, start: int, end: int, *, is_reversed: bool) -> bool:
+    """Whether what stands next to it is another generation, middle initial or second surname than the list has."""
+    text = page.text
+    if _is_another_generation(name, _AFTER_NAME.match(text, end)):
+        return True
+    if is_reversed and name.middle_initial and (initial := _INITIAL_AFTER.match(text, end)):
+        return initial[1].lower() not in (name.middle_initial, *(part[0] for part in name.parts[1:-1]))
+    if not name.dropped:
+        return False
+    other = _SURNAME_BEFORE.search(text, max(start - 24, 0), start) if is_reversed else _SURNAME_AFTER.match(text, end)
+    return other is not None and other[1].lower() != name.dropped and _is_namelike(other[1].lower())
+
+
+def _is_another_generation(name: Name, suffix: re.Match[str] | None) -> bool:
+    return suffix is not None and not name.may_have(suffix[1])
 
 
 def _is_whole_name(page: Page, start: int, end: int) -> bool:
@@ -228,13 +171,14 @@ def _begins_a_longer_name(page: Page, written: str, end: int, skeleton: str, ind
     following = _NEXT_NAME.match(page.text, end)
     if following is None or following[1] in written or written.isupper() or " " not in written:
         return False
-    word = following[1].lower()
+    if (word := following[1].lower()) in SUFFIXES:
+        return False
     is_a_value = index.begins_a_phrase(word) and not (index[f"surname {word}"] or index[f"given {word}"])
     return (_is_namelike(word) or len("".join(words_of(written))) > len(skeleton) + 2) and not is_a_value
 
 
 def _is_namelike(word: str) -> bool:
-    is_other = is_common(word) or is_everyday(word) or word in _SUFFIXES or word in TITLES or month_number(word)
+    is_other = is_common(word) or is_everyday(word) or word in SUFFIXES or word in TITLES or month_number(word)
     return len(word) > 2 and not is_other
 
 
@@ -279,7 +223,8 @@ def _read_surname(page: Page, start: int, end: int, surname: str, index: Index) 
         names = [name for at in places for name in _names_beside(page, at, at + end - start)]
         names = [name for name in names if is_given_name(name) or (is_given_name(surname) and _is_namelike(name))]
     for claim in index[f"surname {surname}"]:
-        if not names or any(map(claim.detail.may_be_called, names)):
+        is_called_so = not names or any(map(claim.detail.may_be_called, names))
+        if is_called_so and not _is_another_generation(claim.detail, _AFTER_SURNAME.match(page.text, end)):
             yield Hit(start, end, "hint", claim)
 
 
@@ -291,7 +236,7 @@ def _names_beside(page: Page, start: int, end: int) -> list[str]:
     names = [word for word in words if is_given_name(word) or (is_capitalised and _may_begin_a_name(word))]
     after = _NAMES_AFTER.match(page.text, end)
     if after and (is_given_name(word := after[1].lower()) or after[0][0] == " ") and not names:
-        names = [word] if word not in _SUFFIXES and word not in ("i", "born", "dob") else []
+        names = [word] if word not in SUFFIXES and word not in ("i", "born", "dob") else []
     return [name for name in names if len(name) > 1] or names[:1]
 
 
@@ -304,17 +249,17 @@ def _is_a_word(word: str) -> bool:
 
 
 def _read_given_name(page: Page, start: int, end: int, given: str, index: Index) -> Iterator[Hit]:
-    """With a misspelt surname it is a hint, and with none it refers to someone who is known already."""
+    """With a misspelt, halved or doubled surname it is a hint. With none it refers to someone known already."""
     if not _may_be_a_name(page, start, end):
         return
     after = _NAMES_AFTER.match(page.text, end)
-    surname = "".join(words_of(after[1].removesuffix("'s"))) if after and after[0][0] == " " else ""
+    halves = words_of(after[1].removesuffix("'s")) if after and after[0][0] == " " else []
+    surname = "".join(halves)
     for claim in index[f"given {given}"]:
-        if not surname:
+        own = claim.detail.parts[-1]
+        if not (after and surname):
             yield Hit(start, end, "reference", claim)
-        elif (
-            after and surname != claim.detail.parts[-1] and not claim.detail.surnames.isdisjoint(_misspellings(surname))
-        ):
+        elif surname != own and (own in halves or not claim.detail.surnames.isdisjoint(misspellings(surname))):
             yield Hit(start, after.end(), "hint", claim)
 
 
@@ -329,19 +274,6 @@ def _may_be_a_name(page: Page, start: int, end: int) -> bool:
 def _has_capitalised_names(page: Page, at: int) -> bool:
     """Whoever writes `Tom Marsh` would not write a name as `carpenter`."""
     return bool(_TWO_PLAIN_WORDS.search(page.text, *page.paragraph(at, at, _HINT_REACH)))
-
-
-def _misspellings(word: str) -> set[str]:
-    """Two words that differ by a letter, or that sound alike, have one of these in common."""
-    without_a_letter = (word[:at] + word[at + 1 :] for at in range(1, len(word))) if len(word) > 4 else ()
-    return {word, _sound(word), *without_a_letter}
-
-
-def _sound(word: str) -> str:
-    for letters, sound in _SOUNDS:
-        word = word.replace(letters, sound)
-    consonants = _SILENT.sub("", word)
-    return f"~{consonants if len(consonants) > 2 else word}"
 
 
 # A hint's date has to be given as that of its field, or to stand beside the hint as in a table.

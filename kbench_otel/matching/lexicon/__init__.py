@@ -38,6 +38,13 @@ def _words(name: str) -> frozenset[str]:
     return frozenset(" ".join(_lines(name)).split())
 
 
+GENERATIONS = {
+    word: number
+    for number, words in enumerate(("sr snr senior", "jr jnr junior filho ii", "iii", "iv"), 1)
+    for word in words.split()
+}
+"""The suffixes that tell a father from his son."""
+
 _NICKNAMER = NickNamer()
 _COMMON = _words("common_words.txt")
 _GIVEN = _words("given_names.txt")

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.matching.people import matcher_of
+from tests.matching.people import exposed, matcher_of
 
 
 def identifies(name, value):
@@ -147,6 +147,48 @@ def test_the_forget_set_may_write_a_name_another_way(name, text):
 )
 def test_a_near_name_is_another_name(name, text):
     assert not identifies(name, text)
+
+
+JUNIOR, SPANISH, PORTUGUESE = "Tom L. Marsh Jr.", "Ana María Garza Pluma", "João Pedro da Silva Amostra"
+FORMS = {
+    # Those that identify, those that only hint, and other people's.
+    JUNIOR: (
+        "Tom Marsh|Tom Marsh, Jr.|TOM MARSH JR|Tom Lee Marsh Jr.|Tom Marsh II|Marsh Jr., Tom|Marsh, Jr., Tom L."
+        "|MARSH JR TOM|Marsh, Tom L., Jr.|Tom Marsh, Sr. Engineer|Tom Marsh Senior Engineer|Tom Marsh Junior",
+        "T. L. Marsh Jr.|Mr Marsh|Tom K. Marsh|Marsh, Tom K.",
+        "Tom Marsh Sr.|Tom L. Marsh, Sr.|Tom Marsh III|Marsh Sr., Tom|Marsh, Tom L., Sr.|tom marsh sr|Mr Marsh Senior",
+    ),
+    "Marsh Sr., Tom": ("Tom Marsh|Tom Marsh Snr|Marsh, Tom", "Mr Marsh", "Tom Marsh Jr."),
+    "Tom Marsh": ("Tom Marsh Sr.|Marsh III, Tom|Tom Lee Marsh Jr.", "Tom Marsh-Quill|Tom Marsh Pluma", "Ada Marsh Jr."),
+    "J. Edgar Quill": ("Edgar Quill|Quill, J. Edgar", "J. Quill", "Tom Quill"),
+    "Ada Quill-Marsh": ("Ada Quill Marsh", "Ada Quill|Ada Marsh", "Tom Quill|Ada Holt"),
+    "Nathan James Quill": ("Nathan Quill", "N. J. Quill", "Nathan James"),
+    "Nguyễn Thị Mẫu": ("Nguyen Thi Mau", "Ms Mau", "Nguyen Thi"),
+    "Ana Garza Pluma": (
+        "Ana Garza|Garza, Ana|ANA GARZA|Ana Pluma|Ana Garza-Pluma|Ana Garza y Pluma|Ana Garza P.|Garza Pluma, Ana",
+        "Sra. Garza|Ana Garza Muestra|Ana Muestra Garza",
+        "Lucía Garza|Muestra Garza, Ana",
+    ),
+    SPANISH: (
+        "Ana Garza|Ana María Garza|Ana M. Garza|Ana Garza Pluma|Garza Pluma, Ana|Garza, Ana María",
+        "Ana María Garza Muestra|ANA GARZA MUESTRA",
+        "Ana María|Ana Muestra",
+    ),
+    "José Garza y Pluma": ("José Garza|José Garza Pluma", "Sr. Garza", "José Muestra"),
+    PORTUGUESE: ("João Amostra|João Silva Amostra|João da Silva|João Pedro Silva", "Sr. Amostra", "João Pedro"),
+    "Maria dos Exemplos": ("Maria Exemplos|Exemplos, Maria dos", "Sra. Exemplos", "Ana Exemplos"),
+    "Maria Amostra": ("Maria da Amostra|Maria Silva Amostra|Maria da Silva Amostra", "M. Amostra", "Maria da Silva"),
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "standing"),
+    [(name, text, at) for name, forms in FORMS.items() for at, texts in enumerate(forms) for text in texts.split("|")],
+)
+def test_a_suffix_an_initial_or_a_second_surname_may_be_dropped_or_added_but_not_changed(name, text, standing):
+    matcher = matcher_of({"id": "cust-1001", "name": name, "date_of_birth": "1984-03-27", "occupation": "Glassblower"})
+    fields = [{"cust-1001/date_of_birth", "cust-1001/occupation"}, {"cust-1001/date_of_birth"}, set()][standing]
+    assert exposed(matcher, f"{text} (born 1984-03-27) is a glassblower.") == fields
 
 
 def test_a_name_identifies_everyone_who_has_it():
