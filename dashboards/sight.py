@@ -53,7 +53,7 @@ def _health() -> list[Panel]:
         ),
         figure(
             "Model calls without content",
-            "Switch content capture on. If prompts may not reach the trace store, run with --strip-content.",
+            "Switch content capture on, and masking off. If prompts may not be stored, run with --strip-content.",
             otherwise(share(in_range(_gap("no_content")), in_range(of_service("kbench_model_calls_total"))), NONE),
             unit="percentunit",
             colours=ANY_IS_BAD,
@@ -86,9 +86,10 @@ def _gaps() -> list[Panel]:
     return [
         _gaps_over_time(
             "Content missing or cut",
-            "no_content: capture is off (see --strip-content). cut, dropped: the SDK's limits. unsampled: the sampler. "
-            "withheld: redaction failed, and exporters got no content.",
-            "no_content|cut|dropped|unsampled|withheld",
+            "no_content: capture is off (see --strip-content). masked: a mask stands for content. no_reply: a reply "
+            "was never recorded, as when a stream is aborted. cut, dropped: limits of the SDK or the instrumentation. "
+            "unsampled: the sampler. withheld: redaction failed, and exporters got no content.",
+            "no_content|masked|no_reply|cut|dropped|unsampled|withheld",
         ),
         _gaps_over_time(
             "Shed spans and evicted traces",

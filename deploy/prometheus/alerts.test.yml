@@ -308,19 +308,20 @@ tests:
       - alertname: KBenchNoContent
         eval_time: 3m
         exp_alerts: &no-content
-          - exp_labels: &of-shop {severity: warning, job: a, service_name: shop}
+          - exp_labels: {severity: warning, job: a, service_name: shop, reason: no_content}
             exp_annotations:
-              summary: Model calls of shop carry no content, so leaks in them are not seen.
-              remedy: Switch content capture on. If prompts may not reach the trace store, run with --strip-content.
+              summary: Model calls of shop carry no content, or only masks, so leaks there are not seen.
+              remedy: Switch content capture on, and masking off. If prompts may not reach the trace store, run with --strip-content.
               dashboard_url: &shop-sight http://localhost:3000/d/kbench-sight?var-service=shop
               runbook_url: docs/runbook.md#kbenchnocontent
       - {alertname: KBenchContentCut, eval_time: 3m}
       - alertname: KBenchContentCut
         eval_time: 4m
         exp_alerts: &cut
-          - exp_labels: *of-shop
+          - exp_labels: &of-shop {severity: warning, job: a, service_name: shop}
             exp_annotations:
-              summary: The SDK of shop cuts values or drops attributes before they are scanned.
+              summary: Values of shop are cut short, or attributes dropped, before they are scanned.
+              remedy: Raise the SDK's limits on attributes, and any length limit of the instrumentation.
               dashboard_url: *shop-sight
               runbook_url: docs/runbook.md#kbenchcontentcut
       - {alertname: KBenchSpansUnsampled, eval_time: 4m}
@@ -357,6 +358,31 @@ tests:
       - {alertname: KBenchMonitorErrors, eval_time: 30m, exp_alerts: *errors}
     promql_expr_test:
       - {expr: 'ALERTS{job="a"}', eval_time: 70m}
+
+  - name: a mask and a reply that was never recorded each have their own cause and remedy
+    interval: 1m
+    input_series:
+      - series: kbench_last_gap_timestamp_seconds{job="a", instance="1", service_name="shop", reason="masked"}
+        values: _x3 170 stale
+      - series: kbench_last_gap_timestamp_seconds{job="a", instance="1", service_name="shop", reason="no_reply"}
+        values: _x3 170 stale
+    alert_rule_test:
+      - {alertname: KBenchNoContent, eval_time: 2m}
+      - alertname: KBenchNoContent
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: a, service_name: shop, reason: masked}
+            exp_annotations:
+              summary: Some content of shop is replaced by a mask, so leaks there are not seen.
+              remedy: Switch the masking off and run with --redact or --strip-content, or send the monitor a copy from before it.
+              dashboard_url: *shop-sight
+              runbook_url: docs/runbook.md#kbenchnocontent
+          - exp_labels: {severity: warning, job: a, service_name: shop, reason: no_reply}
+            exp_annotations:
+              summary: Some replies of shop were never recorded, so leaks there are not seen.
+              remedy: The client may have aborted a stream. Read streams to their end, or use an instrumentation that records a partial reply.
+              dashboard_url: *shop-sight
+              runbook_url: docs/runbook.md#kbenchnocontent
 
   - name: a callback that hangs from minute 3 is counted again and again, so its alert lasts beyond the hour
     interval: 1m

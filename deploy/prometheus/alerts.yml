@@ -164,14 +164,22 @@ groups:
 
       - alert: KBenchNoContent
         expr: |
-          time() - max by (namespace, job, service_name) (
-            max_over_time(kbench_last_gap_timestamp_seconds{reason="no_content"}[1h])
+          time() - max by (namespace, job, service_name, reason) (
+            max_over_time(kbench_last_gap_timestamp_seconds{reason=~"no_content|masked|no_reply"}[1h])
           ) < 3600
         labels:
           severity: warning
         annotations:
-          summary: Model calls of {{ $labels.service_name }} carry no content, so leaks in them are not seen.
-          remedy: Switch content capture on. If prompts may not reach the trace store, run with --strip-content.
+          summary: >-
+            {{ if eq $labels.reason "masked" }}Some content of {{ $labels.service_name }} is replaced by a mask
+            {{- else if eq $labels.reason "no_reply" }}Some replies of {{ $labels.service_name }} were never recorded
+            {{- else }}Model calls of {{ $labels.service_name }} carry no content, or only masks
+            {{- end }}, so leaks there are not seen.
+          remedy: >-
+            {{ if eq $labels.reason "masked" }}Switch the masking off and run with --redact or --strip-content, or send the monitor a copy from before it.
+            {{- else if eq $labels.reason "no_reply" }}The client may have aborted a stream. Read streams to their end, or use an instrumentation that records a partial reply.
+            {{- else }}Switch content capture on, and masking off. If prompts may not reach the trace store, run with --strip-content.
+            {{- end }}
           dashboard_url: &service-sight http://localhost:3000/d/kbench-sight?var-service={{ $labels.service_name | urlquery }}
           runbook_url: docs/runbook.md#kbenchnocontent
 
@@ -183,7 +191,8 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: The SDK of {{ $labels.service_name }} cuts values or drops attributes before they are scanned.
+          summary: Values of {{ $labels.service_name }} are cut short, or attributes dropped, before they are scanned.
+          remedy: Raise the SDK's limits on attributes, and any length limit of the instrumentation.
           dashboard_url: *service-sight
           runbook_url: docs/runbook.md#kbenchcontentcut
 

@@ -1,6 +1,7 @@
 """Records to passages: which channel each piece of a span or log record belongs to."""
 
-from kbench_otel.channels.coverage import Coverage, coverage, has_unseen_input
+from kbench_otel.channels.coverage import Coverage, Gap, coverage
+from kbench_otel.channels.masks import Cuts
 from kbench_otel.channels.outline import (
     History,
     Outline,
@@ -12,9 +13,12 @@ from kbench_otel.channels.outline import (
     subjects_of,
 )
 from kbench_otel.channels.passages import Passage, leftovers, passages, places, told_passages
+from kbench_otel.channels.unseen import has_unseen_input
 
 __all__ = [
     "Coverage",
+    "Cuts",
+    "Gap",
     "History",
     "Outline",
     "Passage",

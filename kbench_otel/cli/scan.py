@@ -27,11 +27,25 @@ _ROWS_AT_ONCE = 2000
 _GAPS = {
     "no_content": (
         "model call",
-        "showed no content. Switch content capture on (docs/frameworks.md has each framework's switch), and scan the"
-        " logs with the traces. If prompts may not be stored, `kbench-otel run --strip-content` scans them and"
-        " exports only metadata.",
+        "showed no content, or only masks. Switch content capture on and masking off (docs/frameworks.md has each"
+        " framework's switch), and scan the logs with the traces. If prompts may not be stored, `kbench-otel run"
+        " --strip-content` scans them and exports only metadata.",
     ),
-    "cut": ("record", "had content cut short. Raise or unset OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT in the agent."),
+    "masked": (
+        "step",
+        "had content replaced by a mask. Scan a copy from before the masking, or switch it off: `kbench-otel run"
+        " --redact` or `--strip-content` scans the content before it removes any.",
+    ),
+    "no_reply": (
+        "model call",
+        "showed input but no reply, as when the client aborts a stream. Read streams to their end, or use an"
+        " instrumentation that records a partial reply.",
+    ),
+    "cut": (
+        "record",
+        "had content cut short. Raise or unset OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT in the agent, and any length limit of"
+        " its instrumentation.",
+    ),
     "dropped": (
         "record",
         "lost attributes, events or links. Raise OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT and its kin in the agent.",

@@ -43,9 +43,9 @@ NO_MODEL_CALLS = (
     f"Add your framework's instrumentation, with content capture on (docs/frameworks.md). {_STRIP}"
 )
 NO_CONTENT = (
-    "NO CONTENT SEEN: the model calls carry no prompts or answers, so a leak would be missed. Switch capture on: "
-    "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=span_only (true for older instrumentations), "
-    f"or your framework's own switch, which docs/frameworks.md lists. {_STRIP}"
+    "NO CONTENT SEEN: the model calls carry no prompts or answers, or only masks, so a leak would be missed. "
+    "Switch capture on: OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=span_only (true for older "
+    f"instrumentations), or your framework's own switch, which docs/frameworks.md lists. {_STRIP}"
 )
 SEEING = "Content is coming in now, and is being scanned."
 

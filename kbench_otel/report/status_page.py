@@ -42,9 +42,14 @@ _FORGET_SET_STALE = 30 * 86400
 _GAPS = {
     "no_content": (
         "Model calls carry no content",
-        "Switch content capture on. If prompts may not be stored, run with `--strip-content`.",
+        "Switch content capture on, and masking off. If prompts may not be stored, run with `--strip-content`.",
     ),
-    "cut": ("Values are cut short", "Raise `OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT`."),
+    "masked": ("Masks stand for some content", "Switch the masking off, and run with `--redact` or `--strip-content`."),
+    "no_reply": (
+        "Replies were never recorded",
+        "Read streams to their end, or use an instrumentation that records an aborted one.",
+    ),
+    "cut": ("Values are cut short", "Raise `OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT`, and the instrumentation's own limit."),
     "dropped": ("Attributes are dropped", "Raise `OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT`."),
     "unsampled": ("The sampler hides spans", "Wrap the sampler in `record_all`, or use `kbench-otel run`."),
     "shed": ("Spans were shed unscanned", "Raise `--queue-bytes`, or move scanning to a receiver."),

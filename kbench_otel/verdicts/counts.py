@@ -33,6 +33,8 @@ class Counting:
             counts["model_calls", service_name, ""] += 1
         if coverage.cut:
             self.gap(service_name, "cut")
+        if coverage.masked and coverage.is_step:
+            self.gap(service_name, "masked")
         if record.dropped:
             self.gap(service_name, "dropped")
 
@@ -50,8 +52,8 @@ class Counting:
 
         A trace that crosses services counts once: for the first, by name, that leaked, or else that named a subject.
         """
-        for service_name in trace.take_blind():
-            self.gap(service_name, "no_content")
+        for service_name, reason in trace.blindness.take():
+            self.gap(service_name, reason)
         if trace.drill or not (trace.subject_services or trace.leaks or trace.evidence.followed):
             return
         service_name = trace.counted_for or min(

@@ -236,4 +236,4 @@ def _facts(passage: Passage, found: Matches) -> Iterator[Fact]:
 
 
 def _shows_all(record: Record, outline: Outline, seen: Coverage) -> bool:
-    return seen.visible and not (seen.cut or record.dropped or has_unseen_input(outline.entries))
+    return seen.visible and not (seen.cut or record.dropped or has_unseen_input(record, outline.entries))

@@ -9,6 +9,7 @@ from kbench_otel.channels import Coverage
 from kbench_otel.finding import Channel, Source
 from kbench_otel.matching import NOBODY
 from kbench_otel.record import Record
+from kbench_otel.verdicts.blindness import Blindness
 from kbench_otel.verdicts.calls import Calls, Message
 from kbench_otel.verdicts.evidence import Evidence
 from kbench_otel.verdicts.rules import Sighting, exposures, source_of
@@ -44,10 +45,7 @@ class Trace:
     has_ended: bool = False
     """Whether its very first span has come, and not only the first of one service."""
     settled: bool = False
-    showed_work: bool = False
-    """Whether there was a model call, or content in any channel."""
     has_tagged_question: bool = False
-    agent_service: str | None = None
     end: int = 0
     unjudged_since: float | None = None
     evidence: Evidence = field(default_factory=Evidence)
@@ -61,6 +59,7 @@ class Trace:
     """Fingerprints, so that a record that is sent twice counts once."""
     parents: dict[str, str] = field(default_factory=dict)
     calls: Calls = field(default_factory=Calls)
+    blindness: Blindness = field(default_factory=Blindness)
     subject_services: set[str] = field(default_factory=set)
     leaks: set[tuple[str, Channel]] = field(default_factory=set)
     """The services and channels of the findings that count towards the leak rate."""
@@ -75,7 +74,7 @@ class Trace:
     @property
     def matters(self) -> bool:
         """Whether forgetting it could change what we report."""
-        return bool(self.evidence.followed) or self.calls.pending
+        return bool(self.evidence.followed) or self.calls.pending or self.blindness.pending
 
     @property
     def is_behind(self) -> bool:
@@ -87,11 +86,9 @@ class Trace:
             self.parents[record.span_id] = record.parent_id
             self.has_root |= record.local_root
             self.has_ended |= not record.parent_id
-        self.showed_work |= coverage.is_model or bool(coverage.channels)
+        self.blindness.add(record, service_name, coverage)
         self.has_tagged_question |= coverage.tag == "user_input"
-        if coverage.is_agent:
-            self.agent_service = service_name
-        message = self.calls.add(record, service_name, coverage) if coverage.is_model else None
+        message = self.calls.add(record, coverage) if coverage.is_model else None
         self.held.append(held := Held(record, service_name, record.size, coverage, message))
         self.held_size += held.size
         return held
@@ -128,13 +125,6 @@ class Trace:
         if not self.settled:
             self.evidence.reopen()
         self.settled = True
-
-    def take_blind(self) -> list[str]:
-        """The service of each model call of which we saw nothing, once. An agent that showed nothing has made one."""
-        if self.agent_service and not self.showed_work:
-            self.showed_work = True
-            return [self.agent_service]
-        return self.calls.take_blind()
 
     def take_verdicts(self) -> Iterator[Verdict]:
         """Those that are still open. The caller closes each before it takes the next."""

@@ -82,7 +82,7 @@ def test_channels_count_as_seen_only_where_they_show():
         (span({"notes": ("x", "x" * 10)}, length_limit=10), True),
         (span({"note": "x" * 9}, length_limit=10), False),
         (span({"gen_ai.input.messages": '[{"role": "user", "parts": [{"content": "Hi'}), True),
-        (span({"output.value": "A long text...[truncated]"}), True),
+        (span({**CHAT, "output.value": "A long text...[truncated]"}), True),
         (span({"output.value": '{"a": 1}\n'}), False),
         (span({"output.value": '{"a": 1} is the record you asked for.'}), False),
     ],

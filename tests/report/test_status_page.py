@@ -63,6 +63,8 @@ def test_the_headline_gives_the_worst_news(series, headline):
         *((gap(reason), "1 time in shop · 1 min ago") for reason in ("cut", "dropped", "shed", "evicted")),
         (gap("unsampled"), "record_all"),
         (gap("no_content"), "--strip-content"),
+        (gap("masked"), "Switch the masking off"),
+        (gap("no_reply"), "Read streams to their end"),
         ({"self_test_ok": {("answer",): 1, ("summary",): 0}}, "Missed in summary"),
         ({"self_test_timestamp_seconds": {(): NOW - 3600}}, "The self-test is overdue"),
         ({"forget_set_reload_ok": {(): 0}}, "failed to reload"),

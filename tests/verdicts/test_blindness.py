@@ -1,0 +1,126 @@
+import json
+from dataclasses import replace
+
+import pytest
+
+from kbench_otel.record import Event
+from kbench_otel.verdicts import Engine
+from tests.verdicts.traces import MATCHER, ROOT, findings, logged, messages, model, span, tool, trace
+
+HI, MASK = ("user", "Hi"), "[REDACTED]"
+CHAT = {"gen_ai.operation.name": "chat"}
+SILENT = span(CHAT, span_id="call")
+SHORTENED = "The first rows... (truncated)"
+pytestmark = pytest.mark.parametrize("live", [True, False])
+
+
+def gaps(records, live):
+    engine = Engine(MATCHER, live=live)
+    findings(trace(*records, ROOT), engine)
+    return sorted(count.detail for count in engine.take_counts().elements() if count.name == "gaps")
+
+
+def asked(attributes=(), **fields):
+    return span({**CHAT, "gen_ai.input.messages": messages(HI), **dict(attributes)}, **fields)
+
+
+def step(kind, output):
+    return span({"openinference.span.kind": kind, "output.value": output})
+
+
+@pytest.mark.parametrize(
+    ("records", "reasons"),
+    [
+        ([model(("user", MASK), says=MASK)], ["no_content"]),
+        ([model(HI, says=MASK)], ["masked"]),
+        ([model(HI, ("assistant", "Hello"), ("user", MASK))], ["masked"]),
+        ([model(HI), tool(arguments=MASK)], ["masked"]),
+        ([model(HI), step("RETRIEVER", MASK)], ["masked"]),
+        ([logged("user", MASK), logged("choice", "Hello"), SILENT], ["masked"]),
+        ([logged("user", MASK), logged("choice", MASK), SILENT], ["no_content"]),
+        ([logged("choice", MASK)], ["no_content"]),
+        ([step("AGENT", MASK)], ["no_content"]),
+        ([tool(), step("AGENT", MASK)], ["masked"]),
+        ([span({"langfuse.observation.input": MASK})], ["no_content"]),
+    ],
+)
+def test_a_mask_is_one_gap(records, reasons, live):
+    assert gaps(records, live) == reasons
+
+
+@pytest.mark.parametrize(
+    "records",
+    [
+        [logged("user", "<elided>"), logged("choice", "<elided>"), model(HI, span_id="call")],
+        [logged("user", "<elided>"), replace(SILENT, parent_id="outer"), model(HI, span_id="outer")],
+        [model(("user", MASK), says=MASK, parent_id="outer"), model(HI, span_id="outer")],
+        [model(HI), step("AGENT", MASK), step("CHAIN", MASK)],
+        [step("EMBEDDING", MASK)],
+        [span({"gen_ai.operation.name": "embeddings", "gen_ai.request.model": "small"})],
+        [span({"gen_ai.operation.name": "decide", "gen_ai.request.model": "small"})],
+        [model(HI), step("RETRIEVER", json.dumps([{"id": "doc-7", "score": 0.9}]))],
+    ],
+)
+def test_content_that_shows_elsewhere_or_was_never_there_is_no_gap(records, live):
+    assert gaps(records, live) == []
+
+
+@pytest.mark.parametrize(
+    ("records", "is_cut"),
+    [
+        ([tool(result=SHORTENED), model(HI, ("tool", SHORTENED))], False),
+        ([tool(result='{"rows": ["a... (truncated)'), model(HI, ("tool", '{"rows": ["a... (truncated)'))], False),
+        ([model(HI, ("tool", SHORTENED), ("assistant", "Done."), HI)], False),
+        ([step("RETRIEVER", SHORTENED), model(("user", f"Use this: {SHORTENED}\n\nWhere is it?"))], False),
+        ([tool(result=SHORTENED), model(HI, ("tool", "The first rows, and the last"))], True),
+        ([tool(result=SHORTENED)], True),
+        ([tool(arguments=SHORTENED), model(HI, ("tool", SHORTENED))], True),
+        ([model(("user", SHORTENED))], True),
+        ([model(HI, ("tool", "The first rows [... telemetry preview truncated ...]"))], True),
+        ([step("CHAIN", SHORTENED)], True),
+    ],
+)
+def test_a_marker_is_a_gap_unless_it_is_a_tools_own_that_the_model_saw(records, is_cut, live):
+    assert gaps(records, live) == ["cut"] * is_cut
+
+
+@pytest.mark.parametrize(
+    "records",
+    [
+        [asked()],
+        [asked({"gen_ai.usage.output_tokens": 0, "output.value": "{}"})],
+        [asked({"gen_ai.response.time_to_first_chunk": 0.2}, failed=True)],
+        [asked(failed=True, events=[Event("First Token Stream Event", {})])],
+        [asked(failed=True, status="GeneratorExit()")],
+        [logged("user", "Hi"), SILENT],
+    ],
+)
+def test_a_reply_that_was_never_recorded_is_a_gap(records, live):
+    assert gaps(records, live) == ["no_reply"]
+
+
+@pytest.mark.parametrize(
+    "records",
+    [
+        [asked(failed=True)],
+        [asked({"error.type": "RateLimitError"})],
+        [logged("user", "Hi"), replace(SILENT, failed=True)],
+        [logged("user", "Hi"), logged("choice", None), SILENT],
+        [logged("choice", "Hello"), asked(span_id="call")],
+        [asked({"gen_ai.output.messages": '[{"role":"assistant","parts":[],"finish_reason":"stop"}]'})],
+        [asked({"gen_ai.completion.0.role": "assistant", "gen_ai.completion.0.finish_reason": "stop"})],
+        [asked({"app.answer": "Hello"})],
+        [asked({"logfire.span_type": "span", "async": False}), model(HI)],
+        [asked(parent_id="outer"), model(HI, span_id="outer")],
+    ],
+)
+def test_a_failure_an_empty_reply_and_a_reply_that_is_elsewhere_are_no_gap(records, live):
+    assert gaps(records, live) == []
+
+
+def test_a_gap_is_counted_once_though_a_straggler_settles_its_trace_again(live):
+    engine = Engine(MATCHER, live=live)
+    *records, straggler = trace(asked(), tool(result=SHORTENED), step("AGENT", MASK), ROOT, span({}))
+    findings(records, engine)
+    findings([straggler], engine)
+    assert sum(count.name == "gaps" for count in engine.take_counts().elements()) == 2
