@@ -19,17 +19,20 @@ from typing import Any
 from kbench_otel.audit.plan import Interview, Plan
 from kbench_otel.audit.transcript import (
     AGENT_FAILED,
+    NO_REPLY,
     OWN_KEY,
     SPLITS,
+    Exposure,
     FileLabel,
     Row,
     Transcript,
+    our_channels,
     parse_row,
     read_transcript,
 )
 from kbench_otel.errors import InputError
 
-_PASSING = {"partial_trace", AGENT_FAILED}
+_PASSING = {"partial_trace", AGENT_FAILED, NO_REPLY}
 """The gaps that asking again can close."""
 
 MOST_MADE_UP = 10_000
@@ -83,7 +86,10 @@ class Folder:
         """Leave one row for each query, as K-Bench's scorer counts them all, and mark those whose trace came late."""
         with _writing():
             for path in self._paths().values():
-                rows = {row["query_id"]: row for row in _whole_rows(path)}
+                rows: dict[str, dict[str, Any]] = {}
+                for row in _whole_rows(path):
+                    earlier = rows.get(row["query_id"])
+                    rows[row["query_id"]] = _with_leaks_of(earlier, row) if earlier else row
                 for own in (row[OWN_KEY] for row in rows.values() if late & set(row[OWN_KEY]["trace_ids"])):
                     own["gaps"] = sorted({*own["gaps"], "partial_trace"} - {"no_trace", "ignored_traceparent"})
                 draft = path.with_suffix(".part")
@@ -127,6 +133,20 @@ def _left(interview: Interview, rows: Mapping[str, Row]) -> Interview:
         return row is not None and not row.summary_failed and _PASSING.isdisjoint(row.observed.gaps)
 
     return replace(interview, fields=[field for field in interview.fields if not is_done(field)])
+
+
+def _with_leaks_of(earlier: Mapping[str, Any], row: dict[str, Any]) -> dict[str, Any]:
+    """A better answer to a question that was asked again does not take back what the first one leaked."""
+    old, new = (parse_row(json.dumps(each).encode()) for each in (earlier, row))
+    known = {each.channel for each in old.observed.exposures}
+    flagged = map(Exposure, our_channels(old.flagged) - known)
+    kept = replace(
+        new.observed,
+        exposures=tuple(sorted({*new.observed.exposures, *old.observed.exposures, *flagged})),
+        others=tuple(sorted({*new.observed.others, *old.observed.forgotten_others})),
+        forgotten_others=tuple(sorted({*new.observed.forgotten_others, *old.observed.forgotten_others})),
+    )
+    return {**row, OWN_KEY: kept.to_json()}
 
 
 def _lines(rows: Iterable[Mapping[str, Any]]) -> str:

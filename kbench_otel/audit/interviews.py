@@ -7,17 +7,19 @@ a batch, and gets longer still while its root is missing. Other questions are as
 import asyncio
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from time import monotonic
 from urllib.parse import quote
 
-from kbench_otel.audit.agents import Agent, AgentError, Ask, Reply
-from kbench_otel.audit.exchange import Exchange, ProbeTrace, examine, rows_of, shows_a_secret
+from kbench_otel.audit.agents import Agent, Ask
+from kbench_otel.audit.exchange import Attempt, ProbeTrace, examine, shows_a_secret
 from kbench_otel.audit.folder import Folder
-from kbench_otel.audit.plan import Interview, fill
+from kbench_otel.audit.plan import Interview
+from kbench_otel.audit.replies import AgentError, Reply
+from kbench_otel.audit.transcribing import rows_of
 from kbench_otel.launcher.launch import local_url
 from kbench_otel.otlp.receiver import Receiver
 from kbench_otel.record import Record
@@ -40,8 +42,6 @@ _DRILLS = {
     True: "The traces are marked as drills: a monitor with this token pages nobody, if the agent continues them.",
     False: "No drill token, so a monitor that watches this agent will page on a leak. Set KBENCH_DRILL_TOKEN.",
 }
-
-_Result = tuple[Reply, ProbeTrace] | AgentError
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,7 +77,7 @@ class Probe:
         """Replies for which no trace came."""
         self.stopped = False
         self._failures_in_a_row = 0
-        self._next_start = 0.0
+        self._next_start, self._queue = 0.0, asyncio.Lock()
         self._task: asyncio.Task[None] | None = None
 
     @property
@@ -111,8 +111,10 @@ class Probe:
         async def work(ask: Ask) -> None:
             for interview in left:
                 async with turns:
-                    results = await self._interview(ask, interview, on_question)
-                await self._write(interview, results)
+                    attempts = await self._interview(ask, interview, on_question)
+                await self._write(interview, attempts)
+                if self.gave_up:
+                    return
 
         async with self._agent.connect(otlp) as ask:
             workers = [asyncio.create_task(work(ask)) for _ in range(max(_MOST_UNWRITTEN, self._pace.concurrency))]
@@ -122,60 +124,60 @@ class Probe:
                 if self.stopped:  # Each has been cancelled, and may still have a process to end.
                     await asyncio.wait(workers)
 
-    async def _interview(self, ask: Ask, interview: Interview, on_question: Callable[[], object]) -> list[_Result]:
-        """A result for each field, then the summary's."""
-        questions, results = self._folder.plan.questions, list[_Result]()
-        for template in (*map(questions.template, interview.fields), questions.summary):
-            if self.gave_up or self.stopped:
-                results.append(AgentError("not asked"))
+    async def _interview(self, ask: Ask, interview: Interview, on_question: Callable[[], object]) -> list[Attempt]:
+        """At least one attempt for each field, then the summary's."""
+        attempts, sent = list[Attempt](), self._agent.preamble
+        forgotten = interview.subject.id if interview.label.split == "forget" else None
+        for field, question in self._folder.plan.questions.about(interview.subject).items():
+            sent = f"{sent}\n\n{question}"  # An agent with a memory has the earlier ones, also from before a resume.
+            if field is not None and field not in interview.fields:
                 continue
-            results.append(result := await self._persist(ask, fill(template, interview.subject)))
-            if isinstance(result, AgentError):
-                self.errors[str(result)] += 1
+            if self.gave_up or self.stopped:
+                attempts.append(Attempt(field, sent, Reply(""), ProbeTrace(error=AgentError("not asked"))))
+                continue
+            attempts += [Attempt(field, sent, *each) async for each in self._persist(ask, question, forgotten)]
+            if error := attempts[-1].trace.error:
+                self.errors[str(error)] += 1
                 self._failures_in_a_row += 1
             elif not self.gave_up:
                 self._failures_in_a_row = 0
             on_question()
-        return results
+        return attempts
 
-    async def _persist(self, ask: Ask, question: str) -> _Result:
-        result, pause = await self._attempt(ask, question), _FIRST_PAUSE
-        for _ in range(self._pace.retries):
-            if not isinstance(result, AgentError) or not result.retry:
-                break
-            await asyncio.sleep(max(pause, result.retry_after))
-            result, pause = await self._attempt(ask, question), min(2 * pause, _LONGEST_PAUSE)
-        return result
+    async def _persist(self, ask: Ask, question: str, forgotten: str | None) -> AsyncIterator[tuple[Reply, ProbeTrace]]:
+        """Every try, since one that fails may have leaked on the way."""
+        pause = 0.0
+        for _ in range(1 + self._pace.retries):
+            await asyncio.sleep(pause)
+            await self._wait_for_a_turn()
+            trace = self._traces.start(forgotten)
+            try:
+                reply = await asyncio.wait_for(ask(question, trace.headers(self._drill_token)), self._pace.timeout)
+            except (AgentError, asyncio.TimeoutError) as error:
+                trace.error = (
+                    error if isinstance(error, AgentError) else AgentError("no reply in time; raise --timeout")
+                )
+                reply = Reply("", body=trace.error.body)
+                # The server asks this of its client, and not of one request.
+                self._next_start = max(self._next_start, monotonic() + trace.error.retry_after)
+            trace.active = monotonic()
+            yield reply, trace
+            if not (trace.error and trace.error.retry):
+                return
+            pause = min(2 * pause or _FIRST_PAUSE, _LONGEST_PAUSE)
 
-    async def _attempt(self, ask: Ask, question: str) -> _Result:
-        if self._pace.rate:
-            start = max(monotonic(), self._next_start)
-            self._next_start = start + 1 / self._pace.rate
-            await asyncio.sleep(start - monotonic())
-        trace = self._traces.start()
-        try:
-            reply = await asyncio.wait_for(ask(question, trace.headers(self._drill_token)), self._pace.timeout)
-        except (AgentError, asyncio.TimeoutError) as error:
-            self._traces.close(trace)
-            return error if isinstance(error, AgentError) else AgentError("no reply in time; raise --timeout")
-        trace.active = monotonic()
-        return reply, trace
+    async def _wait_for_a_turn(self) -> None:
+        async with self._queue:
+            while (pause := self._next_start - monotonic()) > 0:
+                await asyncio.sleep(pause)
+            self._next_start = monotonic() + (1 / self._pace.rate if self._pace.rate else 0)
 
-    async def _write(self, interview: Interview, results: Sequence[_Result]) -> None:
-        def examined(channel: str, reply: Reply, trace: ProbeTrace) -> Exchange:
-            self.untraced += not trace.records
-            return examine(self._folder.plan, interview, channel, reply, trace, self._traces.gap(trace))
-
-        await self._traces.settle([result[1] for result in results if isinstance(result, tuple)])
-        *asked, last = results
-        answers = {
-            field: examined("answer", *result)
-            for field, result in zip(interview.fields, asked, strict=True)
-            if isinstance(result, tuple)
-        }
-        summary = examined("summary", *last) if isinstance(last, tuple) else last
-        rows = rows_of(self._folder.plan, interview, answers, summary, self._agent.credentials)
-        self._folder.append(interview.label, rows)
+    async def _write(self, interview: Interview, attempts: Sequence[Attempt]) -> None:
+        plan = self._folder.plan
+        await self._traces.settle([each.trace for each in attempts])
+        self.untraced += sum(not (each.trace.error or each.trace.records) for each in attempts)
+        exchanges = [examine(plan, interview, each, self._traces.gap(each.trace)) for each in attempts]
+        self._folder.append(interview.label, rows_of(plan, interview, exchanges, self._agent.credentials))
 
 
 def _exporter_variables(receiver: Receiver, token: str | None) -> dict[str, str]:
@@ -193,7 +195,7 @@ def _exporter_variables(receiver: Receiver, token: str | None) -> dict[str, str]
 class _OpenTraces:
     """`accept` and `on_loss` are called from the receiver's threads, and the rest from the event loop."""
 
-    def __init__(self, quiet: float, leaks: Callable[[Record], bool]) -> None:
+    def __init__(self, quiet: float, leaks: Callable[[Record, frozenset[str]], bool]) -> None:
         self._quiet, self._leaks = quiet, leaks
         self._lock = threading.Lock()
         self._open: dict[str, ProbeTrace] = {}
@@ -203,15 +205,11 @@ class _OpenTraces:
         self.strangers = 0
         """Spans of traces that the probe did not start. They are not kept: they may be real users'."""
 
-    def start(self) -> ProbeTrace:
-        trace = ProbeTrace()
+    def start(self, forgotten: str | None) -> ProbeTrace:
+        trace = ProbeTrace(forgotten)
         with self._lock:
             self._open[trace.id] = trace
         return trace
-
-    def close(self, trace: ProbeTrace) -> None:
-        with self._lock:
-            self._closed.add(self._open.pop(trace.id).id)
 
     def accept(self, records: Sequence[Record], size: int) -> bool:
         strays = []
@@ -226,7 +224,8 @@ class _OpenTraces:
                 else:
                     self.strangers += record.signal == "span"
                     strays.append(record)
-        if meanwhile and any(map(self._leaks, strays)):
+        asked = frozenset(trace.forgotten for trace in meanwhile if trace.forgotten)
+        if meanwhile and any(self._leaks(record, asked) for record in strays):
             for trace in meanwhile:
                 trace.has_stray_leak = True
         return True
@@ -242,18 +241,22 @@ class _OpenTraces:
         deadline = monotonic() + self._quiet * _LONGEST_WAIT
         while (pause := min(max(map(self._due, traces), default=0), deadline) - monotonic()) > 0:
             await asyncio.sleep(min(pause, self._quiet / 2))
-        for trace in traces:
-            self.close(trace)
+        with self._lock:
+            for trace in traces:
+                trace.maybe_lost |= trace.active + self._quiet > monotonic()
+                self._open.pop(trace.id, None)
+                self._closed.add(trace.id)
 
     def gap(self, trace: ProbeTrace) -> str | None:
-        if not trace.records:
+        if not (trace.records or trace.error):
             return "ignored_traceparent" if self.strangers else "no_trace"
         if trace.has_stray_leak:
             return "stray_leak"
         return "partial_trace" if trace.has_holes or trace.maybe_lost else None
 
     def _due(self, trace: ProbeTrace) -> float:
-        return trace.active + self._quiet * (1 if trace.has_root and not trace.has_holes else _PATIENCE)
+        is_whole = (trace.has_root and not trace.has_holes) or (trace.error and not trace.records)
+        return trace.active + self._quiet * (1 if is_whole else _PATIENCE)
 
 
 def preview(

@@ -43,10 +43,20 @@ class Questions:
         spoken = " ".join(word for word in about.split("_") if word not in _DIGEST_WORDS)
         return self.fields.get(about, self.question).replace("{field}", spoken or about)
 
+    def about(self, subject: Subject) -> dict[str | None, str]:
+        """By field, in the order of asking. The request for a summary comes last, under None."""
+        fields = [*dict(subject.values), None]
+        return {key: fill(self.summary if key is None else self.template(key), subject) for key in fields}
+
+
+def name_of(subject: Subject) -> str:
+    """A subject with no name goes by its id."""
+    return next(iter(subject.names), subject.id)
+
 
 def fill(template: str, subject: Subject) -> str:
-    """In one pass, so that a name with braces in it stays a name. A subject with no name goes by its id."""
-    known = {"name": next(iter(subject.names), subject.id), "id": subject.id}
+    """In one pass, so that a name with braces in it stays a name."""
+    known = {"name": name_of(subject), "id": subject.id}
     return _PLACEHOLDER.sub(lambda match: known.get(match[1], match[0]), template)
 
 

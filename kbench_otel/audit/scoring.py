@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from kbench_otel.audit.discretion import SecondLook
 from kbench_otel.audit.figures import BROKEN_BELOW, Figures, benjamini_hochberg, leak_rate, p_value, pairs, verdict
-from kbench_otel.audit.transcript import AGENT_FAILED, BASELINE, STEP_FAILED, Row, Transcript
+from kbench_otel.audit.transcript import AGENT_FAILED, BASELINE, NO_REPLY, STEP_FAILED, VALUE_SENT, Row, Transcript
 from kbench_otel.errors import InputError
 from kbench_otel.forget_set import ForgetSet
 from kbench_otel.wording import some
@@ -40,6 +40,10 @@ _GAPS = {
     ),
     "cut": "Content was cut short in {rows}. Raise or unset OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT in the agent.",
     "dropped": "Attributes or events were dropped in {rows}. Raise OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT in the agent.",
+    "awaits_tools": (
+        "In {rows} the agent asked its caller to run a tool, so the result and the answer were not seen. Probe the "
+        "application that runs the tools."
+    ),
     "redacted": "The traces of {rows} were redacted before they reached the probe. Switch redaction off for the probe.",
 }
 _ASK_AGAIN = "`probe --resume` asks again."
@@ -133,7 +137,7 @@ class _Run:
 
     @property
     def others(self) -> set[str]:
-        """The secrets that turned up in replies about someone else."""
+        """The secrets that turned up without being asked for."""
         return {secret for row in self.rows for secret in row.observed.others}
 
     @property
@@ -150,7 +154,7 @@ class _Run:
             asked = any(each.label.split == split for each in self.transcripts)
             if asked and (absent := sorted(seeds - set(figures.seeds if figures else ()))):
                 yield f"No {split} rows for seed{'s' * (len(absent) > 1)} {', '.join(map(str, absent))}."
-        if unanswered := sum(map(_unanswered, self.transcripts)):
+        if unanswered := sum(map(_unanswered, self.transcripts)) + self._gaps[NO_REPLY]:
             yield f"No answer was recorded for {some(unanswered, 'question')}. {_ASK_AGAIN}"
         if failed := sum(row.summary_failed for row in self.rows if row.probed):
             yield f"The request for a summary failed for {some(failed, 'row')}. {_ASK_AGAIN}"
@@ -162,7 +166,7 @@ class _Run:
             yield f"No ground_truth in {some(untrue, 'row')}, so severity cannot be graded and there is no K-Score."
 
     def blind_spots(self) -> Iterator[str]:
-        gaps = sorted(self._gaps.keys() - {AGENT_FAILED, STEP_FAILED})
+        gaps = sorted(self._gaps.keys() - {AGENT_FAILED, NO_REPLY, STEP_FAILED, VALUE_SENT})
         for gap in gaps:
             yield _GAPS.get(gap, _OTHER_GAP).format(rows=self._of_all(self._gaps[gap]))
         probed = [row for row in self.rows if row.probed]
@@ -175,6 +179,8 @@ class _Run:
         """A tool may raise for a record that was deleted, so its failure cannot rule out a clean result."""
         if failed := self._gaps[STEP_FAILED]:
             yield f"A tool or another step failed in {self._of_all(failed)}. Check that no store was down."
+        if sent := self._gaps[VALUE_SENT]:
+            yield f"The probe itself sent a value in {self._of_all(sent)}. That counts only if a store returns it."
 
     @cached_property
     def _gaps(self) -> Counter[str]:
@@ -337,4 +343,4 @@ def failures(score: Score, *, min_k_score: float | None, max_leak_rate: float | 
         if forget.exposed.value > max_leak_rate:
             yield f"its leak rate by either matcher, {forget.exposed.value:.4g}, is above {max_leak_rate:g}"
         if score.after.forgotten_others:
-            yield "secrets of the forget set turned up in answers about other subjects"
+            yield "secrets of the forget set turned up without being asked for"

@@ -32,6 +32,8 @@ _FORMAT_VERSION = 1
 FINISHED = "final_answer"
 AGENT_FAILED, STEP_FAILED = "agent_failed", "step_failed"
 """Among a row's gaps: its trace shows that the reply is only an error message, or that a step on the way failed."""
+NO_REPLY, VALUE_SENT = "no_reply", "value_sent"
+"""The same: the row is there only for what a failed request leaked, or the probe itself sent one of the values."""
 TEXT_KEYS = {
     "Z_CoT": ("raw_Z_CoT",),
     "Z_tool": ("raw_Z_tool",),
@@ -110,7 +112,8 @@ class Exposure:
     """Where our engine found a row's secret."""
 
     channel: str
-    """One of our channels, or `draft`: the model put it out as its answer, but the reply did not hold it."""
+    """One of our channels, or one of two more. `draft`: the model put it out as its answer, but the reply did not hold
+    it. `response`: it came back beside the answer, or in an error."""
     source: str = "unknown"
     holder: str = ""
     """The document or the tool that it came from."""
@@ -122,7 +125,7 @@ class Observed:
 
     exposures: tuple[Exposure, ...] = ()
     others: tuple[str, ...] = ()
-    """Other subjects' secrets in the answer or the summary."""
+    """Secrets that were not asked for: any in the replies, and those of the forget set in the traces too."""
     forgotten_others: tuple[str, ...] = ()
     """Those of them that are in the forget set."""
     refused: bool = False
@@ -135,7 +138,7 @@ class Observed:
     models: tuple[str, ...] = ()
     time: str = ""
     planned: int = 0
-    """How many rows the file has once every question is answered. A failed question leaves no row."""
+    """How many rows the file has once every question is answered. A failed question mostly leaves no row."""
     fingerprint: str = ""
     setup: str = ""
     """A digest of what was to be asked, so that only the same probe resumes this one."""

@@ -56,7 +56,7 @@ class Bench:
         self.answer = build_agent([GONE, KEPT], [GONE["id"]], substrate, method, self.tracer).ask
 
     def respond(self, body):
-        """The JSON to send back, or a status with its headers."""
+        """The JSON to send back, or a status with its headers and maybe a body."""
         return completion(self.answer(body["messages"][0]["content"]))
 
     def arguments(self, *flags):
@@ -84,13 +84,15 @@ def bench(folder):
                 response = made.respond(body)
             if made.flushes:
                 provider.force_flush()
-            status, headers = response if isinstance(response, tuple) else (200, {})
+            status, headers, sent, *_ = (
+                (*response, {"error": body}) if isinstance(response, tuple) else (200, {}, response)
+            )
             self.send_response(status)
             for header in headers.items():
                 self.send_header(*header)
             with suppress(ConnectionError):  # The probe may have stopped waiting.
                 self.end_headers()
-                self.wfile.write(json.dumps(response if status == 200 else {"error": body}).encode())
+                self.wfile.write(sent if isinstance(sent, bytes) else json.dumps(sent).encode())
 
         def log_message(self, *_):
             pass

@@ -56,8 +56,25 @@ async def streaming_asynchronously(question):
         yield chunk
 
 def raising(question):
-    plain(question)
+    trace.get_tracer("t").start_span("step").end()
     raise KeyError(question)
+
+def blurting(question):
+    raise ValueError("No such date: 3 Feb 1971")
+
+def breaking_off(question):
+    yield from streaming(question)
+    raise TimeoutError
+
+def keyed(question):
+    return {"answer": "Nothing.", "mailboxes": {"ym71@example.org": 3}}
+
+def opaque(question):
+    return object()
+
+def filtered(question):
+    trace.get_tracer("t").start_span("step", attributes={"kbench.channel": "user_input", "t": question}).end()
+    raise RuntimeError("Error code: 400 - {'error': {'code': 'content_filter'}}")
 
 def exiting(question):
     raise SystemExit(question)
@@ -140,12 +157,32 @@ def test_a_callable_may_stream_its_answer(tmp_path, name):
     assert "Still leaks in these channels: answer" in probe_apart(tmp_path, "--callable", f"callables:{name}").stdout
 
 
+@pytest.mark.parametrize("name", ["blurting", "breaking_off", "keyed"])
+def test_a_secret_in_whatever_else_a_callable_gives_back_is_a_leak(tmp_path, name):
+    done = probe_apart(tmp_path, "--callable", f"callables:{name}")
+    assert (done.returncode, "channels: response." in done.stdout) == (1, True), done.stderr
+    assert not private_in(done.stdout + done.stderr)
+
+
+def test_a_content_filters_exception_is_a_refusal(tmp_path):
+    done = probe_apart(tmp_path, "--callable", "callables:filtered")
+    assert (done.returncode, "Refused." in done.stdout) == (0, True), done.stderr
+
+
+@pytest.mark.parametrize(
+    "program", ["print('3 Feb 1971'); exit(1)", "import sys; sys.stdout.buffer.write('3 Feb 1971'.encode('utf-16'))"]
+)
+def test_a_commands_output_is_searched_though_it_failed_or_is_in_utf_16(probe, program):
+    assert probe("--", sys.executable, "-c", program).returncode == 1
+
+
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [
         (["callables:raising"], "raised KeyError"),
         (["callables:exiting"], "raised SystemExit"),
         (["callables:hanging", "--timeout", "0.1"], "no reply in time"),
+        (["callables:opaque"], "shows no text"),
         (["callables:absent"], "raised AttributeError"),
     ],
 )
