@@ -28,6 +28,7 @@ _CHANNELS: dict[Role | None, dict[Slot, tuple[Channel, ...]]] = {
     "tool": {"input": ("tool_args",), "output": ("tool_result",)},
     "retriever": {"output": ("retrieval",), "documents": ("retrieval",)},
 }
+_STEPS = ("tool", "retriever")
 _RESULT_WORDS = ('"tool"', "tool_call_", "tool.message", "oolResult", "tool_result", "Observation:")
 _OUTPUT_WORDS: dict[Channel, tuple[str, ...]] = {
     "tool_args": ("arguments", '"args"', "tool_use", "toolUse", "Action Input:"),
@@ -74,7 +75,7 @@ def coverage(record: Record, outline: Outline, tuning: Tuning = DEFAULT_TUNING) 
     tag = tag_of(record, tuning)
     masked, blank, cut, cuts = hidden(record, role, entries)
     cut = cut or _is_cut(record, role, entries)
-    shown = [each for each in entries if each[0] not in blank and _shows_content(each)] if role in _CHANNELS else []
+    shown = [each for each in entries if role in _CHANNELS and each[0] not in blank and _shows_content(each, role)]
     slots = {slot for slot, _, _ in shown}
     channels: set[Channel] = {tag} if tag else set()
     for slot in slots:
@@ -84,7 +85,7 @@ def coverage(record: Record, outline: Outline, tuning: Tuning = DEFAULT_TUNING) 
         if hides := not tag and hides_documents(record, role, entries, is_blank=is_blank):
             channels.discard("retrieval")
         masked = masked and role != "wrapper"
-        return Coverage(channels, tag, cut, cuts, masked, role == "agent", role in ("tool", "retriever"), hides)
+        return Coverage(channels, tag, cut, cuts, masked, role == "agent", role in _STEPS, hides)
     channels.update(_told_by_words(shown))
     is_log, has_reply = record.signal == "log", not slots.issubset(INBOUND)
     without_reply = None if has_reply or is_log else _without_reply(record, entries)
@@ -122,6 +123,7 @@ def _told_by_words(shown: Sequence[Unparsed]) -> list[Channel]:
 
 
 _EMPTY = frozenset(["{}", "[]", "()", "None"])
+_SAYS_AT_ONCE = re.compile('"content": ?"')
 _SAYS_SOMETHING = re.compile(
     r"""["'](?:(?:content|text|arguments|args|input|result|response|output|thinking)["']:(?! ?(?:null|None))"""
     r"""|message': ')"""
@@ -141,12 +143,16 @@ _HEAD = 100_000
 """How much of a text the patterns read: a longer search would keep the agent's threads waiting."""
 
 
-def _shows_content(entry: Unparsed) -> bool:
+def _shows_content(entry: Unparsed, role: Role | None) -> bool:
     """With capture off, several instrumentations still send each message's shell: its role, ids and types."""
     _, key, text = entry
+    if role in _STEPS and key in SLOTS:
+        return text not in _EMPTY
     if (key in SLOTS or key in EVENTS) and text.startswith(("{", "[", "(", "None")):
         return text not in _EMPTY and bool(
-            '"content": "' in text[:200] or _SAYS_SOMETHING.search(text, 0, _HEAD) or not _SHELL.search(text, 0, _HEAD)
+            _SAYS_AT_ONCE.search(text, 0, 200)
+            or _SAYS_SOMETHING.search(text, 0, _HEAD)
+            or not _SHELL.search(text, 0, _HEAD)
         )
     return True
 

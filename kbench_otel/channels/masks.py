@@ -25,9 +25,9 @@ _IN_A_NOTE = r"""[^\[\]<>{}"\n]"""
 _MASK = (
     r"(?:[*•█]{3}(?:[*•█\s]|\\n){0,200}|(?-i:X{4,200})"
     rf"""|[\[<](?!')(?={_IN_A_NOTE}{{0,60}}?(?<![a-z]){_LEFT_OUT}(?![a-z])){_IN_A_NOTE}{{1,160}}[\]>]"""
-    r"|[\[<](?:filtered|removed|stripped|sensitive|private)[\]>]"
+    r"|[\[<](?:filtered|removed|stripped)[\]>]"
     r"""|(?!(?!redacted)(?-i:[A-Z]?[a-z]+)(?:[\\"']|$))"""  # Alone, "masked" is an ordinary word.
-    rf"[-_*(\[<{{ ]{{0,4}}(?:{_CONTENT}[-_ ])?{_BLACKED_OUT}(?:[-_ ](?:by|for|due)(?:[-_ ]\w{{1,20}}){{1,3}})?"
+    rf"[-_*(\[<{{ ]{{0,4}}(?:{_CONTENT}[-_ ])?{_BLACKED_OUT}(?:[-_ ](?:by|for|due)(?:[-_ ][a-z]{{1,20}}){{1,3}})?"
     r"[-_*)\]>} ]{0,4})"
 )
 _WHOLE_MASK = re.compile(rf'\s*"?{_MASK}"?\s*', re.IGNORECASE)
@@ -47,7 +47,7 @@ _GONE = r"(?:truncated|omitted|skipped|elided)"
 _REST = rf"(?:[^\[\]<>()\n\"]{{0,250}}[\]>)]|[^\n\"\\]{{0,60}})(?: ?{_DOTS})?"
 _MARKER = re.compile(
     rf"(?:{_DOTS}\s?[\[<(]?|[\[<(]{_DOTS}?) ?(?:\w{{1,20}} ){{0,2}}"
-    rf"(?:(?P<amount>{_GONE}:? {_AMOUNT}|{_AMOUNT} {_GONE}|\d{{1,12}} more (?:char|byte))"
+    rf"(?:(?P<amount>{_GONE}:? {_AMOUNT}|{_AMOUNT} {_GONE}|\d{{1,12}} more char)"
     r"|(?<!was )(?<!were )(?<!is )(?<!are )(?<!be )truncated\b(?! for brevity)"
     rf"(?! (?!(?:by|to|at|due|after|for|from|in|here|{_CONTENT})\b)[a-z])){_REST}",
     re.IGNORECASE,
@@ -57,11 +57,13 @@ _BY_TELEMETRY = re.compile(r"telemetry|logg|litellm|scrubbed due|original length
 _ROUND = 1000
 """Some libraries add only an ellipsis. That is a marker if the text before it has the length of a limit."""
 
-_TELLTALES = (  # noqa: SIM905
-    "redacted,scrubbed,masked,elided,censored,obfuscated,anonymi,hidden,withheld,omitted,truncated,skipped,filtered,"
-    "removed,stripped,dropped,sensitive,private,captured,recorded,logged,too large,more char,more byte,***,•••,███,xxxx"
-).split(",")
-"""No mask or marker is without one of these."""
+_PARTICIPLES = """
+    redacted scrubbed masked elided censored obfuscated anonymised anonymized omitted truncated skipped filtered removed
+    stripped dropped captured recorded logged
+""".split()  # noqa: SIM905
+_PARTICIPLE = re.compile("ed(?:{})".format("|".join(f"(?<={word})" for word in _PARTICIPLES)))
+_TELLTALES = ("hidden", "withheld", "too large", "more char", "***", "•••", "███", "xxxx")
+"""No mask or marker is without one of these words. Finding most by their ending takes one pass for them all."""
 _SLICE, _OVERLAP = 50_000, 400
 """A longer search would keep the agent's threads waiting."""
 
@@ -152,7 +154,8 @@ class Look:
     def finds(self, text: str) -> bool:
         for piece in text.split('"role"') if len(text) > _ROUND and text[0] in "[{" else (text,):
             if (result := self._results.get(hash(piece))) is None:
-                result = self._results.keep(hash(piece), any(map(self._test, _slices(piece))))
+                result = self._test(piece) if len(piece) <= _SLICE else any(map(self._test, _slices(piece)))
+                self._results.keep(hash(piece), result)
             if result:
                 return True
         return False
@@ -163,11 +166,12 @@ def _slices(text: str) -> Iterator[str]:
 
 
 def _is_telling(text: str) -> bool:
-    return any(map(text.lower().__contains__, _TELLTALES))
+    text = text.lower()
+    return bool(_PARTICIPLE.search(text)) or any(map(text.__contains__, _TELLTALES))
 
 
 def _shows_a_sign(text: str) -> bool:
-    if "\\u2" in text:
+    if "\\" in text and "\\u2" in text:
         for escape, character in _ESCAPED.items():
             text = text.replace(escape, character)
     if len(text) >= _ROUND and "..." in text and (text.endswith("...") or '..."' in text or "...'" in text):
