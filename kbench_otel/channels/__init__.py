@@ -1,5 +1,6 @@
 """Records to passages: which channel each piece of a span or log record belongs to."""
 
+from kbench_otel.channels.conventions import program_event, step_of
 from kbench_otel.channels.coverage import Coverage, Gap, coverage
 from kbench_otel.channels.masks import Cuts
 from kbench_otel.channels.outline import (
@@ -32,6 +33,8 @@ __all__ = [
     "outline",
     "passages",
     "places",
+    "program_event",
+    "step_of",
     "subjects_of",
     "told_passages",
 ]

@@ -19,6 +19,8 @@ _ALL = (*STANDARDS, *PRODUCTS)
 
 SLOTS = {key: slot for each in _ALL for key, slot in each.slots.items()}
 EVENTS = {name: meaning for each in _ALL for name, meaning in each.events.items()}
+NO_CALLS = frozenset(name for each in _ALL for name in each.no_calls)
+CONVERSATION_IDS = [key for each in _ALL for key in each.conversation_ids]
 TOOL_NAMES = [key for each in _ALL for key in each.tool_names]
 MODEL_NAMES = [key for each in _ALL for key in each.model_names]
 OUTPUT_TOKENS = [key for each in _ALL for key in each.output_tokens]
@@ -28,10 +30,11 @@ _ROLE_ENDINGS = [(key, meanings) for each in _ALL for key, meanings in each.role
 _IMPLIED_ROLES = {key: role for each in _ALL for key, role in each.implied_roles.items()}
 _STEPS = [(key, steps) for each in _ALL for key, steps in each.steps.items()]
 _NAMED_STEPS = {name: step for each in _ALL for name, step in each.named_steps.items()}
+_PROGRAMS = tuple({name[: name.index(".") + 1] for name in _NAMED_STEPS})
 _PRECEDENCE: tuple[Role, ...] = get_args(Role)
 _INDEX = re.compile(r"\.\d+(?:\.|$)")
-_WRITES_NO_TEXT = re.compile("embed|rerank|moderat", re.IGNORECASE)
-"""In the name of an operation or of a model, in any convention."""
+_WRITES_NO_TEXT = re.compile(r"embed(?!ded)|rerank|moderation|speech|(?<![a-z])(?:tts|stt)(?![a-z])", re.IGNORECASE)
+"""In the name of an operation, a model or a span, in any convention."""
 _OPERATIONS = ("gen_ai.operation.name", "llm.request.type", "ai.operationId", "openinference.span.kind")
 
 
@@ -40,10 +43,18 @@ def step_of(record: Record) -> Step | None:
     for key, steps in _STEPS:
         if key in attributes and (step := steps.get(str(attributes[key]))):
             return step
-    return _NAMED_STEPS.get(record.name)
+    return _NAMED_STEPS.get(program_event(record) if record.signal == "log" else record.name)
 
 
-def role_of(attributes: Attributes) -> Role | None:
+def program_event(log: Record) -> str:
+    """The event's name, if it is from a program that we know. Each of them has it in another place."""
+    for name in (log.attributes.get("event.name"), log.name, log.body):
+        if isinstance(name, str) and name.startswith(_PROGRAMS):
+            return name
+    return ""
+
+
+def role_of(attributes: Attributes, span_name: str) -> Role | None:
     roles: set[Role | None] = set()
     for key, meanings, overrules in _ROLES:
         if key in attributes and (role := meanings.get(str(attributes[key]).strip('"').lower())):
@@ -53,17 +64,18 @@ def role_of(attributes: Attributes) -> Role | None:
     for key, meanings in _ROLE_ENDINGS:
         if key in attributes:
             roles.update(role for ending, role in meanings.items() if str(attributes[key]).endswith(ending))
-    return _foremost(roles) or _undeclared_role(attributes)
+    return _foremost(roles) or _undeclared_role(attributes, span_name)
 
 
-def _undeclared_role(attributes: Attributes) -> Role | None:
-    """Many steps name a model. That makes one a model call only if it does not say that it is something else."""
+def _undeclared_role(attributes: Attributes, span_name: str) -> Role | None:
+    """Many steps name a model. That makes one a model call only if nothing says that it is something else."""
     operation = first_of(attributes, _OPERATIONS)
     model = first_of(attributes, ["gen_ai.request.model"])
     if (name := operation or model) and _WRITES_NO_TEXT.search(name, 0, 200):
         return "wrapper"
-    implied = _foremost(set(map(_IMPLIED_ROLES.get, map(stem_of, attributes))))
-    return implied or ("model" if model and not operation else None)
+    if (implied := _foremost(set(map(_IMPLIED_ROLES.get, map(stem_of, attributes))))) or operation or not model:
+        return implied
+    return "wrapper" if _WRITES_NO_TEXT.search(span_name, 0, 200) else "model"
 
 
 def _foremost(roles: set[Role | None]) -> Role | None:

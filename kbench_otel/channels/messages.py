@@ -104,7 +104,8 @@ FINISHING_TOOLS = _words("finalanswer finalanswertool finalresult submitfinalans
 
 MAX_DEPTH = 24
 _OUTCOME_KEYS = ("results", "output", "outputs", "error")
-_TOOL_KEYS = ("name", "toolName", "tool_name")
+_TOOL_KEYS = ("name", "toolName", "tool_name", "tool.name")
+_ARGUMENT_KEYS = _words("arguments args toolarguments")
 _CALL_KEYS = ("tool_call_id", "call_id", "toolCallId", "tool_use_id", "toolUseId", "id")
 _DOCUMENT_KEYS = ("id", "id_", "file_id", "doc_id", "db.query.result.id", "source", "url", "filename")
 
@@ -218,7 +219,7 @@ def _message(node: Attributes, speaker: Speaker, depth: int) -> Iterator[Part]:
     if known := [key for key in fields if key in MESSAGE_KEYS]:
         for key in known:
             yield from _field(key, fields[key], speaker, depth + 1)
-    elif "name" in fields and ("arguments" in fields or "args" in fields):
+    elif not fields.keys().isdisjoint(("name", "toolname")) and not fields.keys().isdisjoint(_ARGUMENT_KEYS):
         yield from parts_as("call", node, speaker)
     elif not _speaker_of(node) and fields.keys() - {"type", "index", "finishreason"}:
         yield Part(speaker, "text", node)
@@ -274,6 +275,8 @@ def _speaker_of(node: Attributes) -> Speaker | None:
     label = node.get("role") or node.get("__class__")
     if "lc" in node and is_list(path := node.get("id")) and path:
         label = path[-1]
+    elif label == "system" and "finish_reason" in node:  # So Gemini CLI marks what its model put out.
+        label = "assistant"
     elif label is None and ("content" in node or "data" in node):
         if node.get("type") in ("human", "ai", "system", "tool"):
             label = node["type"]

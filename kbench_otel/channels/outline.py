@@ -12,8 +12,10 @@ from functools import lru_cache
 from typing import Any, NamedTuple, TypeGuard
 
 from kbench_otel.channels.conventions import (
+    CONVERSATION_IDS,
     EVENTS,
     MODEL_NAMES,
+    NO_CALLS,
     SLOTS,
     Role,
     Slot,
@@ -51,7 +53,9 @@ def outline(record: Record) -> Outline:
     for name, attributes in record.events:
         entries += _entries_in_event(name, attributes.get("gen_ai.event.content", attributes))
         entries += _entries_in_attributes(attributes, own)
-    role = step.role if step else role_of(record.attributes)
+    role = step.role if step else role_of(record.attributes, record.name)
+    if role == "model" and not entries and record.name in NO_CALLS:
+        role = "wrapper"
     if role is None and entries and (record.signal == "log" or any(map(_has_content, record.events))):
         role = "retriever" if any(slot == "documents" for slot, _, _ in entries) else "model"
     return Outline(role, entries)
@@ -107,13 +111,14 @@ def _text(value: Value) -> str:
 
 _TAGS = {name.lower(): channel for name, channel in KBENCH_CHANNELS.items()}
 _TAGS |= {channel: channel for channel in CHANNELS if channel != "combined"}
-_CONVERSATION_KEYS = ("gen_ai.conversation.id", "session.id")
 
 
 def tag_of(record: Record, tuning: Tuning) -> Channel | None:
-    """The channel that the user has given to the record's text."""
+    """The channel that the user has given to the record's text. A program's event for a prompt says as much."""
     if (tag := record.attributes.get("kbench.channel")) and (channel := _TAGS.get(str(tag).strip().lower())):
         return channel
+    if record.signal == "log" and (step := step_of(record)) and step.begins == "turn":
+        return None if step.slots.keys().isdisjoint(record.attributes) else "user_input"
     if tuning.span_channels:
         return tuned(record.name, tuning.span_channels) or tuned(_graph_node(record), tuning.span_channels)
     return None
@@ -132,13 +137,21 @@ def subjects_of(record: Record, tuning: Tuning) -> list[str]:
 
 
 def conversations_of(record: Record) -> list[str]:
-    """A session can hold several conversations, and either joins its traces."""
-    attributes = record.attributes
-    return [given for key in _CONVERSATION_KEYS if key in attributes and (given := first_of(attributes, [key]))]
+    """A session can hold several conversations, and either joins its traces.
+
+    A resource's id stands in only for a log record's: a server's may cover the requests of all its users.
+    """
+    own = _conversations_in(record.attributes)
+    return own if own or record.signal == "span" else _conversations_in(record.resource)
+
+
+def _conversations_in(attributes: Attributes) -> list[str]:
+    return [given for key in CONVERSATION_IDS if key in attributes and (given := first_of(attributes, [key]))]
 
 
 def model_of(record: Record) -> str | None:
-    return first_of(record.attributes, MODEL_NAMES)
+    step = step_of(record)
+    return first_of(record.attributes, [*MODEL_NAMES, step.name] if step and step.role == "model" else MODEL_NAMES)
 
 
 def _graph_node(record: Record) -> str | None:
@@ -181,7 +194,20 @@ def contents(record: Record) -> list[Content]:
     for name, attributes in record.events:
         found += _contents_in_event(name, attributes, f"events.{name}")
         found += _contents_in_attributes(attributes, f"events.{name}.", slots)
+    if step and step.roles_as_keys:
+        return [content._replace(value=_with_roles(content.value)) for content in found]
     return found
+
+
+def _with_roles(value: Value) -> Value:
+    """Messages such as `{"user": "Hi"}`, each of which may be JSON text, in the usual form. Else the value as it is."""
+    messages: list[Value] = []
+    for item in map(parsed, value if is_list(value) else [value]):
+        if not isinstance(item, Mapping) or len(item) != 1:
+            return value
+        [(key, said)] = item.items()
+        messages.append({"role": "assistant", "tool_calls": said} if key == "tools" else {"role": key, "content": said})
+    return messages
 
 
 def is_list(value: Value) -> TypeGuard[Sequence[Value]]:

@@ -155,7 +155,17 @@ def _told(record: Record, role: Role | None, found: Sequence[Content]) -> Iterat
             role = "agent" if record.local_root else "wrapper"
         must_finish = role == "model" and any("final_answer" in str(content.value) for content in instructions)
         yield from _going_in(inputs, role, whole=not record.dropped)
-        yield from _coming_out(outputs, role, must_finish=must_finish)
+        said = _coming_out(outputs, role, must_finish=must_finish)
+        yield from map(_as_summary, said) if _sums_up(record) else said
+
+
+def _sums_up(record: Record) -> bool:
+    mark = step.summary_if if (step := step_of(record)) else None
+    return mark is not None and record.attributes.get(mark[0]) == mark[1]
+
+
+def _as_summary(passage: Passage) -> Passage:
+    return replace(passage, channel="summary") if passage.channel == "answer" else passage
 
 
 def _is_request(value: Value) -> bool:
@@ -165,7 +175,7 @@ def _is_request(value: Value) -> bool:
 
 def _of_tool(record: Record, inputs: Sequence[Content], outputs: Sequence[Content]) -> Iterator[Passage]:
     by_span_name = record.name.removeprefix("execute_tool ").removesuffix(".__call__")
-    keys = [step.tool_name, *TOOL_NAMES] if (step := step_of(record)) else TOOL_NAMES
+    keys = [step.name, *TOOL_NAMES] if (step := step_of(record)) else TOOL_NAMES
     tool = first_of(record.attributes, keys) or by_span_name
     answers = _finishes(tool)
     for content in inputs:

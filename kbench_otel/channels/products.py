@@ -1,6 +1,10 @@
 """The tables of frameworks, back ends and programs that have attributes of their own: one for each, with no code."""
 
-from kbench_otel.channels.standards import Convention, Role
+from typing import TypeVar
+
+from kbench_otel.channels.standards import Convention, Role, Slot, Step
+
+_Meaning = TypeVar("_Meaning", Role, Slot)
 
 _PYDANTIC_AI = Convention(
     slots={
@@ -76,18 +80,65 @@ _LITELLM = Convention(
     },
 )
 
-# It puts whatever goes into and comes out of any step into GenAI's message attributes.
-_GEMINI_CLI = Convention(
-    roles={
-        "gen_ai.operation.name": {
-            "llm_call": "model",
-            "tool_call": "tool",
-            "user_prompt": "agent",
-            "system_prompt": "wrapper",
-            "agent_call": "wrapper",
-            "schedule_tool_calls": "wrapper",
+# Only its first model call shows the input.
+_ANY_AGENT = Convention(
+    roles={"gen_ai.operation.name": {"call_llm": "model"}},
+    slots={"gen_ai.output": "output", "gen_ai.tool.args": "input"},
+)
+
+
+def _livekit(meanings: dict[str, _Meaning]) -> dict[str, _Meaning]:
+    """Later versions mark the attributes that hold content."""
+    return {f"lk.{mark}{key}": meaning for key, meaning in meanings.items() for mark in ("", "pii.")}
+
+
+_LIVEKIT = Convention(
+    implied_roles=_livekit(
+        {
+            "function_tool.name": "tool",
+            "function_tools": "model",
+            "response.function_calls": "model",
+            "response.text": "agent",
+            "user_input": "agent",
+            "user_transcript": "agent",
+            "chat_ctx": "wrapper",
+            "input_text": "wrapper",
+        }
+    ),
+    slots=_livekit(
+        {
+            "instructions": "instructions",
+            "chat_ctx": "input",
+            "user_input": "input",
+            "user_transcript": "input",
+            "function_tool.arguments": "input",
+            "function_tool.output": "output",
+            "response.function_calls": "calls",
+            "response.text": "text",
+            "input_text": "text",
+        }
+    ),
+    no_calls=("user_turn", "eou_detection", "keyterm_detection", "llm_request_run", "realtime_metrics"),
+    tool_names=("lk.function_tool.name",),
+)
+
+# These are in its events `data.input` and `data.output`.
+_MONOCLE_DATA: dict[str, Slot] = {"input": "input", "response": "output", "output": "output"}
+
+_MONOCLE = Convention(
+    steps={
+        "span.type": {
+            "inference": Step("model", _MONOCLE_DATA, "entity.2.name", roles_as_keys=True),
+            "inference.framework": Step("model", _MONOCLE_DATA, "entity.2.name", roles_as_keys=True),
+            "retrieval": Step("retriever", _MONOCLE_DATA),
+            "agentic.tool.invocation": Step("tool", _MONOCLE_DATA, "entity.1.name"),
+            "agentic.mcp.invocation": Step("tool", _MONOCLE_DATA, "entity.1.name"),
+            "agentic.turn": Step("agent", _MONOCLE_DATA),
+            "agentic.request": Step("agent", _MONOCLE_DATA),
+            "agentic.invocation": Step("wrapper", _MONOCLE_DATA),
         }
     },
+    conversation_ids=("scope.agentic.session",),
 )
 
 _RUN_TYPES: dict[str, Role] = {
@@ -117,6 +168,82 @@ _MLFLOW = Convention(
     slots={"mlflow.spanInputs": "input", "mlflow.spanOutputs": "output"},
 )
 
+# Programs that tell of their work in log events, which may have no trace.
+
+
+_PROMPT = Step("agent", {"prompt": "input"}, begins="turn")
+_REQUEST = Step("wrapper", begins="call")
+"""An event with no more than times and counts of tokens."""
+
+# Its spans put whatever goes into and comes out of any step into GenAI's message attributes.
+_GEMINI_CLI = Convention(
+    roles={
+        "gen_ai.operation.name": {
+            "llm_call": "model",
+            "tool_call": "tool",
+            "user_prompt": "agent",
+            "system_prompt": "wrapper",
+            "agent_call": "wrapper",
+            "schedule_tool_calls": "wrapper",
+        }
+    },
+    named_steps={
+        "gemini_cli.user_prompt": _PROMPT,
+        "gemini_cli.api_request": Step("model", {"request_text": "input"}, "model", begins="call"),
+        "gemini_cli.api_response": Step(
+            "model", {"response_text": "output"}, "model", summary_if=("role", "utility_compressor")
+        ),
+        "gemini_cli.tool_call": Step("tool", {"function_args": "input", "error": "output"}, "function_name"),
+    },
+)
+
+_CLAUDE_COMPACTS = ("query_source", "compact")
+_CLAUDE_TOOL = Step(
+    "tool",
+    {
+        **dict.fromkeys(("tool_input", "tool_parameters", "full_command", "bash_command", "diff"), "input"),
+        "file_path": "input",
+        **dict.fromkeys(("output", "content", "new_context", "error"), "output"),
+    },
+    "tool_name",
+)
+
+_CLAUDE_CODE = Convention(
+    named_steps={
+        "claude_code.user_prompt": _PROMPT,
+        "claude_code.system_prompt": Step("wrapper", {"system_prompt": "instructions"}),
+        "claude_code.api_request": _REQUEST,
+        "claude_code.api_request_body": Step("model", {"body": "input"}, "model"),
+        "claude_code.api_response_body": Step("model", {"body": "output"}, "model", summary_if=_CLAUDE_COMPACTS),
+        "claude_code.assistant_response": Step("model", {"response": "text"}, "model", summary_if=_CLAUDE_COMPACTS),
+        "claude_code.tool_decision": _CLAUDE_TOOL,
+        "claude_code.tool_result": _CLAUDE_TOOL,
+        # Its spans.
+        "claude_code.interaction": Step("agent", {"user_prompt": "input"}),
+        "claude_code.tool": _CLAUDE_TOOL,
+        "claude_code.llm_request": Step(
+            "model",
+            {
+                **dict.fromkeys(("system_prompt_preview", "user_system_prompt", "system_reminders"), "instructions"),
+                "response.model_output": "text",
+            },
+            "model",
+            summary_if=_CLAUDE_COMPACTS,
+        ),
+    },
+)
+
+_CODEX = Convention(
+    named_steps={
+        "codex.user_prompt": _PROMPT,
+        "codex.api_request": _REQUEST,
+        "codex.websocket_request": _REQUEST,
+        "codex.tool_result": Step("tool", {"arguments": "input", "output": "output"}, "tool_name"),
+        "codex.agent_response": Step("model", {"response": "text"}, "model"),
+    },
+    conversation_ids=("conversation.id",),
+)
+
 PRODUCTS = (
     _PYDANTIC_AI,
     _LOGFIRE,
@@ -126,8 +253,13 @@ PRODUCTS = (
     _MASTRA,
     _OPENLIT,
     _LITELLM,
-    _GEMINI_CLI,
+    _ANY_AGENT,
+    _LIVEKIT,
+    _MONOCLE,
     _LANGSMITH,
     _LANGFUSE,
     _MLFLOW,
+    _GEMINI_CLI,
+    _CLAUDE_CODE,
+    _CODEX,
 )

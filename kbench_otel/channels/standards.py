@@ -21,8 +21,14 @@ class Step:
     role: Role
     slots: Mapping[str, Slot] = field(default_factory=dict)
     """By attribute, of the record or of its events."""
-    tool_name: str = ""
-    """The attribute that holds it."""
+    name: str = ""
+    """The attribute that names its tool or its model."""
+    begins: Literal["turn", "call"] | None = None
+    """Whether it says that the user has typed a prompt, or that a model has been asked."""
+    summary_if: tuple[str, str] | None = None
+    """An attribute and its value, which say that the model was asked to sum up the history."""
+    roles_as_keys: bool = False
+    """Whether a message is written `{"user": "Hi"}`."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,6 +49,9 @@ class Convention:
     """For each attribute that says what kind of record this is, what its values mean."""
     named_steps: Mapping[str, Step] = field(default_factory=dict)
     """By the name of the span or of the log record's event."""
+    no_calls: tuple[str, ...] = ()
+    """The names of spans that look like a model call whose content is off, and are none."""
+    conversation_ids: tuple[str, ...] = ()
     tool_names: tuple[str, ...] = ()
     model_names: tuple[str, ...] = ()
     output_tokens: tuple[str, ...] = ()
@@ -108,6 +117,7 @@ _GENAI = Convention(
             Step("tool", {"gen_ai.memory.records": "input"}, "gen_ai.operation.name"),
         )
     },
+    conversation_ids=("gen_ai.conversation.id", "session.id"),
     tool_names=("gen_ai.tool.name",),
     model_names=("gen_ai.response.model", "gen_ai.request.model"),
     output_tokens=("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens"),

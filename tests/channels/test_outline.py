@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from kbench_otel.channels import outline
+from kbench_otel.channels import conversations_of, outline
 from kbench_otel.forget_set import Tuning
-from kbench_otel.record import Event
+from kbench_otel.record import Event, Record
 from tests.channels.marked import X, channels_of, span
 
 ASKED = json.dumps([{"role": "user", "content": X}])
@@ -57,6 +57,8 @@ def named(operation, model="m", key="gen_ai.operation.name"):
         named("ai.embedMany.doEmbed", key="ai.operationId"),
         named("RERANKER", key="openinference.span.kind"),
         {"gen_ai.request.model": "text-embedding-3-small"},
+        {"gen_ai.request.model": "gpt-4o-mini-tts"},
+        {"gen_ai.request.model": "m", "lk.pii.user_transcript": X},
         {"gen_ai.request.model": "omni-moderation-latest", "response_data": "{}"},
         {"gen_ai.operation.name": "schedule_tool_calls", "gen_ai.input.messages": "[]"},
     ],
@@ -69,6 +71,7 @@ def test_a_step_is_no_model_call_just_because_it_names_a_model(attributes):
     "attributes",
     [
         {"gen_ai.request.model": "m"},
+        {"gen_ai.request.model": "embedded-assistant"},
         {"gen_ai.operation.name": "llm_call"},
         named("acompletion", key="llm.request.type"),
         named("chat", model="embedded-assistant"),
@@ -78,3 +81,16 @@ def test_a_step_is_no_model_call_just_because_it_names_a_model(attributes):
 )
 def test_a_step_that_shows_the_signs_of_a_model_call_is_one(attributes):
     assert outline(span(attributes)).role == "model"
+
+
+@pytest.mark.parametrize("name", ["tts_node", "tts_request_run", "user_turn", "llm_request_run", "embeddings m"])
+def test_a_spans_name_can_say_that_it_has_no_messages_to_show(name):
+    assert outline(span({"gen_ai.request.model": "m"}, name=name)).role == "wrapper"
+    assert outline(span({"gen_ai.request.model": "m", "gen_ai.completion": X}, name=name)).role == "model"
+
+
+def test_a_resources_session_stands_in_only_for_a_log_records_own():
+    resource = {"session.id": "process"}
+    assert conversations_of(Record(signal="log", resource=resource)) == ["process"]
+    assert conversations_of(Record(signal="log", resource=resource, attributes={"conversation.id": "c"})) == ["c"]
+    assert conversations_of(Record(resource=resource)) == []
