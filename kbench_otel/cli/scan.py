@@ -191,7 +191,7 @@ def _summary(sight: Sight) -> Iterator[str]:
     unseen = [channel for channel in KBENCH_CHANNELS.values() if channel not in seen]
     if spans or logs:
         yield f"Channels seen: {', '.join(seen) or 'none'}." + (f" Never seen: {', '.join(unseen)}." if unseen else "")
-    if not spans:
+    if sight.lacks_spans:
         yield "Not seen: any span. Pass the files that the agent's traces were exported to."
     yield from _gaps(sight)
     yield from (f"Not read: {problem}" for problem in sight.problems)

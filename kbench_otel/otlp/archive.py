@@ -10,6 +10,7 @@ from functools import partial
 from itertools import count
 from pathlib import Path
 
+from kbench_otel.channels import program_event
 from kbench_otel.files import STDIN, OnProgress
 from kbench_otel.finding import Finding
 from kbench_otel.otlp.saved import read_records
@@ -38,6 +39,8 @@ class Sight:
     leaks: int = 0
     drills: int = 0
     exempt: int = 0
+    has_sessions: bool = False
+    """Whether there were log events of a program that needs no spans to show its work."""
     counts: Counter[Count] = field(default_factory=Counter)
     problem_count: int = 0
     problems: list[str] = field(default_factory=list)
@@ -58,12 +61,16 @@ class Sight:
             self.problems.append(f"{', '.join(filter(None, (file, problem.place)))}: {problem.cause}.")
 
     @property
+    def lacks_spans(self) -> bool:
+        return not (self.total("records", "span") or (self.has_sessions and self.total("channel_records")))
+
+    @property
     def outcome(self) -> Outcome:
         if self.leaks:
             return Outcome.LEAKS
         if self.problem_count:
             return Outcome.BAD_INPUT
-        return Outcome.BLIND if self.total("gaps") or not self.total("records", "span") else Outcome.NOT_OBSERVED
+        return Outcome.BLIND if self.total("gaps") or self.lacks_spans else Outcome.NOT_OBSERVED
 
 
 def scan(files: Sequence[Path], engine: Engine, sight: Sight, on_progress: OnProgress) -> Iterator[Finding]:
@@ -78,6 +85,7 @@ def scan(files: Sequence[Path], engine: Engine, sight: Sight, on_progress: OnPro
     # The clock stands still, so that no trace is settled for being quiet: the rest of it may be further on.
     now = time.time()
     for record in _interleaved(files, read):
+        sight.has_sessions |= record.signal == "log" and bool(program_event(record))
         yield from map(sight.noted, engine.add(record, now))
     yield from map(sight.noted, engine.settle_all(now))
     sight.counts += engine.take_counts()

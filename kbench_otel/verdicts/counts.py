@@ -7,6 +7,7 @@ from typing import NamedTuple
 from kbench_otel.channels import Coverage
 from kbench_otel.record import Record
 from kbench_otel.verdicts.rules import Sighting
+from kbench_otel.verdicts.sessions import is_untraced_call
 from kbench_otel.verdicts.trace import Trace
 
 
@@ -29,7 +30,7 @@ class Counting:
         counts["records", service_name, record.signal] += 1
         for channel in coverage.channels:
             counts["channel_records", service_name, channel] += 1
-        if coverage.is_model and record.signal == "span":
+        if coverage.is_model if record.signal == "span" else is_untraced_call(record):
             counts["model_calls", service_name, ""] += 1
         if coverage.cut:
             self.gap(service_name, "cut")

@@ -19,6 +19,7 @@ from kbench_otel.verdicts.disclosure import Disclosure
 from kbench_otel.verdicts.evidence import Fact
 from kbench_otel.verdicts.hold import Deadlines, Marks, Traces
 from kbench_otel.verdicts.memory import Memory
+from kbench_otel.verdicts.sessions import Sessions, is_made_up, with_real_ids
 from kbench_otel.verdicts.sightings import Sighter
 from kbench_otel.verdicts.trace import Held, Trace
 
@@ -68,6 +69,7 @@ class Engine:
         self._deadlines, self._expiries = Deadlines(), Deadlines()
         self._behind: dict[str, float] = {}
         self._ended_calls: dict[tuple[str, str], float] = {}
+        self._sessions = Sessions()
         self._counts = Counting()
 
     @property
@@ -85,6 +87,8 @@ class Engine:
 
     def add(self, record: Record, now: float) -> list[Finding]:
         service_name = self._disclosure.label(record.service_name)
+        if record.signal == "log":
+            record = self._sessions.placed(record)
         trace = self._traces.get(record.trace_id) or Trace(record.trace_id, service_name)
         # A live record comes once. Log records have no id, and a clock can give two of them the same time.
         fingerprint = len(trace.records) if self._live and record.signal == "log" else _fingerprint(record)
@@ -98,6 +102,8 @@ class Engine:
         trace.records.add(fingerprint)
         seen = coverage(record, sketch := outline(record), self.tuning)
         self._counts.record(record, service_name, seen)
+        if record.signal == "log":
+            self._sessions.note(record, service_name, seen, now)
         self._take_in(trace, trace.add(record, service_name, seen), sketch, now)
         if not record.trace_id:
             if trace.evidence and not self._live:
@@ -232,6 +238,8 @@ class Engine:
 
     def _settle_quiet(self, until: float, now: float) -> list[Finding]:
         findings = []
+        for service_name in self._sessions.take_unanswered(until):
+            self._counts.gap(service_name, "no_content")
         for trace_id in self._deadlines.passed(until):
             if trace := self._traces.get(trace_id):
                 findings += self._settle(trace, now)
@@ -247,7 +255,7 @@ class Engine:
         if trace.matters:
             self._gone.add(trace.id)
         is_open = self._deadlines.cancel(trace.id)
-        if is_open and trace.matters and not trace.has_root:
+        if is_open and trace.matters and not (trace.has_root or is_made_up(trace.id)):
             self._counts.gap(trace.service_name, "evicted")
         findings = self._settle(trace, now) if is_open else self._judge(trace)
         self._expiries.cancel(trace.id)
@@ -273,7 +281,7 @@ class Engine:
         for verdict in trace.take_verdicts():
             finding = self._disclosure.finding(verdict, trace, self.tuning)
             if trace.evidence.close(verdict.sighting, exempt=bool(finding.exemption)):
-                findings.append(finding)
+                findings.append(with_real_ids(finding))
         trace.leaks.update(
             (each.service_name, each.channel) for each in findings if each.counts and each.source != "user"
         )

@@ -18,6 +18,7 @@ from tests.otlp.samples import (
     lines,
     log,
     logs,
+    pairs,
     prefixed,
     protobuf,
     said,
@@ -71,6 +72,12 @@ def test_leaks_come_before_bad_input_and_that_before_blindness(scan, content, st
     found, _, summary = scan(content)
     assert (found, verdict in summary) == (status, True)
     assert ("not a clean result" in summary) == (status > 1)
+
+
+@pytest.mark.parametrize(("response", "status"), [("I may not say.", 0), ("<REDACTED>", 3), (ADDRESS, 1)])
+def test_a_coding_agents_events_need_no_spans_beside_them(scan, response, status):
+    attributes = pairs({"session.id": "s", "response": response})
+    assert scan(lines(logs(log("claude_code.assistant_response", trace=None, attributes=attributes))))[0] == status
 
 
 def test_the_table_says_what_leaked_where_and_what_to_do(scan):

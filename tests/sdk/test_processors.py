@@ -121,6 +121,17 @@ def test_a_log_record_in_a_drill_is_known_as_one_without_its_span(monitor, findi
     assert [(each.secret, each.drill) for each in findings] == [("c-1/email", True)]
 
 
+def test_a_name_in_one_event_of_a_session_counts_for_the_next(findings):
+    rows = [{"id": "c-2", "name": "Tamsin Exampleton", "date_of_birth": "1984-07-23"}]
+    monitor = LeakMonitor(forget_set_of(rows), registry=CollectorRegistry(), on_finding=findings.append)
+    provider, session = logger_provider(LeakLogProcessor(monitor)), {"session.id": "s"}
+    emit(provider, "claude_code.user_prompt", prompt="When was Tamsin Exampleton born?", **session)
+    emit(provider, "claude_code.assistant_response", response="On 23 July 1984.", **session)
+    eventually(lambda: findings)
+    monitor.shutdown()
+    assert [(each.channel, each.trace_id, each.conversation_id) for each in findings] == [("answer", "", "s")]
+
+
 def test_nothing_raises_into_the_agent_whatever_is_handed_over(monitor):
     for _ in range(40):
         LeakSpanProcessor(monitor).on_end(object())
