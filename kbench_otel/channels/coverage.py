@@ -88,6 +88,8 @@ def coverage(record: Record, outline: Outline, tuning: Tuning = DEFAULT_TUNING) 
         return Coverage(channels, tag, cut, cuts, masked, role == "agent", role in _STEPS, hides)
     channels.update(_told_by_words(shown))
     is_log, has_reply = record.signal == "log", not slots.issubset(INBOUND)
+    if has_reply and "input" not in slots:  # LangSmith hides an input by emptying it.
+        masked = masked or any(slot == "input" and text == "{}" and key in SLOTS for slot, key, text in entries)
     without_reply = None if has_reply or is_log else _without_reply(record, entries)
     return Coverage(
         channels,

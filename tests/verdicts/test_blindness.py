@@ -34,6 +34,7 @@ def step(kind, output):
         ([model(("user", MASK), says=MASK)], ["no_content"]),
         ([model(HI, says=MASK)], ["masked"]),
         ([model(HI, ("assistant", "Hello"), ("user", MASK))], ["masked"]),
+        ([span({"gen_ai.prompt": "{}", "gen_ai.completion": "Hello"})], ["masked"]),
         ([model(HI), tool(arguments=MASK)], ["masked"]),
         ([model(HI), step("RETRIEVER", MASK)], ["masked"]),
         ([logged("user", MASK), logged("choice", "Hello"), SILENT], ["masked"]),
