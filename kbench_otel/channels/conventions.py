@@ -25,7 +25,12 @@ TOOL_NAMES = [key for each in _ALL for key in each.tool_names]
 MODEL_NAMES = [key for each in _ALL for key in each.model_names]
 OUTPUT_TOKENS = [key for each in _ALL for key in each.output_tokens]
 
-_ROLES = [(key, meanings, each.overrules) for each in _ALL for key, meanings in each.roles.items()]
+_ROLES = {
+    key: {value: role for each in _ALL for value, role in each.roles.get(key, {}).items()}
+    for each in _ALL
+    for key in each.roles
+}
+_OVERRULING = frozenset(key for each in _ALL if each.overrules for key in each.roles)
 _ROLE_ENDINGS = [(key, meanings) for each in _ALL for key, meanings in each.role_endings.items()]
 _IMPLIED_ROLES = {key: role for each in _ALL for key, role in each.implied_roles.items()}
 _STEPS = [(key, steps) for each in _ALL for key, steps in each.steps.items()]
@@ -56,9 +61,9 @@ def program_event(log: Record) -> str:
 
 def role_of(attributes: Attributes, span_name: str) -> Role | None:
     roles: set[Role | None] = set()
-    for key, meanings, overrules in _ROLES:
+    for key, meanings in _ROLES.items():
         if key in attributes and (role := meanings.get(str(attributes[key]).strip('"').lower())):
-            if overrules:
+            if key in _OVERRULING:
                 return role
             roles.add(role)
     for key, meanings in _ROLE_ENDINGS:

@@ -5,7 +5,7 @@ JSON-like values, for the few records that are read.
 """
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import lru_cache
@@ -77,10 +77,11 @@ def _has_content(event: Event) -> bool:
 
 
 def _entries_in_attributes(attributes: Attributes, own: Mapping[str, Slot]) -> list[Unparsed]:
+    slot_of: Callable[[str], Slot | None] = (lambda key: own.get(key) or _slot_of(key)) if own else _slot_of
     return [
         (slot, key, value if type(value) is str else _text(value))
         for key, value in attributes.items()
-        if (slot := own[key] if key in own else _slot_of(key))
+        if (slot := slot_of(key))
     ]
 
 
