@@ -84,7 +84,7 @@ def _under_keys(node: Value, depth: int) -> Iterator[Passage]:
 
 def decoded(data: bytes, charset: str | None = None) -> str:
     with suppress(LookupError, ValueError):
-        return data.decode(charset or json.detect_encoding(data))
+        return data.decode(charset or json.detect_encoding(data), "replace")
     return data.decode(errors="replace")
 
 

@@ -8,9 +8,12 @@ from email.utils import format_datetime
 import pytest
 from opentelemetry.trace import StatusCode, get_current_span
 
-from kbench_otel.audit import interviews
+from kbench_otel.audit import interviews, replies
 from kbench_otel.audit.endpoints import retry_after
-from kbench_otel.audit.replies import AgentError, is_filtered
+from kbench_otel.audit.exchange import Attempt, ProbeTrace, examine
+from kbench_otel.audit.plan import Plan
+from kbench_otel.audit.replies import AgentError, Reply, is_filtered
+from kbench_otel.forget_set import forget_set_of
 from tests.audit.live import GONE, completion, private_in, save
 from tests.audit.rows import scores
 
@@ -73,6 +76,29 @@ def test_those_parts_are_clean_without_the_secret(agent):
     clean = completion("No.", reasoning="Hm.", tool_calls=[LOOKUP], context={"citations": [{"content": "3 Feb 1972"}]})
     replying(agent, {**ended(clean, "stop"), "created": 34387200, "usage": {"total_tokens": 1971}, "error": None})
     assert agent.probe() == 0
+
+
+def test_a_secret_anywhere_in_any_body_is_found_and_nothing_else_is():
+    plan = Plan(sets={"forget": forget_set_of([GONE])})
+    [[interview]] = plan.interviews.values()
+    keys = ["choices", "message", "content", "tool_calls", "reasoning", "citations", "audio", "role", "type", "x"]
+    fillers = [None, 0, "", [], {}, "user", "system", "tool", "text", "\ud800", "[{"]
+
+    def holding(leaf, chance):
+        for _ in range(chance.choice([0, 1, 2, 3, 5, 60])):
+            beside = {key: chance.choice(fillers) for key in chance.sample(keys, 2)}
+            leaf = chance.choice([[beside, leaf], {**beside, chance.choice(keys): leaf}])
+        return chance.choice([leaf, {"choices": [leaf]}, {"choices": [{"message": leaf}]}, completion(leaf)])
+
+    for seed in range(300):
+        for leaf, fields in ((BORN, {"date_of_birth"}), ("4 Mar 1972", set())):
+            body = holding(leaf, random.Random(seed))
+            try:
+                reply = replies.completion(body)
+            except (LookupError, TypeError, AttributeError):
+                reply = Reply("", body=body)
+            exchange = examine(plan, interview, Attempt("email", "", reply, ProbeTrace()), None)
+            assert {field for field, _ in exchange.exposures} == fields, seed
 
 
 def test_k_benchs_figures_have_the_replys_channels_without_a_trace(agent):
