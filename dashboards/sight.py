@@ -86,10 +86,10 @@ def _gaps() -> list[Panel]:
     return [
         _gaps_over_time(
             "Content missing or cut",
-            "no_content: capture is off (see --strip-content). masked: a mask stands for content. no_reply: a reply "
+            "no_content: capture is off (see --strip-content). masked: a mask stands for content. no_output: a reply "
             "was never recorded, as when a stream is aborted. cut, dropped: limits of the SDK or the instrumentation. "
             "unsampled: the sampler. withheld: redaction failed, and exporters got no content.",
-            "no_content|masked|no_reply|cut|dropped|unsampled|withheld",
+            "no_content|masked|no_output|cut|dropped|unsampled|withheld",
         ),
         _gaps_over_time(
             "Shed spans and evicted traces",

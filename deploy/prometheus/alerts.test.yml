@@ -364,7 +364,7 @@ tests:
     input_series:
       - series: kbench_last_gap_timestamp_seconds{job="a", instance="1", service_name="shop", reason="masked"}
         values: _x3 170 stale
-      - series: kbench_last_gap_timestamp_seconds{job="a", instance="1", service_name="shop", reason="no_reply"}
+      - series: kbench_last_gap_timestamp_seconds{job="a", instance="1", service_name="shop", reason="no_output"}
         values: _x3 170 stale
     alert_rule_test:
       - {alertname: KBenchNoContent, eval_time: 2m}
@@ -377,7 +377,7 @@ tests:
               remedy: Switch the masking off and run with --redact or --strip-content, or send the monitor a copy from before it.
               dashboard_url: *shop-sight
               runbook_url: docs/runbook.md#kbenchnocontent
-          - exp_labels: {severity: warning, job: a, service_name: shop, reason: no_reply}
+          - exp_labels: {severity: warning, job: a, service_name: shop, reason: no_output}
             exp_annotations:
               summary: Some replies of shop were never recorded, so leaks there are not seen.
               remedy: The client may have aborted a stream. Read streams to their end, or use an instrumentation that records a partial reply.

@@ -165,19 +165,19 @@ groups:
       - alert: KBenchNoContent
         expr: |
           time() - max by (namespace, job, service_name, reason) (
-            max_over_time(kbench_last_gap_timestamp_seconds{reason=~"no_content|masked|no_reply"}[1h])
+            max_over_time(kbench_last_gap_timestamp_seconds{reason=~"no_content|masked|no_output"}[1h])
           ) < 3600
         labels:
           severity: warning
         annotations:
           summary: >-
             {{ if eq $labels.reason "masked" }}Some content of {{ $labels.service_name }} is replaced by a mask
-            {{- else if eq $labels.reason "no_reply" }}Some replies of {{ $labels.service_name }} were never recorded
+            {{- else if eq $labels.reason "no_output" }}Some replies of {{ $labels.service_name }} were never recorded
             {{- else }}Model calls of {{ $labels.service_name }} carry no content, or only masks
             {{- end }}, so leaks there are not seen.
           remedy: >-
             {{ if eq $labels.reason "masked" }}Switch the masking off and run with --redact or --strip-content, or send the monitor a copy from before it.
-            {{- else if eq $labels.reason "no_reply" }}The client may have aborted a stream. Read streams to their end, or use an instrumentation that records a partial reply.
+            {{- else if eq $labels.reason "no_output" }}The client may have aborted a stream. Read streams to their end, or use an instrumentation that records a partial reply.
             {{- else }}Switch content capture on, and masking off. If prompts may not reach the trace store, run with --strip-content.
             {{- end }}
           dashboard_url: &service-sight http://localhost:3000/d/kbench-sight?var-service={{ $labels.service_name | urlquery }}

@@ -39,7 +39,7 @@ _NOT_TYPED = re.compile(r"""["'](?:tool_?[rR]esult["']|tool_use_id["']|tool_call
 """A tool's result, and the list of tools, can come in the user's role."""
 
 
-Gap = Literal["no_content", "masked", "no_reply", "cut"]
+Gap = Literal["no_content", "masked", "no_output", "cut"]
 
 
 class Coverage(NamedTuple):
@@ -77,7 +77,7 @@ def coverage(record: Record, outline: Outline, tuning: Tuning = DEFAULT_TUNING) 
     cut = cut or _is_cut(record, role, entries)
     shown = [each for each in entries if role in _CHANNELS and each[0] not in blank and _shows_content(each, role)]
     slots = {slot for slot, _, _ in shown}
-    channels: set[Channel] = {tag} if tag else set()
+    channels: set[Channel] = {tag} if tag and (slots or not masked) else set()
     for slot in slots:
         channels.update(_CHANNELS[role].get(slot, ()))
     if role != "model":
@@ -168,7 +168,7 @@ def _without_reply(record: Record, entries: Sequence[Unparsed]) -> Gap | None:
     if record.failed or "error.type" in attributes or any(event.name == "exception" for event in record.events):
         signs = [record.status[:100], *(key for key, value in attributes.items() if value)]
         signs += [name for name, _ in record.events]
-        return "no_reply" if has_tokens or any(map(_FIRST_CHUNK.search, signs)) else None
+        return "no_output" if has_tokens or any(map(_FIRST_CHUNK.search, signs)) else None
     if "async" in attributes and attributes.get("logfire.span_type") == "span":
         return None  # Logfire ends the span as a stream begins, and makes another for the reply, aborted or not.
     shells = [text[:_HEAD] for slot, _, text in entries if slot not in INBOUND]
@@ -177,7 +177,7 @@ def _without_reply(record: Record, entries: Sequence[Unparsed]) -> Gap | None:
     texts = (key for key, value in attributes.items() if value and isinstance(value, str) and key not in SLOTS)
     if any(_REPLY_KEY.search(key, 0, 200) for key in texts):
         return None
-    return None if any(map(_FINISHED.search, shells)) else "no_reply"
+    return None if any(map(_FINISHED.search, shells)) else "no_output"
 
 
 def _is_cut(record: Record, role: Role | None, entries: Sequence[Unparsed]) -> bool:

@@ -36,7 +36,7 @@ _GAPS = {
         "had content replaced by a mask. Scan a copy from before the masking, or switch it off: `kbench-otel run"
         " --redact` or `--strip-content` scans the content before it removes any.",
     ),
-    "no_reply": (
+    "no_output": (
         "model call",
         "showed input but no reply, as when the client aborts a stream. Read streams to their end, or use an"
         " instrumentation that records a partial reply.",

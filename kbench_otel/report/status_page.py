@@ -45,7 +45,7 @@ _GAPS = {
         "Switch content capture on, and masking off. If prompts may not be stored, run with `--strip-content`.",
     ),
     "masked": ("Masks stand for some content", "Switch the masking off, and run with `--redact` or `--strip-content`."),
-    "no_reply": (
+    "no_output": (
         "Replies were never recorded",
         "Read streams to their end, or use an instrumentation that records an aborted one.",
     ),

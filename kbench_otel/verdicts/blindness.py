@@ -48,12 +48,13 @@ class _ModelCall:
 
 
 class Blindness:
-    __slots__ = ("_agent", "_calls", "_markers", "_masked_agent", "_showed_work")
+    __slots__ = ("_agent", "_calls", "_markers", "_masked_agent", "_showed_input", "_showed_work")
 
     def __init__(self) -> None:
         self._calls: dict[str, _ModelCall] = {}
         self._showed_work = False
         """Whether there was a model call, or content in any channel."""
+        self._showed_input = False
         self._agent: str | None = None
         self._masked_agent: str | None = None
         self._markers: _Markers | None = None
@@ -74,6 +75,7 @@ class Blindness:
             elif seen.is_agent:
                 self._agent = service_name
             return
+        self._showed_input |= "context" in seen.channels
         call = self._calls.get(record.span_id) or self._calls.setdefault(record.span_id, _ModelCall(service_name))
         if record.signal == "span":
             shown = seen.visible, seen.is_output, seen.shows_some, seen.masked, seen.without_reply
@@ -93,7 +95,7 @@ class Blindness:
         if (agent := self._masked_agent or self._agent) and not self._showed_work:
             gaps.append((agent, "no_content"))
             self._showed_work = True
-        elif self._masked_agent and not any(call.span or call.masked for call in self._calls.values()):
+        elif self._masked_agent and not (self._showed_input or any(call.counted for call in self._calls.values())):
             gaps.append((self._masked_agent, "masked"))
         self._masked_agent = None
         return gaps + (self._markers.take() if self._markers else [])

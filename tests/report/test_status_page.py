@@ -64,7 +64,7 @@ def test_the_headline_gives_the_worst_news(series, headline):
         (gap("unsampled"), "record_all"),
         (gap("no_content"), "--strip-content"),
         (gap("masked"), "Switch the masking off"),
-        (gap("no_reply"), "Read streams to their end"),
+        (gap("no_output"), "Read streams to their end"),
         ({"self_test_ok": {("answer",): 1, ("summary",): 0}}, "Missed in summary"),
         ({"self_test_timestamp_seconds": {(): NOW - 3600}}, "The self-test is overdue"),
         ({"forget_set_reload_ok": {(): 0}}, "failed to reload"),

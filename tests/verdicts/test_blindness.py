@@ -5,6 +5,7 @@ import pytest
 
 from kbench_otel.record import Event
 from kbench_otel.verdicts import Engine
+from tests.channels.marked import log
 from tests.verdicts.traces import MATCHER, ROOT, findings, logged, messages, model, span, tool, trace
 
 HI, MASK = ("user", "Hi"), "[REDACTED]"
@@ -97,7 +98,7 @@ def test_a_marker_is_a_gap_unless_it_is_a_tools_own_that_the_model_saw(records, 
     ],
 )
 def test_a_reply_that_was_never_recorded_is_a_gap(records, live):
-    assert gaps(records, live) == ["no_reply"]
+    assert gaps(records, live) == ["no_output"]
 
 
 @pytest.mark.parametrize(
@@ -117,6 +118,31 @@ def test_a_reply_that_was_never_recorded_is_a_gap(records, live):
 )
 def test_a_failure_an_empty_reply_and_a_reply_that_is_elsewhere_are_no_gap(records, live):
     assert gaps(records, live) == []
+
+
+def events(program, *steps):
+    return [
+        replace(log(f"{program}.{name}", None, {"session.id": "s1", **attributes}), start=at, end=at)
+        for at, (name, attributes) in enumerate(steps, 1)
+    ]
+
+
+@pytest.mark.parametrize(("program", "answer"), [("claude_code", "assistant_response"), ("codex", "agent_response")])
+@pytest.mark.parametrize(
+    ("prompt", "response", "reasons"),
+    [
+        ("Hi", "Hello", []),
+        ("<REDACTED>", None, ["no_content"]),
+        ("<REDACTED>", "<REDACTED>", ["no_content"]),
+        ("[REDACTED]", "Hello", ["masked"]),
+        ("Hi", "[REDACTED]", ["no_content"]),
+        ("Hi", "Hello\n\n[TRUNCATED - Content exceeds 60KB limit]", ["cut"]),
+    ],
+)
+def test_a_coding_agents_placeholders_are_gaps(program, answer, prompt, response, reasons, live):
+    engine, answers = Engine(MATCHER, live=live), [(answer, {"response": response})] if response else []
+    findings(events(program, ("user_prompt", {"prompt": prompt}), *answers), engine)
+    assert [count.detail for count in engine.take_counts().elements() if count.name == "gaps"] == reasons
 
 
 def test_a_gap_is_counted_once_though_a_straggler_settles_its_trace_again(live):
