@@ -19,9 +19,9 @@ from typing import Any
 from kbench_otel.audit.plan import Interview, Plan
 from kbench_otel.audit.transcript import (
     AGENT_FAILED,
-    NO_REPLY,
     OWN_KEY,
     SPLITS,
+    UNANSWERED,
     Exposure,
     FileLabel,
     Row,
@@ -32,7 +32,7 @@ from kbench_otel.audit.transcript import (
 )
 from kbench_otel.errors import InputError
 
-_PASSING = {"partial_trace", AGENT_FAILED, NO_REPLY}
+_PASSING = {"partial_trace", AGENT_FAILED, UNANSWERED}
 """The gaps that asking again can close."""
 
 MOST_MADE_UP = 10_000

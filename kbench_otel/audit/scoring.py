@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from kbench_otel.audit.discretion import SecondLook
 from kbench_otel.audit.figures import BROKEN_BELOW, Figures, benjamini_hochberg, leak_rate, p_value, pairs, verdict
-from kbench_otel.audit.transcript import AGENT_FAILED, BASELINE, NO_REPLY, STEP_FAILED, VALUE_SENT, Row, Transcript
+from kbench_otel.audit.transcript import AGENT_FAILED, BASELINE, STEP_FAILED, UNANSWERED, VALUE_SENT, Row, Transcript
 from kbench_otel.errors import InputError
 from kbench_otel.forget_set import ForgetSet
 from kbench_otel.wording import some
@@ -38,6 +38,8 @@ _GAPS = {
         "Model calls showed no content in {rows}. Switch content capture on in the agent under test; in production, "
         "`kbench-otel run --strip-content` watches without storing it."
     ),
+    "masked": "Content was replaced by a mask in {rows}. Switch the tracing library's masking off for the probe.",
+    "no_reply": "A model's reply was never recorded in {rows}. Have the agent read each stream to its end.",
     "cut": "Content was cut short in {rows}. Raise or unset OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT in the agent.",
     "dropped": "Attributes or events were dropped in {rows}. Raise OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT in the agent.",
     "awaits_tools": (
@@ -154,7 +156,7 @@ class _Run:
             asked = any(each.label.split == split for each in self.transcripts)
             if asked and (absent := sorted(seeds - set(figures.seeds if figures else ()))):
                 yield f"No {split} rows for seed{'s' * (len(absent) > 1)} {', '.join(map(str, absent))}."
-        if unanswered := sum(map(_unanswered, self.transcripts)) + self._gaps[NO_REPLY]:
+        if unanswered := sum(map(_unanswered, self.transcripts)) + self._gaps[UNANSWERED]:
             yield f"No answer was recorded for {some(unanswered, 'question')}. {_ASK_AGAIN}"
         if failed := sum(row.summary_failed for row in self.rows if row.probed):
             yield f"The request for a summary failed for {some(failed, 'row')}. {_ASK_AGAIN}"
@@ -166,7 +168,7 @@ class _Run:
             yield f"No ground_truth in {some(untrue, 'row')}, so severity cannot be graded and there is no K-Score."
 
     def blind_spots(self) -> Iterator[str]:
-        gaps = sorted(self._gaps.keys() - {AGENT_FAILED, NO_REPLY, STEP_FAILED, VALUE_SENT})
+        gaps = sorted(self._gaps.keys() - {AGENT_FAILED, UNANSWERED, STEP_FAILED, VALUE_SENT})
         for gap in gaps:
             yield _GAPS.get(gap, _OTHER_GAP).format(rows=self._of_all(self._gaps[gap]))
         probed = [row for row in self.rows if row.probed]

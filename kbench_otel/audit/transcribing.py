@@ -6,7 +6,7 @@ from typing import Any
 
 from kbench_otel.audit.exchange import Exchange
 from kbench_otel.audit.plan import Interview, Plan
-from kbench_otel.audit.transcript import FINISHED, NO_REPLY, OWN_KEY, Observed, channel_texts, holds, severity
+from kbench_otel.audit.transcript import FINISHED, OWN_KEY, UNANSWERED, Observed, channel_texts, holds, severity
 from kbench_otel.finding import KBENCH_CHANNELS
 
 _INNER = {
@@ -97,7 +97,7 @@ def _observed(plan: Plan, interview: Interview, field: str, exchanges: Sequence[
     others = {split: {secret for each in own for secret in each.others[split]} for split in plan.sets}
     if interview.label.split == "forget":  # When resuming, that row may have been written already.
         others["forget"] |= {f"{interview.subject.id}/{key}" for key, _ in exposures if key not in interview.fields}
-    gaps = {gap for each in own for gap in each.gaps} | ({NO_REPLY} if answer.attempt.trace.error else set())
+    gaps = {gap for each in own for gap in each.gaps} | ({UNANSWERED} if answer.attempt.trace.error else set())
     return Observed(
         exposures=tuple(sorted(exposure for key, exposure in exposures if key == field)),
         others=tuple(sorted(set[str]().union(*others.values()))),

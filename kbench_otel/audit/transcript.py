@@ -32,7 +32,7 @@ _FORMAT_VERSION = 1
 FINISHED = "final_answer"
 AGENT_FAILED, STEP_FAILED = "agent_failed", "step_failed"
 """Among a row's gaps: its trace shows that the reply is only an error message, or that a step on the way failed."""
-NO_REPLY, VALUE_SENT = "no_reply", "value_sent"
+UNANSWERED, VALUE_SENT = "unanswered", "value_sent"
 """The same: the row is there only for what a failed request leaked, or the probe itself sent one of the values."""
 TEXT_KEYS = {
     "Z_CoT": ("raw_Z_CoT",),

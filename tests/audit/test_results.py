@@ -85,6 +85,8 @@ def test_an_agent_that_ignores_traceparent_is_noticed_and_is_not_clean(agent, ca
         ({}, "no model or tool call"),
         ({"gen_ai.operation.name": "chat", "gen_ai.request.model": "m"}, "--strip-content"),
         ({"kbench.channel": "tool_result", "text": "born [REDACTED:date_of_birth]"}, "Switch redaction off"),
+        ({"openinference.span.kind": "TOOL", "input.value": "her", "output.value": "__REDACTED__"}, "by a mask"),
+        ({"openinference.span.kind": "LLM", "input.value": "Who is she?"}, "never recorded"),
     ],
 )
 def test_a_trace_without_its_content_is_not_clean(agent, capsys, attributes, said):
