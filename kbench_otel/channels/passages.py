@@ -64,6 +64,8 @@ class Passage:
     """Whether it went into the span, and so was there when the span started."""
     tool: str | None = None
     document: str | None = None
+    instructs: bool = False
+    """Whether it is a system prompt, rather than context that was said before."""
 
 
 def passages(record: Record, tuning: Tuning = DEFAULT_TUNING) -> list[Passage]:
@@ -144,7 +146,7 @@ def _told(record: Record, role: Role | None, found: Sequence[Content]) -> Iterat
     if role == "model" and any(_is_request(content.value) for content in outputs):
         role = "wrapper"
     for content in instructions:
-        yield Passage("context", content.value, content.location, inbound=True)
+        yield Passage("context", content.value, content.location, inbound=True, instructs=True)
     for content in [*documents, *outputs] if role == "retriever" else documents:
         for part in parts_as("document", content.value):
             yield Passage("retrieval", part.value, content.location, role != "wrapper", document=part.name)
@@ -302,6 +304,7 @@ def _of_conversation(
             inbound=inbound,
             tool=part.name if channel in ("tool_args", "tool_result") else None,
             document=part.name if channel == "retrieval" else None,
+            instructs=part.speaker == "system",
         )
 
 
@@ -314,15 +317,15 @@ def _returned(result: Value) -> Value:
 
 def _turn_start(parts: Sequence[Part]) -> int:
     """The user's last message, which may come in several parts. A tool's result in the user's role is not one."""
-    typed = [part[:2] == ("user", "text") for part in parts]
-    start = max((index for index, is_typed in enumerate(typed) if is_typed), default=0)
-    while start and not parts[start].opens and (typed[start - 1] or parts[start - 1][:2] == ("user", "document")):
+    asks = [part[:2] in (("user", "text"), ("template", "text")) for part in parts]
+    start = max((index for index, each in enumerate(asks) if each), default=0)
+    while start and not parts[start].opens and (asks[start - 1] or parts[start - 1][:2] == ("user", "document")):
         start -= 1
     return start
 
 
 def _channel(part: Part, thinks_aloud: bool) -> Channel:
-    if part.speaker == "system":
+    if part.speaker in ("system", "template"):
         return "context"
     if part[:2] == ("user", "text"):
         return "user_input"

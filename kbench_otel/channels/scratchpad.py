@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from kbench_otel.channels.conventions import Speaker
 from kbench_otel.channels.messages import Kind, Part
 from kbench_otel.channels.outline import is_list
+from kbench_otel.channels.pasted import by_template, in_tags, marks_in
 from kbench_otel.matching.streams import joined
 from kbench_otel.matching.texts import Memo
 
@@ -24,8 +25,6 @@ _TAGS: dict[str, Kind] = {
     "tool_response": "result",
 }
 _HEADINGS: dict[str, Kind] = {**_TAGS, "analysis": "reasoning", "commentary": "call"}
-_PASTED = re.compile(r"<(context|documents?|references|search_results)(?: [^<>]{0,80})?(?<!/)>", re.IGNORECASE)
-"""The tags in which an application pastes documents into the user's message."""
 # A tag, which Mistral puts in square brackets. Or a heading that lasts until the next: a field of DSPy's, or a channel
 # of OpenAI's open models.
 _TAG = re.compile(
@@ -62,7 +61,6 @@ _ONLY_IN_REACT = {"thought", "action input", "final answer"}
 _FINISH = re.compile(r"\bfinal_answer\b|\bFinish\[|[\"']final answer[\"']", re.IGNORECASE)
 _RESULT_OF_CALL = re.compile(r"Call id: \S+\n")
 """How smolagents begins a tool's result or error, which it sends in the user's role."""
-_SLICE, _LONGEST_MARK = 50_000, 100
 _unmarked: Memo[None] = Memo()
 """The texts that have no mark. A history is resent with each call."""
 
@@ -100,7 +98,7 @@ def _blocks(text: str, speaker: Speaker) -> Iterator[tuple[Kind, str]]:
     """
     kind: Kind = "text"
     start, only_mentioned = 0, False
-    for tag in _search(_TAG, text):
+    for tag in marks_in(_TAG, text):
         closes = tag["closes"]
         marked = _TAGS.get(tag["tag"].lower()) if tag["tag"] else _HEADINGS.get(tag["heading"], "text")
         if marked is None or (marked != "result" and speaker != "assistant"):  # A prompt may mention <think>.
@@ -113,10 +111,10 @@ def _blocks(text: str, speaker: Speaker) -> Iterator[tuple[Kind, str]]:
 
 def _in_text(text: str, speaker: Speaker, after_model: bool) -> Iterator[Part]:
     """The documents that a model quotes are its answer, and those in an observation are a tool's result."""
-    pasted = [] if speaker == "assistant" else list(_documents(text))
+    pasted = [] if speaker == "assistant" else list(in_tags(text))
     marks = _marks(text, speaker, after_model) if pasted else []
     done = 0
-    for start, end in pasted:
+    for start, end, _ in pasted:
         if (section := bisect(marks, (start,))) and marks[section - 1][1] == "observation":
             continue
         yield from _labelled(text[done:start], speaker, after_model)
@@ -125,41 +123,37 @@ def _in_text(text: str, speaker: Speaker, after_model: bool) -> Iterator[Part]:
     yield from _labelled(text[done:], speaker, after_model)
 
 
-def _documents(text: str) -> Iterator[tuple[int, int]]:
-    """One that is never closed was cut if it begins a line, and else is only being talked about."""
-    end, unclosed = 0, set()
-    for opening in _search(_PASTED, text):
-        start = opening.start()
-        if start < end:
-            continue
-        if opening[1] not in unclosed and (closing := text.find(f"</{opening[1]}>", start)) >= 0:
-            yield start, (end := closing)
-        elif text[start - 1 : start] in ("", "\n"):
-            yield start, (end := len(text))
-        else:
-            unclosed.add(opening[1])
-
-
 def _labelled(text: str, speaker: Speaker, after_model: bool) -> Iterator[Part]:
     marks = _marks(text, speaker, after_model)
     if not marks:
-        yield Part("user" if speaker == "template" else speaker, "text", text)
+        yield from [Part(speaker, "text", text)] if speaker == "assistant" else _from_the_user(text)
         return
     # A ReAct prompt ends in "Thought:", so the model's reply starts with one. Other prompts start with instructions.
     preamble = text[: marks[0][0]]
-    asks = any(_LABELS[label][0] == "user" for _, label in marks)
     if speaker == "assistant":
         yield Part(speaker, "reasoning", preamble)
+    elif any(_LABELS[label][0] == "user" for _, label in marks):
+        yield Part("system", "text", preamble)
     else:
-        yield Part("system" if asks else "user", "text", preamble)
+        yield from _from_the_user(preamble)
     for (start, label), (end, _) in zip(marks, [*marks[1:], (len(text), "")], strict=True):
         section, (by, kind) = text[start:end], _LABELS[label]
-        yield Part(by, kind, section, "final_answer" if kind == "call" and any(_search(_FINISH, section)) else None)
+        tool = "final_answer" if kind == "call" and any(marks_in(_FINISH, section)) else None
+        yield from _from_the_user(section) if by == "user" else [Part(by, kind, section, tool)]
+
+
+def _from_the_user(text: str) -> Iterator[Part]:
+    done = 0
+    for start, end, is_document in by_template(text):
+        yield Part("user", "text", text[done:start])
+        yield Part("user", "document", text[start:end]) if is_document else Part("template", "text", text[start:end])
+        done = end
+    yield Part("user", "text", text[done:])
 
 
 def _marks(text: str, speaker: Speaker, after_model: bool) -> list[tuple[int, str]]:
     """Where each label starts. "Action:" or "Observation:" in ordinary prose is no label."""
-    found = [(mark.start(), (mark[1] or mark[2] or "").lower()) for mark in _search(_LABEL, text)]
+    found = [(mark.start(), (mark[1] or mark[2] or "").lower()) for mark in marks_in(_LABEL, text)]
     labels = {label for _, label in found}
     opens_with = found[0][1] if found and not text[: found[0][0]].strip() else None
     if speaker == "user":  # Anyone may type one label. A prompt with a scratchpad in it has several.
@@ -167,7 +161,8 @@ def _marks(text: str, speaker: Speaker, after_model: bool) -> list[tuple[int, st
     else:
         is_react = bool(labels & _ONLY_IN_REACT) or opens_with == "observation"
     allowed = {*_STEPS} if is_react else set()
-    allowed |= {*_TURNS} if speaker == "template" else {"question"} if speaker == "user" else set()
+    allowed |= {*_TURNS} - {"question"} if speaker == "template" else set()
+    allowed |= {"question"} if is_react and speaker != "assistant" else set()
     marks: list[tuple[int, str]] = []
     for start, label in found:
         if label == "action input" and marks and marks[-1][1] == "action":
@@ -177,14 +172,3 @@ def _marks(text: str, speaker: Speaker, after_model: bool) -> list[tuple[int, st
         elif not label and marks and marks[-1][1] == "thought":
             marks.append((start, "action"))
     return marks
-
-
-def _search(pattern: re.Pattern[str], text: str) -> Iterator[re.Match[str]]:
-    """In slices, since the agent's threads stand still for as long as one search lasts."""
-    position = 0
-    for end in range(_SLICE, len(text) + _SLICE, _SLICE):
-        for mark in pattern.finditer(text, position, end + _LONGEST_MARK):
-            if mark.start() < end:
-                position = mark.end()
-                yield mark
-        position = max(position, end)

@@ -80,7 +80,7 @@ def test_a_mark_is_found_where_two_slices_of_a_long_text_meet(length):
         ([("user", X), ("user", "Hi")], "context"),
         ([("user", [{"text": X}, {"text": "Hi"}])], "user_input"),
         ([("user", f"Use <think> tags. I am {X}")], "user_input"),
-        ([("user", f"Documents: {X}\nQuestion: who?")], "context"),
+        ([("user", f"Documents: {X}\nQuestion: who?")], "retrieval"),
         ([("user", f"Use this form.\nQuestion: any\nThought: any\nBegin!\nQuestion: {X}\nThought:")], "user_input"),
         ([("system", f"For example:\nThought: hm\nObservation: {X}"), ("user", "Hi")], "context"),
     ],
