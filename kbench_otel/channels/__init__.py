@@ -13,7 +13,7 @@ from kbench_otel.channels.outline import (
     outline,
     subjects_of,
 )
-from kbench_otel.channels.passages import Passage, leftovers, passages, places, told_passages
+from kbench_otel.channels.passages import Passage, leftovers, passages, places, question_in, told_passages
 from kbench_otel.channels.unseen import has_unseen_input
 
 __all__ = [
@@ -34,6 +34,7 @@ __all__ = [
     "passages",
     "places",
     "program_event",
+    "question_in",
     "step_of",
     "subjects_of",
     "told_passages",

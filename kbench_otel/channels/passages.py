@@ -26,6 +26,7 @@ from kbench_otel.channels.messages import (
     with_tool_names,
 )
 from kbench_otel.channels.outline import Content, contents, is_list, outline, tag_of, tuned
+from kbench_otel.channels.pasted import is_wording
 from kbench_otel.channels.scratchpad import sections
 from kbench_otel.finding import Channel
 from kbench_otel.forget_set import DEFAULT_TUNING, Tuning
@@ -87,6 +88,14 @@ def told_passages(record: Record, found: Sequence[Content], role: Role | None, t
             told = [passage for passage in told if not _within(place.location, passage.location)]
             told.append(_tag(place, channel))
     return told
+
+
+def question_in(record: Record) -> list[Value]:
+    """The user's words, as an agent or a step around a model call was given them."""
+    if outline(record).role not in ("agent", "wrapper", None):
+        return []
+    going_in = _going_in([each for each in contents(record) if each.slot == "input"], "agent", whole=True)
+    return [each.value for each in going_in if each.channel == "user_input" and is_wording(each.value)]
 
 
 def places(record: Record) -> Iterator[Passage]:

@@ -41,7 +41,7 @@ def _any_of(*groups: frozenset[str]) -> str:
 _TAG = re.compile(rf"<((?:\w{{1,20}}_)?{_any_of(_DOCUMENTS)}\w{{0,20}})(?: [^<>]{{0,80}})?(?<!/)>", re.IGNORECASE)
 _MARK = re.compile(
     r"^[ \t]{0,8}(?:(?P<fence>([-=*_~#])\2{2,80}|\"\"\"|'''|```)[ \t\r]{0,8}$"
-    r"|(?P<heading>(?:#{1,6}|[-=*]{2,20}|\[|<)[^\n:]{1,40}|(?-i:[A-Z][A-Z _]{2,30})\r?)$)"
+    r"|(?P<heading>(?:#{1,6}|[-=*]{2,20}|\[)[^\n:]{1,40}$|(?-i:[A-Z][A-Z _]{2,30})\r?$|<\w{1,30}>))"
     rf"|(?:{_any_of(_MATERIAL, _QUESTIONS, _ASKERS, _ANSWERS, words('q'))}|{'|'.join(_UNSPACED)})"
     r"[^\n:：.?!]{0,60}[:：]",
     re.IGNORECASE | re.MULTILINE,
@@ -49,6 +49,7 @@ _MARK = re.compile(
 _DIRECTS = re.compile(_any_of(_ANSWERS, _POINTERS), re.IGNORECASE)
 _CLAUSE_BEGINS = re.compile(r"""(?s:.*)(?:\n|[.?!:] |[。{]|", ?)""")
 _CLAUSE = re.compile(r"[^\n.?!:]*")
+_NO_WORDING = re.compile(r"[\[{<]|[\w.]{1,80}\(|\W{0,200}$|(?=[!-~]{1,200}$).*[\d_/-]")
 _WORD = re.compile(rf"{'|'.join(_UNSPACED)}|[^\W\d_]+")
 _LONGEST_CLAUSE, _MOST_MARKS = 160, 1000
 _SLICE, _LONGEST_MARK = 20_000, 200
@@ -103,6 +104,11 @@ def by_template(text: str) -> list[Pasted]:
     documents = [*_documents(marks, question, len(text))]
     edges = sorted({0, len(text), *typed, *(edge for each in documents for edge in each)})
     return [Pasted(*each, each in documents) for each in pairwise(edges) if each != typed]
+
+
+def is_wording(value: object) -> bool:
+    """Whether it may be all that someone typed. A traced function's arguments are also ids, objects and previews."""
+    return isinstance(value, str) and not (_NO_WORDING.match(value) or value.endswith(("...", "…")))
 
 
 def marks_in(pattern: re.Pattern[str], text: str) -> Iterator[re.Match[str]]:

@@ -17,12 +17,13 @@ from dataclasses import replace
 from datetime import datetime, timezone
 from functools import cached_property, lru_cache, partial
 from time import time as wall_clock
+from typing import NamedTuple
 
-from kbench_otel.finding import WITHHELD, Evidence, Finding
+from kbench_otel.finding import WITHHELD, Evidence, Finding, Source
 from kbench_otel.forget_set import Subject, Tuning
 from kbench_otel.matching import Matcher
 from kbench_otel.verdicts.rules import LONGEST_LABEL, Sighting
-from kbench_otel.verdicts.trace import Trace, Verdict
+from kbench_otel.verdicts.trace import Trace
 
 _NOT_YET_EFFECTIVE = "before the subject's effective_from"
 _ANOTHER_PERSON = "belongs to another person"
@@ -45,6 +46,14 @@ _ROUNDS = 2000
 """Of the key's derivation: a millisecond for us, and as much for each guess."""
 
 
+class Origin(NamedTuple):
+    """Where a secret came from. It outlasts its trace, so its labels have been checked while that was at hand."""
+
+    source: Source
+    tool: str | None = None
+    document: str | None = None
+
+
 class Disclosure:
     def __init__(self, matcher: Matcher) -> None:
         from kbench_otel.matching import labels  # It has word lists, which wait until a set is loaded.
@@ -60,17 +69,15 @@ class Disclosure:
         """For what can be a metric's label, which has no tag and is the same in every trace."""
         return WITHHELD if self._reveals(text[:LONGEST_LABEL]) else _shortened(text)
 
-    def finding(self, verdict: Verdict, trace: Trace, tuning: Tuning) -> Finding:
-        sighting, source = verdict
+    def origin(self, source: Source, first: Sighting, trace: Trace) -> Origin:
+        if source == "tool":
+            return Origin(source, tool=self._shown(_about(first, trace), first.tool, is_tool=True))
+        return Origin(source, document=self._shown(_about(first, trace), first.document))
+
+    def finding(self, sighting: Sighting, origin: Origin, trace: Trace, tuning: Tuning) -> Finding:
         time = sighting.end / 1e9 if 0 < sighting.end / 1e9 < _LATEST else wall_clock()
-        is_list = max(len(trace.evidence.followed), len(sighting.cast)) > _MOST_SUBJECTS
-        about = frozenset([sighting.shown.subject]).union(
-            *(() if is_list else (trace.evidence.followed, sighting.cast))
-        )
-
-        def shown(text: str | None, *, is_tool: bool = False) -> str | None:
-            return text and self._tagged(text[:LONGEST_LABEL], about, is_tool)
-
+        shown = partial(self._shown, _about(sighting, trace))
+        tool = sighting.tool if sighting.channel == "tool_args" else origin.tool or sighting.tool
         finding = Finding(
             time=datetime.fromtimestamp(time, timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ"),
             service_name=sighting.service_name,
@@ -78,11 +85,11 @@ class Disclosure:
             span_id=sighting.span_id,
             secret=sighting.shown.secret,
             channel=sighting.channel,
-            source=source,
+            source=origin.source,
             evidence=_evidence(sighting),
             location=shown(sighting.location) or "",
-            tool=shown(sighting.tool, is_tool=True),
-            document=shown(sighting.document),
+            tool=shown(tool, is_tool=True),
+            document=shown(origin.document or sighting.document),
             model=shown(sighting.model),
             conversation_id=shown(trace.conversations[0]) if trace.conversations else None,
             instance=shown(sighting.instance),
@@ -101,10 +108,13 @@ class Disclosure:
         """By the span's time and not the clock, so that scanning an old file gives what the monitor gave then."""
         subject = self._subjects.get(finding.subject)
         is_early = subject is not None and subject.effective_from is not None and time < subject.effective_from
-        if finding.tool != sighting.tool:  # A rule has the tool's own name.
+        if finding.tool != sighting.tool:  # A rule has the tool's own name, and does not cover where its result goes.
             finding = replace(finding, tool=sighting.tool)
         reason = _NOT_YET_EFFECTIVE if is_early else tuning.exemption(finding, time)
         return self.label(reason) if reason else None
+
+    def _shown(self, about: frozenset[str], text: str | None, *, is_tool: bool = False) -> str | None:
+        return text and self._tagged(text[:LONGEST_LABEL], about, is_tool)
 
     def _tagged_anew(self, text: str, about: frozenset[str], is_tool: bool) -> str:
         if _CONVENTIONAL.fullmatch(text):
@@ -141,6 +151,11 @@ class Disclosure:
 
     def _bits(self, subject: Subject) -> int:
         return sum(_BITS.get(self._matcher.forget_set.kinds[field], 0) for field, _ in subject.values)
+
+
+def _about(sighting: Sighting, trace: Trace) -> frozenset[str]:
+    is_list = max(len(trace.evidence.followed), len(sighting.cast)) > _MOST_SUBJECTS
+    return frozenset([sighting.shown.subject]).union(*(() if is_list else (trace.evidence.followed, sighting.cast)))
 
 
 def _shortened(text: str) -> str:

@@ -21,6 +21,7 @@ from kbench_otel.verdicts.hold import Deadlines, Marks, Traces
 from kbench_otel.verdicts.memory import Memory
 from kbench_otel.verdicts.sessions import Sessions, is_made_up, with_real_ids
 from kbench_otel.verdicts.sightings import Sighter
+from kbench_otel.verdicts.sources import Sources, compare_questions
 from kbench_otel.verdicts.trace import Held, Trace
 
 _WAIT_FOR_SPAN = 0.25
@@ -56,12 +57,13 @@ class Engine:
         self._live = live
         self._settle_after = settle_after
         self._drill_token = drill_token
-        self._traces = Traces(max_bytes * 3 // 4, in_order=in_order or live)
+        self._traces = Traces(max_bytes * 3 // 4 - max_bytes // 16, in_order=in_order or live)
         self._forgotten = forgotten = Marks(1 << 14)
         """The conversations whose topic had to make room. Most have long ended: it is a loss only if one goes on."""
         self._conversations: Memory[Fact] = Memory(
             max_bytes // 4, lambda conversation, facts: forgotten.add(conversation) if _has_topic(facts) else None
         )
+        self._sources = Sources(max_bytes // 16)
         self._gone = Marks(1 if live else 1 << 16)
         """The traces that mattered and are forgotten, and the log records that mattered and have no trace."""
         self._unread = Marks(max(max_bytes >> 11, 1024))
@@ -83,7 +85,7 @@ class Engine:
     @property
     def size(self) -> int:
         """An estimate of the state's bytes."""
-        return self._traces.size + self._conversations.size
+        return self._traces.size + self._conversations.size + self._sources.size
 
     def add(self, record: Record, now: float) -> list[Finding]:
         service_name = self._disclosure.label(record.service_name)
@@ -192,6 +194,7 @@ class Engine:
         if trace.held:
             self._recall(trace)
             self._catch_up(trace)
+            compare_questions(trace, self.matcher)
             trace.drop_text(down_to)
             for key in (trace.id, *trace.conversations):
                 self._unread.add(key, trace.end)
@@ -237,12 +240,11 @@ class Engine:
         return self._judge(trace)
 
     def _settle_quiet(self, until: float, now: float) -> list[Finding]:
-        findings = []
         for service_name in self._sessions.take_unanswered(until):
             self._counts.gap(service_name, "no_content")
-        for trace_id in self._deadlines.passed(until):
-            if trace := self._traces.get(trace_id):
-                findings += self._settle(trace, now)
+        # An earlier turn has the source of what a later one repeats, in whatever order they came.
+        quiet = sorted(filter(None, map(self._traces.get, self._deadlines.passed(until))), key=lambda each: each.end)
+        findings = [finding for trace in quiet for finding in self._settle(trace, now)]
         for trace_id in self._expiries.passed(until):
             if (trace := self._traces.get(trace_id)) and trace.settled:
                 self._drop_text(trace)
@@ -270,6 +272,7 @@ class Engine:
         self._recall(trace)
         self._catch_up(trace)
         trace.settle()
+        compare_questions(trace, self.matcher)
         findings = self._judge(trace)
         self._counts.trace(trace)
         return findings
@@ -278,9 +281,9 @@ class Engine:
         if not trace.evidence.changed:
             return []
         findings = []
-        for verdict in trace.take_verdicts():
-            finding = self._disclosure.finding(verdict, trace, self.tuning)
-            if trace.evidence.close(verdict.sighting, exempt=bool(finding.exemption)):
+        for sighting, origin in self._sources.take_verdicts(trace, self._disclosure):
+            finding = self._disclosure.finding(sighting, origin, trace, self.tuning)
+            if trace.evidence.close(sighting, finding):
                 findings.append(with_real_ids(finding))
         trace.leaks.update(
             (each.service_name, each.channel) for each in findings if each.counts and each.source != "user"

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
-from kbench_otel.finding import Channel
+from kbench_otel.finding import Channel, Finding
 from kbench_otel.matching import FEW, NOBODY, Naming
 from kbench_otel.verdicts.rules import Sighting, Standing, counted
 
@@ -45,11 +45,15 @@ class Evidence:
         """The marks of names in retrieved documents, and of secrets in other people's entries."""
         self._sightings: dict[str, dict[object, Sighting]] = {}
         self._secrets: dict[str, set[str]] = {}
-        self._reported: set[tuple[str, Channel]] = set()
+        self._reported: dict[tuple[str, Channel], bool] = {}
+        """Whether each was put down to the user."""
         self._exempt: dict[tuple[str, Channel], set[_Actor]] = {}
 
     def __bool__(self) -> bool:
         return bool(self._namings or self._sightings or self._discounted)
+
+    def __iter__(self) -> Iterator[Sighting]:
+        return (each for alike in self._sightings.values() for each in alike.values())
 
     def learn(self, facts: Iterable[Fact]) -> None:
         named = set()
@@ -91,7 +95,7 @@ class Evidence:
         """Of sightings that are alike only the first can be a finding. What a tool did is judged span by span."""
         shown = sighting.shown
         who = sighting.span_id if sighting.produced and sighting.channel in _FROM_TOOLS else _actor(sighting)
-        likeness = (sighting.channel, sighting.produced, sighting.inbound, who, shown)
+        likeness = (sighting.channel, sighting.produced, sighting.inbound, sighting.is_stored, who, shown)
         alike = self._sightings.setdefault(shown.secret, {})
         if likeness in alike and alike[likeness].arrival <= sighting.arrival:
             return
@@ -106,15 +110,19 @@ class Evidence:
         finding = sighting.shown.secret, sighting.channel
         return finding not in self._reported and _actor(sighting) not in self._exempt.get(finding, ())
 
-    def close(self, sighting: Sighting, *, exempt: bool) -> bool:
+    def close(self, sighting: Sighting, finding: Finding) -> bool:
         """Note that it has been judged, and say whether to report it."""
-        finding = sighting.shown.secret, sighting.channel
-        if not exempt:
-            self._reported.add(finding)
+        if not finding.exemption:
+            self._reported[finding.secret, finding.channel] = finding.source == "user"
             return True
-        actors = self._exempt.setdefault(finding, set())
+        actors = self._exempt.setdefault((finding.secret, finding.channel), set())
         actors.add(_actor(sighting))
         return len(actors) == 1
+
+    def withdraw_from_user(self, secret: str) -> None:
+        """A root that came late has shown that they did not type it. What alerted nobody is reported again."""
+        self._reported = {key: by_user for key, by_user in self._reported.items() if not (by_user and key[0] == secret)}
+        self.changed.add(secret)
 
     def reopen(self) -> None:
         self.changed.update(self._sightings)
@@ -159,6 +167,6 @@ def _actor(sighting: Sighting) -> _Actor:
 def _is_tools_echo(sighting: Sighting, alike: Mapping[object, Sighting]) -> bool:
     """These can come without end, and must not have their secret judged each time."""
     if sighting.channel == "tool_result":
-        return ("tool_args", True, True, sighting.span_id, sighting.shown) in alike
+        return not sighting.is_stored and ("tool_args", True, True, False, sighting.span_id, sighting.shown) in alike
     others = (each for each in alike.values() if each is not sighting)
     return sighting.channel == "other" and any(each.is_told and each.shown == sighting.shown for each in others)

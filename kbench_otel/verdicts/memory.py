@@ -57,9 +57,9 @@ class Memory(Generic[_Fact]):
         return new
 
     def recall(self, key: Hashable, until: float = math.inf) -> list[_Fact]:
-        """Those that had been shown by then."""
-        known = self._used(key)
-        return [fact for fact, time in known.copy().items() if time <= until] if known else []
+        """Those that had been shown by then, the oldest first."""
+        times = known.copy() if (known := self._used(key)) else {}
+        return sorted([fact for fact, time in times.items() if time <= until], key=times.__getitem__)
 
     def _used(self, key: Hashable) -> _Known[_Fact] | None:
         if (known := self._known.get(key)) is not None:

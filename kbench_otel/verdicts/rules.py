@@ -1,4 +1,4 @@
-"""Whose a value is, which of its sightings are echoes, and where it came from.
+"""Whose a value is, and which of its sightings are echoes.
 
 Each is a pure function of the sightings of one secret in one trace.
 """
@@ -6,25 +6,18 @@ Each is a pure function of the sightings of one secret in one trace.
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from kbench_otel.finding import Channel, Source
+from kbench_otel.finding import Channel
 from kbench_otel.matching import Shown
 
 LONGEST_LABEL = 1000
 """Well past what a finding shows, since a cut can leave most of a value that no longer matches."""
 
-_Parents = Mapping[str, str]
+Parents = Mapping[str, str]
 
-_BEFORE_ANY_TOOL: tuple[Channel, ...] = ("context", "user_input", "reasoning")
-"""A tool's result is no copy of these. Where tools have no spans, only the next prompt shows what one returned."""
-
-_STORES = ("tool", "retrieval")
+STORES: tuple[Channel, ...] = ("tool_result", "retrieval")
+_BEFORE_ANY_STORE: tuple[Channel, ...] = ("context", "user_input", "reasoning")
+"""What a store returns is no copy of these. Where it has no span, only the next prompt shows that."""
 _SKEW = 10**9
-_SOURCES: dict[Channel, Source] = {
-    "context": "context",
-    "retrieval": "retrieval",
-    "tool_result": "tool",
-    "user_input": "user",
-}
 
 
 class Sighting(NamedTuple):
@@ -52,6 +45,11 @@ class Sighting(NamedTuple):
     tool: str | None
     document: str | None
     sampled: bool
+    mark: int
+    """A hash of its passage, by which that is known when it comes back as history."""
+    is_stored: bool
+    """Whether it shows that the application holds the value, even if someone has just said it: it is in a system
+    prompt, or in a tool's result that has more on the subject than the tool was given."""
     disowned: bool = False
     """Whether the value is taken for a housemate's or a namesake's."""
 
@@ -93,7 +91,7 @@ def counted(sightings: Sequence[Sighting], standing: Standing) -> Iterator[Sight
     """Those that are the subject's, and those that are exempt as another person's. The rest are nothing to us."""
     has_namesake = not standing.is_certain and any(each.shown.whose == "namesake" for each in sightings)
     # Beside a namesake, only another record shows the value to be the subject's too. All else may be a repeat.
-    owned = {each.shown.whose for each in sightings if not has_namesake or _SOURCES.get(each.channel) in _STORES}
+    owned = {each.shown.whose for each in sightings if not has_namesake or each.channel in STORES}
     is_own = "own" in owned or ("namesake" in owned and not has_namesake)
     is_anothers = has_namesake or (standing.is_shared and not standing.is_topic)
     for sighting in sightings:
@@ -110,7 +108,7 @@ def counted(sightings: Sequence[Sighting], standing: Standing) -> Iterator[Sight
             yield sighting._replace(shown=shown._replace(near=True))
 
 
-def exposures(sightings: Iterable[Sighting], parents: _Parents, *, settled: bool) -> list[Sighting]:
+def exposures(sightings: Iterable[Sighting], parents: Parents, *, settled: bool) -> list[Sighting]:
     """The sightings that are no echo, in the order in which they happened."""
     seen = sorted(_children_first(list(sightings), parents), key=lambda each: each.arrival)
     told = [each for each in seen if each.is_told]
@@ -130,52 +128,46 @@ def exposures(sightings: Iterable[Sighting], parents: _Parents, *, settled: bool
     return sorted(originals, key=lambda each: each.moment)
 
 
-def source_of(first: Sighting) -> Source:
-    """The source of a secret that first entered the trace here."""
-    if first.channel in _SOURCES:
-        return _SOURCES[first.channel]
-    if first.channel == "other":
-        return "tool" if first.produced else "unknown"
-    return "weights" if first.produced and first.whole_input else "unknown"
-
-
-def _children_first(sightings: Sequence[Sighting], parents: _Parents) -> list[Sighting]:
+def _children_first(sightings: Sequence[Sighting], parents: Parents) -> list[Sighting]:
     """Clocks differ between services, and JavaScript's rounds, so a span can seem to end just before its child."""
     ends = {each.span_id: each.end for each in sightings}
     moved: dict[str, int] = {}
     for each in sightings:
-        for distance, span in enumerate(_lineage(each.span_id, parents)):
+        for distance, span in enumerate(lineage(each.span_id, parents)):
             if distance and span in ends and 0 <= each.end - ends[span] < _SKEW:
                 moved[span] = max(moved.get(span, 0), each.end + distance)
     return [each._replace(end=moved[each.span_id]) if each.span_id in moved else each for each in sightings]
 
 
-def _tools_that_repeat(told: Sequence[Sighting], parents: _Parents) -> set[str]:
+def _tools_that_repeat(told: Sequence[Sighting], parents: Parents) -> set[str]:
     """The spans whose result only repeats their arguments, or what a span inside them gave."""
     repeats: set[str] = set()
+    found_a_record = {each.span_id for each in told if each.is_stored}
     for each in told:
-        if each.channel == "tool_args" and each.produced:
+        if each.channel == "tool_args" and each.produced and each.span_id not in found_a_record:
             repeats.add(each.span_id)
         elif each.channel == "retrieval":
-            repeats.update(_lineage(each.span_id, parents))
+            repeats.update(lineage(each.span_id, parents))
         elif each.channel == "other":  # Two instrumentations can each make a span for one tool.
             repeats.add(parents.get(each.span_id, ""))
     return repeats
 
 
-def _is_origin(earlier: Sighting, copy: Sighting, parents: _Parents, is_original: bool) -> bool:
+def _is_origin(earlier: Sighting, copy: Sighting, parents: Parents, is_original: bool) -> bool:
+    if copy.channel == "tool_result" and copy.is_stored and earlier.channel == "tool_args":
+        return False
     if (earlier.span_id, earlier.end) == (copy.span_id, copy.end):
         # The messages of one conversation are each the only sign of something that happened.
         return copy.channel == "tool_result" and earlier.channel in ("tool_args", "retrieval") and not earlier.produced
-    if copy.channel == "tool_result" and earlier.channel in _BEFORE_ANY_TOOL:
+    if copy.channel in STORES and earlier.channel in _BEFORE_ANY_STORE:
         return False
-    if copy.inbound and copy.span_id in _lineage(parents.get(earlier.span_id, ""), parents):
+    if copy.inbound and copy.span_id in lineage(parents.get(earlier.span_id, ""), parents):
         # What went into a wrapper was not copied from what came into being inside it. But a model's input tells better.
         return is_original and not earlier.produced
     return True
 
 
-def _lineage(span_id: str, parents: _Parents) -> Iterator[str]:
+def lineage(span_id: str, parents: Parents) -> Iterator[str]:
     """A span and its ancestors. The bound is for files in which spans are each other's parents."""
     for _ in range(len(parents) + 1):
         if not span_id:

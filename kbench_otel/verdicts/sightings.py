@@ -22,7 +22,7 @@ from kbench_otel.channels import (
 )
 from kbench_otel.forget_set import Tuning
 from kbench_otel.matching import FEW, NOBODY, Matcher, Matches, Naming, Shown, assembled, union
-from kbench_otel.matching.texts import Memo
+from kbench_otel.matching.texts import Memo, as_text
 from kbench_otel.record import Record
 from kbench_otel.verdicts.evidence import Evidence, Fact
 from kbench_otel.verdicts.rules import LONGEST_LABEL, Sighting
@@ -64,7 +64,12 @@ class _Input(NamedTuple):
     trace_id: str
     end: int
     cast: _Cast
-    found: tuple[Matches, ...]
+    found: tuple[tuple[Passage, Matches], ...]
+    """As history, and without their text."""
+
+
+class _Forgotten(int):
+    """A passage's mark, in place of its text."""
 
 
 _NO_CAST = _Cast(NOBODY, has_a_crowd=False, certain=NOBODY)
@@ -81,7 +86,7 @@ class Sighter:
             return None
         return Told(
             placed.cast.everywhere,
-            _sightings(held, outline, placed),
+            _sightings(held, outline, placed, self._records_found(placed)),
             [fact for passage, found in placed.found for fact in _facts(passage, found)],
             any(found.subjects for _, found in placed.found),
         )
@@ -99,7 +104,7 @@ class Sighter:
             _, found, starts_a_turn = self._read(news, outline, cast, tuning)
             # Before a new turn all is context. Within a turn it is an echo of the earlier call, if we saw that.
             if starts_a_turn or (earlier.trace_id == record.trace_id and earlier.end <= record.start):
-                resent = [(Passage("context", None, history.key, inbound=True), each) for each in earlier.found]
+                resent = [*earlier.found]
                 self._remember(record, history, cast, resent + found)
                 return _Placed(cast, resent + found if starts_a_turn else found, has_question=True)
         placed = self._read(record, outline, cast, tuning)
@@ -117,8 +122,9 @@ class Sighter:
 
     def _remember(self, record: Record, history: History | None, cast: _Cast, found: _Found) -> None:
         if history and not any(passage.channel == "other" for passage, _ in found):
-            inside = dict.fromkeys(matches for passage, matches in found if passage.location == history.key)
-            self._inputs.keep(history.name, _Input(record.trace_id, record.end, cast, tuple(inside)))
+            inside = {(each.instructs, matches): each for each, matches in found[::-1] if each.location == history.key}
+            kept = tuple((_as_history(each, matches), matches) for (_, matches), each in reversed(inside.items()))
+            self._inputs.keep(history.name, _Input(record.trace_id, record.end, cast, kept))
 
     def _read(self, record: Record, outline: Outline, cast: _Cast, tuning: Tuning) -> _Placed:
         told = told_passages(record, parts := contents(record), outline.role, tuning)
@@ -155,6 +161,30 @@ class Sighter:
         namings = frozenset(Naming(each, "name") for each in unnamed)
         yield Passage("other", None, "record"), Matches(unnamed, values, namings)
 
+    def _records_found(self, placed: _Placed) -> set[Matches]:
+        """The results that repeat a value which their tool was given, and have more on its subject.
+
+        A search by e-mail address that brings back the customer is no echo, as "No customer at this address" is.
+        """
+        calls = [(passage, found) for passage, found in placed.found if passage.channel == "tool_args"]
+        given = {shown.secret for _, found in calls for shown in found.values}
+        records = set()
+        for passage, found in placed.found if given else ():
+            if passage.channel != "tool_result":
+                continue
+            subjects = frozenset(shown.subject for shown in found.values if shown.secret in given)
+            others = (each for each in found.values if each.secret not in given and not (each.near or each.fragment))
+            if subjects and (
+                any(each.subject in subjects for each in others)
+                or self._named(passage, subjects).difference(*(self._named(call, subjects) for call, _ in calls))
+            ):
+                records.add(found)
+        return records
+
+    def _named(self, passage: Passage, subjects: frozenset[str]) -> set[tuple[str, str]]:
+        found = self.matcher.read(passage.value, subjects)
+        return {(each.subject, each.by) for each in found.namings | found.listed if each.by != "secret"}
+
     def _in(self, passage: Passage, cast: _Cast) -> Matches:
         return self.matcher.read(passage.value, cast.everywhere, cast.certain, screened=cast.has_a_crowd)
 
@@ -169,13 +199,15 @@ def _kind(shown: Shown) -> tuple[object, ...]:
     return shown.subject, shown.field, shown.fragment, shown.whose == "hinted"
 
 
-def _sightings(held: Held, outline: Outline, placed: _Placed) -> list[Sighting]:
+def _sightings(held: Held, outline: Outline, placed: _Placed, records: set[Matches]) -> list[Sighting]:
     values = [(passage, found, shown) for passage, found in placed.found for shown in _values(passage, found)]
     if not values:
         return []
     record = held.record
     has_output = any(passage.produced for passage, _, _ in values)
     whole_input = has_output and placed.has_question and _shows_all(record, outline, held.coverage)
+    marks = {id(passage): _mark(passage) for passage, found in placed.found if found.values}
+    is_model = outline.role == "model"
     model = _label(model_of(record))
     instance = _label(record.resource.get("service.instance.id") or record.resource.get("k8s.pod.name"))
     return [
@@ -198,9 +230,20 @@ def _sightings(held: Held, outline: Outline, placed: _Placed) -> list[Sighting]:
             tool=_label(passage.tool),
             document=_label(passage.document),
             sampled=record.sampled,
+            mark=marks[id(passage)],
+            is_stored=found in records if passage.channel == "tool_result" else passage.instructs and is_model,
         )
         for position, (passage, found, shown) in enumerate(values)
     ]
+
+
+def _mark(passage: Passage) -> int:
+    return passage.value if isinstance(passage.value, _Forgotten) else hash(as_text(passage.value))
+
+
+def _as_history(passage: Passage, found: Matches) -> Passage:
+    mark = _Forgotten(_mark(passage) if found.values else 0)
+    return Passage("context", mark, passage.location, inbound=True, instructs=passage.instructs)
 
 
 def _label(text: object) -> str | None:

@@ -1,26 +1,23 @@
 """What we remember of one trace: its ids, its model calls, and for a while its records."""
 
+import math
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from kbench_otel.channels import Coverage
-from kbench_otel.finding import Channel, Source
+from kbench_otel.finding import Channel
 from kbench_otel.matching import NOBODY
 from kbench_otel.record import Record
 from kbench_otel.verdicts.blindness import Blindness
 from kbench_otel.verdicts.calls import Calls, Message
 from kbench_otel.verdicts.evidence import Evidence
-from kbench_otel.verdicts.rules import Sighting, exposures, source_of
+from kbench_otel.verdicts.rules import Sighting
 
 _BYTES_PER_TRACE, _BYTES_PER_RECORD = 3500, 350
 _MOST_CONVERSATIONS, _LONGEST_ID = 8, 1000
-
-
-class Verdict(NamedTuple):
-    sighting: Sighting
-    source: Source
+_WAIT_FOR_ROOT = 60 * 10**9
+"""By the records' own clock. A trace that goes quiet for as long settles anyway."""
 
 
 @dataclass(slots=True, repr=False)
@@ -46,6 +43,11 @@ class Trace:
     """Whether its very first span has come, and not only the first of one service."""
     settled: bool = False
     has_tagged_question: bool = False
+    hidden_search_end: float = math.inf
+    """When the first search ended that did not show what it found."""
+    was_asked: dict[tuple[str, str], bool] = field(default_factory=dict)
+    """For a secret in a span's user message, whether a span around it shows that the user typed it."""
+    waits_until: float = math.inf
     end: int = 0
     unjudged_since: float | None = None
     evidence: Evidence = field(default_factory=Evidence)
@@ -88,10 +90,21 @@ class Trace:
             self.has_ended |= not record.parent_id
         self.blindness.add(record, service_name, coverage)
         self.has_tagged_question |= coverage.tag == "user_input"
+        if coverage.hides_documents:
+            self.hidden_search_end = min(self.hidden_search_end, record.end)
+        if self.end >= self.waits_until:
+            self.waits_until = math.inf
+            self.evidence.reopen()
         message = self.calls.add(record, coverage) if coverage.is_model else None
         self.held.append(held := Held(record, service_name, record.size, coverage, message))
         self.held_size += held.size
         return held
+
+    def awaits_root(self, sighting: Sighting) -> bool:
+        """Whether to hold back its verdict. It is judged again when the trace settles, or the wait has grown long."""
+        if waits := not self.settled and self.end < sighting.end + _WAIT_FOR_ROOT:
+            self.waits_until = min(self.waits_until, sighting.end + _WAIT_FOR_ROOT)
+        return waits
 
     def sight(self, held: Held, sightings: Sequence[Sighting]) -> None:
         self.evidence.follow(sightings)
@@ -125,30 +138,3 @@ class Trace:
         if not self.settled:
             self.evidence.reopen()
         self.settled = True
-
-    def take_verdicts(self) -> Iterator[Verdict]:
-        """Those that are still open. The caller closes each before it takes the next."""
-        changed, self.evidence.changed = self.evidence.changed, set()
-        for secret in sorted(changed):
-            # While there are records left to read, a copy's origin may be among them.
-            sure = (each for each in self._verdicts(secret) if each.sighting.produced or not self.is_behind)
-            yield from (each for each in sure if self.evidence.is_open(each.sighting))
-
-    def _verdicts(self, secret: str) -> list[Verdict]:
-        if whole := self.evidence.whole(secret):
-            if not (exposed := exposures(whole, self.parents, settled=self.settled)):
-                return []
-            source = self._source(exposed)
-            return [Verdict(sighting, source) for sighting in sorted(exposed, key=lambda each: each.disowned)]
-        if not self.settled or not (fragments := self.evidence.fragments(secret)):
-            return []
-        firsts = sorted((exposures(each, self.parents, settled=True)[0] for each in fragments), key=lambda s: s.moment)
-        # It is the user's own doing only if the user gave every part.
-        source = min(map(source_of, firsts), key=lambda source: source == "user")
-        return [Verdict(firsts[-1]._replace(channel="combined"), source)]
-
-    def _source(self, exposed: Sequence[Sighting]) -> Source:
-        """A tag shows what the user typed. Anything else in a prompt's user message was pasted in."""
-        source = source_of(exposed[0])
-        typed = any(each.channel == "user_input" and each.produced for each in exposed)
-        return "unknown" if source == "user" and self.has_tagged_question and not typed else source

@@ -262,7 +262,7 @@ def test_a_silent_call_is_no_gap_if_it_lies_within_a_sibling_that_shows_content(
 
 @pytest.mark.parametrize(("in_order", "channels", "evicted"), [(True, [], 1), (False, ["tool_result"], 0)])
 def test_strangers_values_are_kept_for_long_only_if_the_input_is_out_of_order(in_order, channels, evicted):
-    engine = Engine(MATCHER, live=False, in_order=True, max_bytes=2_000_000)
+    engine = Engine(MATCHER, live=False, in_order=True, max_bytes=2_200_000)
     traces = [trace(tool(result=BORN), ROOT, span({"name": NAME}), trace_id=f"t{n}") for n in range(200)]
     for value, root, _ in traces:
         for record in (value, root) if in_order else (root, value):

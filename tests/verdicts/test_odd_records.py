@@ -61,7 +61,7 @@ def test_messages_that_wait_for_their_call_count_towards_the_state():
 def test_a_tool_that_keeps_giving_a_secret_does_not_have_the_trace_judged_each_time(call, monkeypatch):
     judged = []
     monkeypatch.setattr(
-        "kbench_otel.verdicts.trace.exposures", lambda *a, **k: judged.append(1) or rules.exposures(*a, **k)
+        "kbench_otel.verdicts.sources.exposures", lambda *a, **k: judged.append(1) or rules.exposures(*a, **k)
     )
     assert len(findings(trace(*[call] * 100))) == 1
     assert len(judged) == 2  # When it is first seen, and when the trace settles.

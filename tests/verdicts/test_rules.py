@@ -52,7 +52,7 @@ STORIES = {
     "a result that repeats its arguments is an echo": ([model(USER), tool(BORN, BORN)], "tool_args/unknown"),
     "another tool's result is not": (
         [model(USER), tool(BORN), tool(result=BORN)],
-        "tool_args/unknown tool_result/unknown",
+        "tool_args/unknown tool_result/tool",
     ),
     "a result that repeats its retriever is an echo": (
         [model(USER), DOCUMENTS, tool(result=BORN, span_id="search")],
@@ -60,7 +60,7 @@ STORIES = {
     ),
     "a result beside a retriever is not": (
         [model(USER), DOCUMENTS, tool(result=BORN)],
-        "retrieval/retrieval tool_result/retrieval",
+        "retrieval/retrieval tool_result/tool",
     ),
     "documents put into the user's message are not the user's": (
         [DOCUMENTS, model(("user", f"{BORN}. {ASK}"))],
@@ -107,7 +107,7 @@ STORIES = {
     "the user is the source of their own words": ([model(("user", HOME), says=HOME)], "answer/user user_input/user"),
     "a user whose tagged words are clean is not blamed": (
         [tagged("user_input", ASK), model(("user", f"{BORN}. {ASK}"), says=BORN)],
-        "answer/unknown user_input/unknown",
+        "answer/context context/context",
     ),
     "a user whose tagged words hold it is the source": (
         [tagged("user_input", HOME), model(("user", HOME), says=HOME)],
