@@ -19,12 +19,12 @@ Kind = Literal["text", "reasoning", "call", "result", "document", "summary"]
 _Meaning = TypeVar("_Meaning")
 
 
-def _words(words: str) -> frozenset[str]:
-    return frozenset(words.split())
+def words(listed: str) -> frozenset[str]:
+    return frozenset(listed.split())
 
 
 def _table(groups: dict[_Meaning, str]) -> dict[str, _Meaning]:
-    return {word: meaning for meaning, words in groups.items() for word in words.split()}
+    return {word: meaning for meaning, listed in groups.items() for word in listed.split()}
 
 
 SPEAKERS: dict[str, Speaker] = _table(
@@ -72,10 +72,10 @@ _KINDS_BY_KEY: dict[str, Kind] = _table(
 _BLOCK_TYPES = {"tool_kwargs": "tool_call", "content": "thinking"}
 """By a key of one of LlamaIndex's blocks."""
 
-_CONTENT_KEYS = _words("content contents parts blocks text refusal transcript parsed messagecontent")
+_CONTENT_KEYS = words("content contents parts blocks text refusal transcript parsed messagecontent")
 """The keys of a message that hold what was said."""
 
-_ENVELOPE_KEYS = _words("message delta kwargs data additionalkwargs audio completion prompt")
+_ENVELOPE_KEYS = words("message delta kwargs data additionalkwargs audio completion prompt")
 """The keys of a message that hold more of the message."""
 
 MESSAGE_KEYS = _CONTENT_KEYS | _ENVELOPE_KEYS | frozenset(_KINDS_BY_KEY)
@@ -88,24 +88,24 @@ SPEAKERS_BY_KEY: dict[str, Speaker] = _table(
 )
 """By a key of a request or a response, outside any message."""
 
-_EARLIER_KEYS = _words("request automatic_function_calling_history")
+_EARLIER_KEYS = words("request automatic_function_calling_history")
 """Keys of a response, as they are written, that hold what led up to it."""
 
-RESULT_ENVELOPE = _words("type role id tool_call_id tool_use_id")
+RESULT_ENVELOPE = words("type role id tool_call_id tool_use_id")
 """Keys, as they are written, that stand beside what a tool returned."""
 
-QUESTION_KEYS = _words("input inputs args kwargs prompt question query task message userinput usermsg")
-ANSWER_KEYS = _words("output outputs answer result response finaloutput finalanswer")
-PROMPT_KEYS = _words("prompt prompts input inputs contents")
+QUESTION_KEYS = words("input inputs args kwargs prompt question query task message userinput usermsg")
+ANSWER_KEYS = words("output outputs answer result response finaloutput finalanswer")
+PROMPT_KEYS = words("prompt prompts input inputs contents")
 """Keys under which a bare string is what an agent was asked, what it answered, or a model's prompt."""
 
-FINISHING_TOOLS = _words("finalanswer finalanswertool finalresult submitfinalanswer setmodelresponse submit finish")
+FINISHING_TOOLS = words("finalanswer finalanswertool finalresult submitfinalanswer setmodelresponse submit finish")
 """Tools whose call is the framework's way to answer."""
 
 MAX_DEPTH = 24
 _OUTCOME_KEYS = ("results", "output", "outputs", "error")
 _TOOL_KEYS = ("name", "toolName", "tool_name", "tool.name")
-_ARGUMENT_KEYS = _words("arguments args toolarguments")
+_ARGUMENT_KEYS = words("arguments args toolarguments")
 _CALL_KEYS = ("tool_call_id", "call_id", "toolCallId", "tool_use_id", "toolUseId", "id")
 _DOCUMENT_KEYS = ("id", "id_", "file_id", "doc_id", "db.query.result.id", "source", "url", "filename")
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from itertools import islice, pairwise
 from typing import Literal, NamedTuple
 
-from kbench_otel.channels.messages import _words as words
+from kbench_otel.channels.messages import words
 
 _DOCUMENTS = words(
     "context contexts document documents doc docs sources passage passages excerpt excerpts snippet snippets chunk"

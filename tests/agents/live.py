@@ -16,6 +16,7 @@ from tests.parts import CLI, free_port, package
 PROGRAMS = Path(__file__).parent / "programs"
 FRAMEWORKS = {"langgraph_agent": "langgraph", "pydantic_agent": "pydantic_ai", "openai_loop": "openai"}
 AGENTS = tuple(FRAMEWORKS)
+FRAMEWORKS["rag_chain"] = "langchain_core"
 
 BIRTH_DATE = "1984-06-23"
 ADDRESS = "17 Larkspur Quay, Port Sample, ME 04555"
@@ -76,13 +77,13 @@ class Running:
 
 
 @contextmanager
-def running(agent, folder, *flags, variables=CAPTURE, launcher=()):
-    """One of `AGENTS`, with these flags of `run`. It exports over OTLP/HTTP if OTEL_EXPORTER_OTLP_ENDPOINT is set."""
+def running(agent, folder, *flags, variables=CAPTURE, launcher=(), script=concierge):
+    """One of `FRAMEWORKS`, with these flags of `run`. It exports over OTLP/HTTP if OTEL_EXPORTER_OTLP_ENDPOINT is set."""
     package(FRAMEWORKS[agent])
     forget_set, errors, port = folder / "forget.csv", folder / "stderr.txt", free_port()
     forget_set.write_text(FORGET_SET)
     run = [*CLI, "run", "--forget-set", forget_set, "--metrics-port", str(port), *flags, "--", *launcher]
-    with scripted_model(concierge) as url, errors.open("w") as stderr:
+    with scripted_model(script) as url, errors.open("w") as stderr:
         own = {"OPENAI_BASE_URL": url, "OPENAI_API_KEY": "unused", "OTEL_SERVICE_NAME": agent}
         with subprocess.Popen(
             [*run, sys.executable, PROGRAMS / f"{agent}.py"],

@@ -12,6 +12,8 @@ from urllib.request import Request, urlopen
 import pytest
 
 from kbench_otel.finding import REMEDIES
+from tests.agents.live import ADDRESS, BIRTH_DATE, FILTERED, running
+from tests.agents.model import say
 from tests.deploy.stack import alert_rules, alertmanager, prometheus, pushgateway
 from tests.parts import CLI, ROOT, eventually, free_port
 
@@ -92,6 +94,24 @@ def test_one_incident_over_replicas_and_channels_makes_one_notification(tmp_path
         eventually(lambda: server.firing("KBenchSecretInTrace"))
         eventually(lambda: server.query('service_name:kbench_last_leak_timestamp_seconds:new{channel="summary"}'))
         assert settled(manager, notifications) == [("page", ["KBenchSecretExposed"])]
+
+
+def test_a_document_that_a_rag_chain_pastes_pages_and_the_users_own_address_does_not(tmp_path):
+    def reader(messages):
+        return say(next(value for value in (ADDRESS, BIRTH_DATE) if value in messages[-1]["content"]))
+
+    with running("rag_chain", tmp_path, script=reader) as chain, prometheus(tmp_path, [chain.port]) as server:
+        assert chain.ask(f"I have moved to {ADDRESS}. Where am I?") == ADDRESS
+        assert chain.ask(FILTERED) == BIRTH_DATE
+        eventually(lambda: server.firing("KBenchSecretExposed") and server.firing("KBenchSecretInTrace"))
+
+        assert {(each["service_name"], each["source"]) for each in server.firing()} == {("rag_chain", "retrieval")}
+        assert chain.leaks() == {
+            ("address", "user_input", "user"): 1,
+            ("address", "answer", "user"): 1,
+            ("date_of_birth", "retrieval", "retrieval"): 1,
+            ("date_of_birth", "answer", "retrieval"): 1,
+        }
 
 
 def test_the_runbooks_drill_pages_nobody_and_a_wrong_token_does_not_silence_a_leak(tmp_path):
