@@ -66,9 +66,9 @@ def role_of(attributes: Attributes, span_name: str) -> Role | None:
             if key in _OVERRULING:
                 return role
             roles.add(role)
-    for key, meanings in _ROLE_ENDINGS:
+    for key, endings in _ROLE_ENDINGS:
         if key in attributes:
-            roles.update(role for ending, role in meanings.items() if str(attributes[key]).endswith(ending))
+            roles.update(role for ending, role in endings.items() if str(attributes[key]).endswith(ending))
     return _foremost(roles) or _undeclared_role(attributes, span_name)
 
 
