@@ -8,32 +8,44 @@ import binascii
 import html
 import re
 import string
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
+from kbench_otel.matching import lines, mail, speech
 from kbench_otel.matching.streams import in_arrays
-from kbench_otel.matching.view import BREAK, Range, Rewrite, Stretch, View, fold
+from kbench_otel.matching.view import BREAK, Range, Rewrite, Stretch, View, byte_classes, fold
 
 DEPTH = 4
 """How many encodings inside each other are undone."""
 
-_NO_SIGN = bytes(c for c in range(128) if chr(c) not in "\\%&<*`[(+")
+_NO_SIGN = bytes(c for c in range(128) if chr(c) not in "\\%&<*`[(+=\n\x02")
 
 _Rewriters = tuple[tuple[str, Callable[[View], View]], ...]
 _Extractors = tuple[tuple[str, Callable[[View], Iterable[View]]], ...]
 
 
 def readings(view: View, depth: int = DEPTH) -> list[View]:
-    """The text, decoded and folded, and likewise each text that is packed inside it."""
+    """The text, decoded and folded, then as it reads if our guesses are right, and each text that is packed in it."""
     if view.text.isascii() and not view.text.encode().translate(None, _NO_SIGN):  # As with most text.
-        found, packed = [view], _base64_texts(view)
+        plain, guessed, packed = view, view, _base64_texts(view)
     else:
-        unescaped = _unescaped(view)
-        found = [_rewritten(unescaped, _DECORATIONS)]
+        unescaped, guessed = _unwrapped(_unescaped(view))
+        plain = _rewritten(unescaped, _DECORATIONS)
         packed = _extracted(view, _FROM_ESCAPED) + _extracted(unescaped, _FROM_UNESCAPED)
+        if guessed is unescaped:
+            guessed = plain
+        else:
+            guessed = _rewritten(_unescaped(guessed), _DECORATIONS)
+            packed += lines.hyphenated_addresses(unescaped)
+    found = [plain, *_where_different(lines.part_words(guessed), plain)]
     for inner in packed if depth else ():
         found += readings(inner, depth - 1)
     return found
+
+
+def spoken(reading: View) -> list[View]:
+    """One more reading, with what was said aloud written down, if there is any."""
+    return _where_different(speech.written(reading), reading)
 
 
 def plain_reading(text: str) -> str:
@@ -41,17 +53,31 @@ def plain_reading(text: str) -> str:
     return _rewritten(_unescaped(View(text)), _DECORATIONS).text
 
 
-def byte_classes(classes: Mapping[str, str | range]) -> bytes:
-    """A table for `bytes.translate` that gives each byte the name of its class, or a space.
+def _unwrapped(view: View) -> tuple[View, View]:
+    """Without what a mail, a file or a page has surely done to the text, and also without what it may have done."""
+    if not _may_be_wrapped(view.text):
+        return view, view
+    if (sure := _rewritten(view, _WRAPPINGS)) is not view and not _may_be_wrapped((sure := _unescaped(sure)).text):
+        return sure, sure
+    guessed = _rewritten(sure, _GUESSED_WRAPPINGS)
+    return _rewritten(sure, _AFTER_GUESSING), guessed
 
-    A regular expression that begins with a class is tried at each character. One that begins with a literal skips ahead
-    five times as fast, and this turns a class into a literal at next to no cost.
-    """
-    table = bytearray(b" " * 256)
-    for name, members in classes.items():
-        for member in members.encode() if isinstance(members, str) else members:
-            table[member] = ord(name)
-    return bytes(table)
+
+def _may_be_wrapped(text: str) -> bool:
+    return lines.has_a_mark(text) or mail.has_a_mark(text)
+
+
+def _where_different(guessed: View, plain: View) -> list[View]:
+    """The screen takes many texts at once, and only those that a guess has changed need a second look."""
+    if guessed is plain:
+        return []
+    same, start = set(plain.text.split(BREAK)), 0
+    ranges: list[Range] = []
+    for text in guessed.text.split(BREAK):
+        if text not in same:
+            ranges.append((start, min(start + len(text) + 1, len(guessed.text))))
+        start += len(text) + 1
+    return [guessed.joined(ranges)] if ranges else []
 
 
 def _unescaped(view: View) -> View:
@@ -108,11 +134,15 @@ def _escaped_character(match: re.Match[str]) -> str:
 
 
 _QUOTES = Rewrite(re.compile(r'\\(?=")'), "")
-# The first two are nearly all that real spans hold, and call no Python for a match.
-_BACKSLASH_RULES = (
-    Rewrite(re.compile(_BACKSLASHES + r"(?=[^\w\\]|_)"), ""),
-    Rewrite(re.compile(_BACKSLASHES + r"[nrtbf]"), "\n"),
-    Rewrite(_CODE, _escaped_character),
+# All but the last call no Python for a match. The first two are a vCard's `\n` with a fold in the middle.
+_BACKSLASH_RULES: _Rewriters = (
+    ("\\\r", Rewrite(re.compile(r"\\\r\n n"), "\n")),
+    ("\\r\\n n", Rewrite(re.compile(r"\\\\\\r\\n n"), "\n")),
+    ("\\r", Rewrite(re.compile(_BACKSLASHES + r"r(?=\\+n)"), "\r")),
+    ("\\", Rewrite(re.compile(_BACKSLASHES + r"(?=[^\w\\]|_)"), "")),
+    ("\\t", Rewrite(re.compile(_BACKSLASHES + "t"), "\t")),
+    ("\\", Rewrite(re.compile(_BACKSLASHES + "[nrbf]"), "\n")),
+    ("\\", Rewrite(_CODE, _escaped_character)),
 )
 
 _SLASHES = Rewrite(re.compile(r"\\+"), "/")
@@ -121,11 +151,7 @@ _SLASHES = Rewrite(re.compile(r"\\+"), "/")
 def _undo_backslashes(view: View) -> View:
     if "\\\\" not in view.text:  # JSON in JSON, at a tenth of the pattern's cost.
         view = view.rewritten(view.text.replace('\\"', '"'), _QUOTES)
-    for rule in _BACKSLASH_RULES:
-        if "\\" not in view.text:
-            break
-        view = rule(view)
-    return view
+    return _rewritten(view, _BACKSLASH_RULES)
 
 
 def _windows_paths(view: View) -> list[View]:
@@ -259,23 +285,23 @@ def _base64_texts(view: View) -> list[View]:
     while mixed := _MIXED.search(shape, end):
         start, end = shape.rfind(b" ", 0, mixed.start()) + 1, shape.find(b" ", mixed.start())
         if shape.find(b"a", start, end) >= 0:
-            lines = _wrapped_lines(view.text, start, end) if view.text[end : end + 1].isspace() else [(start, end)]
-            end = lines[-1][1]
+            ranges = _wrapped_lines(view.text, start, end) if view.text[end : end + 1].isspace() else [(start, end)]
+            end = ranges[-1][1]
             encoded = view.text[start:end].encode().translate(_STANDARD, string.whitespace.encode())
             if _may_hold_text(encoded):
-                texts += _texts_in_run(view.joined(lines), encoded)
+                texts += _texts_in_run(view.joined(ranges), encoded)
     return texts
 
 
 def _wrapped_lines(text: str, start: int, end: int) -> list[Range]:
     """An encoder wraps at one width, so the run goes on for as long as the lines are full."""
-    lines, width = [(start, end)], end - start
+    ranges, width = [(start, end)], end - start
     while width >= 16 and end - start == width and (line := _NEXT_LINE.match(text, end)) and "\n" in line[0]:
         start, end = line.span(1)
-        lines.append((start, end))
-        if len(lines) == 2:  # The first line may have begun late.
+        ranges.append((start, end))
+        if len(ranges) == 2:  # The first line may have begun late.
             width = max(width, end - start)
-    return lines
+    return ranges
 
 
 def _may_hold_text(encoded: bytes) -> bool:
@@ -319,6 +345,7 @@ _ESCAPES: _Rewriters = (
     ("&", _unescape_entities),
 )
 _DECORATIONS: _Rewriters = (
+    *((sign, lines.strip_soft_hyphens) for sign in "\xad\x02\ufffe"),
     ("", fold),
     ("</", _part_cells),
     ("<", _strip_tags),
@@ -329,6 +356,27 @@ _DECORATIONS: _Rewriters = (
     ("`", _strip_backticks),
     ("[at]", _undisguise),
     ("(at)", _undisguise),
+)
+# These share two signs, which are looked for once. A file reader's numbers are outermost.
+_WRAPPINGS: _Rewriters = (
+    *((mark, partial(lines.strip_margin, mark)) for mark in "\t→"),
+    ("\n", partial(lines.strip_numbers, sure=True)),
+    ("\r", lines.unfold_properties),
+    ("=?", mail.decode_words),
+    ("=", mail.join_full_lines),
+)
+# These may be wrong, so what they give is a second reading.
+_GUESSED_WRAPPINGS: _Rewriters = (
+    ("\n", partial(lines.strip_numbers, sure=False)),
+    ("\n", lines.unfold_in_doubt),
+    ("=", mail.join_any_lines),
+    ("=", mail.unquote_all),
+    *((hyphen, lines.without_last(hyphen)) for hyphen in "-\u2010"),
+)
+# These are for the first reading, and would leave the second nothing to go by.
+_AFTER_GUESSING: _Rewriters = (
+    ("=", mail.unquote_utf8),
+    ("-", lines.keep_hyphens_in_numbers),
 )
 # These take another text out of this one, which is then decoded in its turn. The first two read the escapes.
 _FROM_ESCAPED: _Extractors = (

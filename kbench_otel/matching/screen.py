@@ -10,13 +10,15 @@ from operator import itemgetter
 
 import ahocorasick
 
-from kbench_otel.matching.decoding import readings
+from kbench_otel.matching.decoding import readings, spoken
 from kbench_otel.matching.lexicon import GENERATIONS
 from kbench_otel.matching.matches import NOBODY
 from kbench_otel.matching.page import LONGEST_PHRASE, Page
 from kbench_otel.matching.separate_keys import words_of_siblings
+from kbench_otel.matching.speech import CUES, may_be_spoken
 from kbench_otel.matching.streams import begins_like_chunks, has_a_chunk
 from kbench_otel.matching.texts import APART, LAST_OBJECT_END, OBJECT_END, SLICE, Memo, slices, streams
+from kbench_otel.matching.tokens import may_be_spelt
 from kbench_otel.matching.view import View
 
 Look = Callable[[Page, int, int, Container[str]], Iterable[str]]
@@ -57,7 +59,7 @@ class Screen:
         self._alone: _Owners = earlier._alone if earlier else {}
         self._pairs: dict[Look, dict[str, _Owners]] = dict(earlier._pairs) if earlier else {}
         self._swept: dict[Tokens, _Owners] = dict(earlier._swept) if earlier else {}
-        self._words: dict[str, None] = earlier._words if earlier else {}
+        self._words: dict[str, None] = earlier._words if earlier else dict.fromkeys(CUES)
         """No set, which the collector would walk at each full collection, while the agent stands still."""
         self._automaton: ahocorasick.Automaton | None = None
         self._memo: Memo[frozenset[str]] = Memo()
@@ -136,19 +138,24 @@ class Screen:
         found: list[str] = []
         for part in slices(text):
             for reading in readings(View(text[part.start : part.end])):
-                found += self._owners_on(Page(reading.text, lenient=lenient))
+                found += self._owners_on(page := Page(reading.text, lenient=lenient), seen := self._words_on(page))
+                if may_be_spoken(page.plain, page.text, (start for start, _ in page.places(CUES & seen))):
+                    for page in (Page(said.text, lenient=lenient) for said in spoken(reading)):
+                        found += self._owners_on(page, self._words_on(page))
         return frozenset(filter(self._listed.__contains__, "\n".join(found).split("\n"))) if found else NOBODY
 
     def _remember(self, pieces: list[str], subjects: frozenset[str]) -> bool:
         """A chunk of a stream means nothing alone, so it is never remembered. Returns whether there was one."""
-        if has_chunks := has_a_chunk(APART.join(["", *pieces, ""])):
-            pieces = [piece for piece in pieces if not has_a_chunk(APART + piece + APART)]
+        if has_chunks := _has_a_part(APART.join(["", *pieces, ""])):
+            pieces = [piece for piece in pieces if not _has_a_part(APART + piece + APART)]
         self._memo.update(dict.fromkeys(map(hash, pieces), subjects))
         return has_chunks
 
-    def _owners_on(self, page: Page) -> list[str]:
+    def _words_on(self, page: Page) -> set[str]:
         plain = page.plain
-        seen = set(map(_word, self._automaton.iter(plain))) if self._automaton else self._words.keys() & plain.split()
+        return set(map(_word, self._automaton.iter(plain))) if self._automaton else self._words.keys() & plain.split()
+
+    def _owners_on(self, page: Page, seen: set[str]) -> list[str]:
         found = [self._alone[word] for word in self._alone.keys() & seen]
         seen.add(ALWAYS)
         for look, pairs in self._pairs.items():
@@ -158,6 +165,10 @@ class Screen:
         for tokens, owners in self._swept.items():
             found += filter(None, map(owners.get, tokens(page)))
         return found
+
+
+def _has_a_part(pieces: str) -> bool:
+    return has_a_chunk(pieces) or may_be_spelt(pieces)
 
 
 def _own(owners: _Owners, key: str, subject: str) -> None:

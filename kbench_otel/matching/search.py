@@ -9,7 +9,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from typing import NamedTuple
 
-from kbench_otel.matching.decoding import readings
+from kbench_otel.matching.decoding import readings, spoken
 from kbench_otel.matching.keys import POINTERS, Claim, Hit, Index, Skip, gap
 from kbench_otel.matching.kinds.names import hint_goes_with
 from kbench_otel.matching.matches import NOTHING, Matches, Place, Shown, assembled, union
@@ -51,7 +51,8 @@ def search(
 ) -> Iterator[tuple[int, Found]]:
     """Each with the offset of the slice that its view goes back to."""
     for part in slices(text) if indexes else ():
-        for view in readings(View(text[part.start : part.end], streamed=type(text) is Stream)):
+        views = readings(View(text[part.start : part.end], streamed=type(text) is Stream))
+        for view in views + [said for each in views for said in spoken(each)]:
             page = Page(view.text, view.streamed, lenient)
             hits = _hits_on(view, page, indexes, skip)
             if skip and skip.met and any(hit.role == "loose" for hit in hits):  # Then the names matter again.

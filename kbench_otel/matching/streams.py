@@ -82,12 +82,14 @@ def _seams(chunks: Sequence[str]) -> list[str]:
 
 
 # A string ends at a quote with as many backslashes as its first one has, so this reads JSON inside JSON too.
-_STRING = r"""(?P<quote>\\{0,31}["'])(?P<text>(?:(?!(?P=quote))(?:[^\\\n]|\\+[^\\\n])){0,4000})(?P=quote)"""
-_ITEM = re.compile(rf"(?:\s|\\+n){{0,80}}{_STRING}(?:\s|\\+n){{0,80}}(?P<next>[,\]])")
+_ESCAPED_BACKSLASH = r"(?P=level)\\(?P=level)\\"
+_CHARACTER = rf"[^\\\n]|{_ESCAPED_BACKSLASH}|(?!{_ESCAPED_BACKSLASH})\\+[^\\\n]"
+STRING = rf"""(?P<quote>(?P<level>\\{{0,31}})["'])(?P<text>(?:(?!(?P=quote))(?:{_CHARACTER})){{0,4000}})(?P=quote)"""
+_ITEM = re.compile(rf"(?:\s|\\+n){{0,80}}{STRING}(?:\s|\\+n){{0,80}}(?P<next>[,\]])")
 _ARRAY = re.compile(r"""\[(?=(?:\s|\\+n){0,80}\\{0,31}["'])""")
 _KEYS = "|".join(sorted(_CHUNK_KEYS))
 _KEY = re.compile(rf"""\b(?P<key>{_KEYS})(?:\\{{0,31}}["'])? ?[:=] ?""")
-_CHUNK = re.compile(_STRING)
+_CHUNK = re.compile(STRING)
 _EVENT_DATA = re.compile(r"(?:^|(?<=\\n)|(?<=[\"']))data: ?(?!\{|\[DONE)((?:[^\\\r\n]|\\+[^\\rn\r\n])*)", re.MULTILINE)
 # One pattern each, since a search skips ahead only if its pattern begins with a literal.
 _STREAM_WORDS = {

@@ -20,6 +20,7 @@ from kbench_otel.matching.streams import (
     text_of,
     whole_texts,
 )
+from kbench_otel.matching.tokens import HALF_A_CHARACTER, ITEM_KEYS, holds_other_tokens, may_be_spelt, spelt
 from kbench_otel.matching.view import BREAK, View
 
 APART = f" {BREAK} "
@@ -123,7 +124,7 @@ def cut(text: str) -> list[str]:
 
 def may_hold_streams(text: str) -> bool:
     """A long text is not searched for the signs, which would be one long call into C."""
-    return len(text) > SLICE or may_hold_chunks(text)
+    return len(text) > SLICE or may_hold_chunks(text) or may_be_spelt(text)
 
 
 def streams_in(value: Any) -> list[str]:
@@ -133,12 +134,16 @@ def streams_in(value: Any) -> list[str]:
 
 
 def streams(text: str) -> Iterator[View]:
-    """What the delta objects in a text join up to. They are joined before the text is cut at their ends."""
-    whole = View(text)
+    """What the deltas or the tokens in a text join up to. They are joined before the text is cut at their ends."""
+    whole, with_tokens = View(text), []
     for start in range(0, max(len(text) - _STREAM_OVERLAP, 1), _STREAM_WINDOW - _STREAM_OVERLAP):
         window = whole.joined([(start, min(start + _STREAM_WINDOW, len(text)))])
         if may_hold_chunks(window.text) or begins_like_chunks(text):
             yield from in_objects(window)
+        if may_be_spelt(window.text):
+            with_tokens.append(start)
+    if with_tokens:  # A token and the others in its place can be far apart.
+        yield from spelt(whole, with_tokens[0], with_tokens[-1] + _STREAM_WINDOW)
 
 
 class _Slice(NamedTuple):
@@ -246,7 +251,17 @@ def _open_sequence(key: str, items: Sequence[Any], texts: list[str], pending: _I
         return
     if len(items) > 1 and type(items[0]) is type(items[1]):
         texts += map(Stream, joined_deltas(key, items))
+        if type(items[0]) is dict and not ITEM_KEYS.isdisjoint(items[0]) and not holds_other_tokens(key):
+            texts += _spelt_by(items)
     pending += [(key, item) for item in items if item]
+
+
+def _spelt_by(items: Sequence[Any]) -> list[str]:
+    try:
+        text = _ENCODER.encode(items)
+    except (RecursionError, TypeError, ValueError):
+        return []
+    return [Stream(stream.text) for stream in spelt(View(text), 0, len(text))]
 
 
 def _flat(key: str, items: Sequence[Any]) -> list[str]:
@@ -259,7 +274,7 @@ def _flat(key: str, items: Sequence[Any]) -> list[str]:
         return [] if is_embedding else [", ".join(map(text_of, items))]
     wholes = whole_texts(key, items)
     singly = [_with_key(key, text_of(item)) for item in wholes]
-    texts = [*(singly if is_row else [APART.join(singly)]), Stream(joined(items))]
+    texts = [*(singly if is_row else [APART.join(singly)]), Stream(joined(items).replace(HALF_A_CHARACTER, "\\"))]
     if is_row:
         cells = (_ENCODER.encode(cell) if type(cell) is str else text_of(cell) for cell in wholes)
         texts.append(f'"{key[-LONGEST_KEY:]}": [{", ".join(cells)}]')

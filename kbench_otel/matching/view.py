@@ -8,11 +8,13 @@ from __future__ import annotations
 import re
 import unicodedata
 from bisect import bisect_right
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 Range = tuple[int, int]
+Change = tuple[int, int, str]
+"""A range, and what takes its place."""
 
 BREAK = "\x1e"
 """Parts texts that have nothing to do with each other. No match crosses it."""
@@ -54,22 +56,24 @@ class View:
 
     def back(self, start: int, end: int) -> list[Range]:
         """The same, one step back."""
-        if self._stretches is None:
-            self._stretches = self._trace()
-        stretches = self._stretches
         ranges: list[Range] = []
-        for index in range(max(bisect_right(stretches, start, key=lambda each: each.at) - 1, 0), len(stretches)):
-            at, length, low, high, copied = stretches[index]
-            if at >= end:
-                break
-            if at + length <= start:
-                continue
+        for _, (at, length, low, high, copied) in self._touched(start, end):
             if copied:
                 low, high = low + max(start - at, 0), low + min(end - at, length)
             if ranges and ranges[-1][0] <= low <= ranges[-1][1]:
                 low = ranges.pop()[0]
             ranges.append((low, high))
         return ranges
+
+    def _touched(self, start: int, end: int) -> Iterator[tuple[int, Stretch]]:
+        if self._stretches is None:
+            self._stretches = self._trace()
+        stretches = self._stretches
+        for index in range(max(bisect_right(stretches, start, key=lambda each: each.at) - 1, 0), len(stretches)):
+            if (stretch := stretches[index]).at >= end:
+                break
+            if stretch.at + stretch.length > start:
+                yield index, stretch
 
     def joined(self, parts: Sequence[Range | str]) -> View:
         """A view of these ranges, one after another. A string is put in as it is, and stands for nothing."""
@@ -90,6 +94,16 @@ class View:
         """A view of `text`, which is what the rule makes of this one."""
         return self if text == self.text else View(text, self, lambda: rule.trace(self.text))
 
+    def changed(self, changes: Iterable[Change]) -> View:
+        """A view with these changes, which are in order and disjoint."""
+        if not (changes := list(changes)):
+            return self
+        text, parts, done = self.text, list[str](), 0
+        for start, end, new in changes:
+            parts += text[done:start], new
+            done = end
+        return View("".join(parts) + text[done:], self, lambda: _stretches(changes, len(text)))
+
 
 @dataclass(frozen=True, slots=True)
 class Rewrite:
@@ -102,15 +116,34 @@ class Rewrite:
         return view.rewritten(self.pattern.sub(self.replacement, view.text), self)
 
     def trace(self, text: str) -> list[Stretch]:
-        stretches, at, done = [], 0, 0
+        changes = []
         for match in self.pattern.finditer(text):
             new = self.replacement if isinstance(self.replacement, str) else self.replacement(match)
             if new != match[0]:
-                start, end = match.span()
-                stretches.append(Stretch(at, start - done, done, start, copied=True))
-                stretches.append(Stretch(at + start - done, len(new), start, end, copied=False))
-                at, done = at + start - done + len(new), end
-        return [*stretches, Stretch(at, len(text) - done, done, len(text), copied=True)]
+                changes.append((*match.span(), new))
+        return _stretches(changes, len(text))
+
+
+def _stretches(changes: list[Change], length: int) -> list[Stretch]:
+    stretches, at, done = [], 0, 0
+    for start, end, new in changes:
+        stretches.append(Stretch(at, start - done, done, start, copied=True))
+        stretches.append(Stretch(at + start - done, len(new), start, end, copied=False))
+        at, done = at + start - done + len(new), end
+    return [*stretches, Stretch(at, length - done, done, length, copied=True)]
+
+
+def byte_classes(classes: Mapping[str, str | range]) -> bytes:
+    """A table for `bytes.translate` that gives each byte the name of its class, or a space.
+
+    A regular expression that begins with a class is tried at each character. One that begins with a literal skips ahead
+    five times as fast, and this turns a class into a literal at next to no cost.
+    """
+    table = bytearray(b" " * 256)
+    for name, members in classes.items():
+        for member in members.encode() if isinstance(members, str) else members:
+            table[member] = ord(name)
+    return bytes(table)
 
 
 # Folding gives each character one spelling: no accents, compatibility forms or invisible characters, and ASCII

@@ -7,12 +7,12 @@ import re
 from collections.abc import Container, Iterator
 
 from kbench_otel.forget_set.values import LAST_FOUR, is_an_ending
-from kbench_otel.matching.decoding import byte_classes
 from kbench_otel.matching.keys import Hit, Index, Keys
 from kbench_otel.matching.kinds import Kind
 from kbench_otel.matching.kinds.usage import heading_over
 from kbench_otel.matching.page import Page, folded, words_of
 from kbench_otel.matching.screen import ALWAYS, Screen
+from kbench_otel.matching.view import byte_classes
 
 FEWEST_DIGITS, _MOST_DIGITS = 7, 32
 TAIL = 8
@@ -139,7 +139,7 @@ def _is_distinctive(letters: str) -> bool:
 
 _GROUPS_IN_A_TABLE = 5
 """In a table of numbers, trying every stretch of groups would cost far too much."""
-_SHAPE = byte_classes({"0": "0123456789", "-": " \t\n-./()_+"})
+_SHAPE = byte_classes({"0": "0123456789", "-": " \t\r\n-./()_+"})
 _RUN = re.compile(rb"0(?:-{0,3}0){%d,}" % (FEWEST_DIGITS - 1))
 _DIGITS = re.compile("[0-9]+")
 _EXTENSION = re.compile(r"(?:x|ext)\.? ?\d")
