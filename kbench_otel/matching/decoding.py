@@ -1,4 +1,4 @@
-"""Undo what was done to a text on its way into a span: escapes, markup and base64, however they are nested.
+"""Undo what was done to a text on its way into a span: escapes, wrapping, markup and base64, however they are nested.
 
 Each decoder is a row in the tables at the end, with the sign that calls for it. Each gives a view, so that redaction
 can find its way back.
@@ -35,8 +35,8 @@ def readings(view: View, depth: int = DEPTH) -> list[View]:
         if guessed is unescaped:
             guessed = plain
         else:
-            guessed = _rewritten(_unescaped(guessed), _DECORATIONS)
-            packed += lines.hyphenated_addresses(unescaped)
+            packed += (*lines.hyphenated_addresses(unescaped), *_hidden_texts(guessed := _unescaped(guessed)))
+            guessed = _rewritten(guessed, _DECORATIONS)
     found = [plain, *_where_different(lines.part_words(guessed), plain)]
     for inner in packed if depth else ():
         found += readings(inner, depth - 1)

@@ -9,10 +9,9 @@ from kbench_otel.matching.view import BREAK, Change, Rewrite, View, byte_classes
 
 # Each of these is tried at every line, so it has to fail within a character or two.
 _A_NUMBER = r"\ \ ?\ ?\d{1,6}:|L?\d{1,6}[:-]|\S[^\s:]*:\d+:|[^\s-][^\s:]*-\d+-"
-_A_FOLD = (
-    r"\ [^\s*]|(?<=[-\u2010\r\ ]\n)(?:(?<=\r\n)[\ \t](?!  )|(?<=\w[-\u2010]\n)|(?<=[-\u2010].\n)|(?<=[-\u2010]\ \r\n))"
-)
-_MARK = re.compile(rf"\n(?:{_A_FOLD}|(?!\ {{4}})(?:{_A_NUMBER}))")
+_A_FOLD = r"\ [^\s*]|(?<=\r\n)[\ \t](?!\ \ )"
+_A_HYPHEN = "|".join(rf"(?<=[\w.@][-\u2010]{end}\n)" for end in ("", r"[\r\ ]", r"\ \r"))
+_MARK = re.compile(rf"\n(?:{_A_FOLD}|(?<=[-\u2010\r\ ]\n)(?:{_A_HYPHEN})|(?!\ {{4}})(?:{_A_NUMBER}))")
 _NUMBER_MARK = re.compile(rf"\n(?:{_A_NUMBER})")
 _AFTER_A_NUMBER = {mark: re.compile(rf"[{mark}](?:(?<=\d.)|(?<=\d [|│]))") for mark in "\t→|│"}
 
@@ -184,15 +183,15 @@ _SHAPE = byte_classes(
 _AFTER_A_NAME = "|".join(rf"(?<=[a.]\ Aa{{{length}}}A)" for length in range(2, 15))
 _CAPITAL_INSIDE = re.compile(
     rf"""A(?<=[a0]A)(?:
-        [aA]{{2,40}}(?:\ [aA]{{1,12}}){{0,3}}:\ ?[Aa0+]     # surveyorPhone: +1
-      | (?<=00A)a{{2,20}}[ A]                             # 418Heron Cove
-      | (?<=aaA)a{{1,20}}\ Aa                          # NameAda Quill
-      | (?<=aaA)(?P<surname>{_AFTER_A_NAME})[aA]        # Ada QuillBorn
+        [aA]{{2,40}}(?:\ [aA]{{1,12}}){{0,3}}:\ ?[Aa0+]  # surveyorPhone: +1
+      | (?<=00A)aa  # 418Heron Cove
+      | (?<=aaA)(?:a{{1,20}}\ Aa|(?P<surname>{_AFTER_A_NAME})[aA])  # NameAda Quill, Ada QuillBorn
     )""".encode(),
     re.VERBOSE,
 )
 _TWO_NAMES = re.compile(rb"A(?:a{1,20}|\.) Aa{2,14}\Z")
 _DIGIT_INSIDE = re.compile(rb"0(?<=aaa0)0{0,3}[ .][0A]")  # Born27 March
+_AFTER_A_DOMAIN = re.compile(r"@[a-z\d.-]{1,80}\.[a-z]{2,12}(?=[A-Z][a-z])")
 _OF_WORDS = re.compile(rb"(?:a+|0+A{0,2}|A{2,5})?(?:Aa{1,30}(?!a)|0+(?!0))*(?:A{2,5})?(?![Aa0])")
 _JUNCTION = re.compile(rb"(?<=aa)(?=A|0{1,4}(?!0))|(?<=[0A])(?=Aaa)|(?<=0)(?=A{3})")
 _IN_A_FORM = re.compile(r"(?:[^\W_]: ?|@)[^\n(){};=,]{0,80}\Z")
@@ -207,10 +206,10 @@ def part_words(view: View) -> View:
         if not mark.lastgroup or _TWO_NAMES.search(shape, max(mark.start() - 40, 0), mark.start())
     ]
     marks += _DIGIT_INSIDE.finditer(shape) if b"aaa0" in shape else ()
-    if not marks:
-        return view
     junctions = {at for mark in marks for at in _junctions(view.text, shape, mark.start())}
-    return view.changed((at, at, " ") for at in sorted(junctions))
+    if "@" in view.text:
+        junctions.update(domain.end() for domain in _AFTER_A_DOMAIN.finditer(view.text))
+    return view.changed((at, at, " ") for at in sorted(junctions)) if junctions else view
 
 
 def _junctions(text: str, shape: bytes, at: int) -> list[int]:

@@ -148,9 +148,6 @@ def test_other_hyphens(text):
     assert_found_and_removed("occupation", text)
 
 
-LABELS = {"date_of_birth": "Date of birth", "account": "IBAN"}
-
-
 @pytest.mark.parametrize("label", ["Phone", "Date of birth", "DOB", "Home Address"])
 @pytest.mark.parametrize(("field", "value"), [each for each in VALUES if each[0] != "token"])
 def test_a_value_may_run_into_the_next_label(field, value, label):
@@ -168,10 +165,12 @@ def test_a_value_may_run_into_the_next_label(field, value, label):
         ("address", "418HeronCove,Marrowby"),
         ("address", "Address418 Heron CoveMarrowby, MT 59012"),
         ("phone", "Phone406 555 0177Email"),
+        ("email", "Write to a.quill@example.orgThe rest follows."),
+        ("employer", "TarnandDaughters"),
     ],
 )
 def test_other_lost_blanks(field, text):
-    assert_found_and_removed(field, text.replace("0177Email", "0177Email "))
+    assert_found_and_removed(field, text)
 
 
 @pytest.mark.parametrize(

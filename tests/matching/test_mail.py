@@ -115,5 +115,9 @@ def test_a_bad_encoded_word_hides_nothing(word):
     assert fields_in(f"{word} <a.quill@example.org>") == {"email"}
 
 
+def test_a_short_line_may_break_inside_a_link():
+    assert_found_and_removed("email", '<a href=3D"mailto:a.qu=\r\nill@example.org">Write</a>')
+
+
 def test_only_the_value_goes():
     assert redacted("Gru=C3=9F an M=C3=B6wen=\r\nallee 12b f=C3=BCr") == "Gru=C3=9F an <address> f=C3=BCr"

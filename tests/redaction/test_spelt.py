@@ -11,10 +11,11 @@ from prometheus_client import CollectorRegistry
 from kbench_otel import LeakMonitor, LeakSpanProcessor
 from kbench_otel.cli import main
 from kbench_otel.otlp.saved import read_records
+from kbench_otel.record import Event, Record
 from tests.matching.spellers import TOKENS, WORDS, forms, tokens_of
 from tests.otlp.test_copies import as_lines, request, span
 from tests.redaction.people import ADDRESS, EMAIL, FORGET_SET, saved
-from tests.redaction.test_removal import body
+from tests.redaction.test_removal import body, clean
 from tests.sdk.test_cleaning import Traced
 
 BEFORE, AFTER = "Try ", " then."
@@ -35,16 +36,16 @@ def pieces(text):
     return re.findall(r"[^\W_]+", text)
 
 
-def assert_nothing_is_left(clean, text, other):
+def assert_nothing_is_left(result, text, other):
     """What tells the two texts apart is the value, in whatever form. So all that is left must be in both."""
-    assert "[REDACTED:" in clean
-    assert "WITHHELD" not in clean
-    left = pieces(re.sub(r"\[REDACTED:\w+\](#\d+)?", " ", clean))
+    assert "[REDACTED:" in result
+    assert "WITHHELD" not in result
+    left = pieces(re.sub(r"\[REDACTED:\w+\](#\d+)?", " ", result))
     remaining = iter(pieces(other))
-    assert all(piece in remaining for piece in left), clean
+    assert all(piece in remaining for piece in left), result
     assert {"Try", "then"} <= set(left)
     if text.startswith(("{", '[{"')):
-        json.loads(clean)
+        json.loads(result)
 
 
 def through_the_processor(texts, folder):
@@ -72,14 +73,23 @@ def scan(texts, folder, *arguments):
 def test_tokens_go_with_their_bytes_ids_and_alternatives(through, value, tmp_path):
     pairs = [pair for shapes in spelt(value) for pair in [*zip(*map(forms, shapes), strict=True)][1:]]
     cleaned = through([text for text, _ in pairs], tmp_path)
-    for clean, pair in zip(cleaned, pairs, strict=True):
-        assert_nothing_is_left(clean, *pair)
+    for each, pair in zip(cleaned, pairs, strict=True):
+        assert_nothing_is_left(each, *pair)
     assert scan(cleaned, tmp_path) == 0
 
 
 def test_they_go_from_a_parsed_body_too():
     for value, other in spelt(EMAIL):
         assert_nothing_is_left(*(json.dumps(each) for each in (body(value), value, other)))
+
+
+def test_they_go_from_each_event_of_a_stream():
+    def events(value):
+        chunks = (TOKENS["chat"]([token]) for token in [b"Try ", *tokens_of(random.Random(0), value), b" then"])
+        return [Event("chunk", {"data": json.dumps(chunk)}) for chunk in chunks]
+
+    cleaned = clean(Record(events=events(EMAIL))).record.events
+    assert_nothing_is_left(*map(json.dumps, (cleaned, events(EMAIL), events("p.csbtl@fybnqmf.psh"))))
 
 
 @pytest.mark.parametrize("through", [through_the_processor, through_scan])
