@@ -13,12 +13,11 @@ from itertools import accumulate
 from kbench_otel.matching.streams import STRING
 from kbench_otel.matching.view import BREAK, Range, Stretch, View
 
-_Role = str
-_ROLES: dict[str, _Role] = {
+_ROLES = {
     key: role
     for role, keys in {
-        "text": "token word Word punctuated_word text content value",
-        "score": "logprob logProbability log_probability confidence start start_time startTime Offset timestamp",
+        "text": "token word Word punctuated_word text content",
+        "score": "logprob logProbability log_probability confidence start start_time startTime Offset",
         "bytes": "bytes",
         "ids": "id token_id tokenId token_ids",
         "tokens": "tokens",
@@ -50,13 +49,14 @@ def holds_other_tokens(key: str) -> bool:
 
 @dataclass(slots=True, repr=False)
 class _Token:
-    """An object, while it is open. It turns out to be a token if it has a text and a score or a time."""
+    """An object or a list, while it is open. It is a token if it has a text and a score or a time."""
 
     first: int
     """How many tokens had been found when it opened."""
     inside: list[Range] | None
     """If it is one of the other tokens in some place: where all that gives those away is noted."""
-    role: _Role = ""
+    role: str = ""
+    """Of the key that it stands under, if it is a list."""
     spellings: dict[str, tuple[Range, str]] = field(default_factory=dict)
     """By their keys."""
     is_scored: bool = False
@@ -142,7 +142,7 @@ class _Reading:
             self._finish()
         return self._found
 
-    def _member(self, found: re.Match[str], role: _Role) -> int:
+    def _member(self, found: re.Match[str], role: str) -> int:
         current = self._open[-1]
         current.is_scored |= role == "score" or found["key"] in ("token", "word")
         if found["list"]:
@@ -164,7 +164,7 @@ class _Reading:
                 current.inside.append(found.span("text"))
         return found.end()
 
-    def _begin(self, at: int, role: _Role) -> int:
+    def _begin(self, at: int, role: str) -> int:
         """Completions have their tokens in a plain list, and the other tokens as the keys of their scores."""
         if len(self._open) > _DEEPEST:  # Brackets in prose, which nothing closed.
             del self._open[1 : _DEEPEST // 2]
@@ -172,9 +172,9 @@ class _Reading:
         inside = outer.inside
         if outer.role == "others" and inside is None:
             self._open[-2].others.append(inside := [])
-        self._open.append(_Token(len(self._found), inside, role, place=(len(self._open), at)))
+        self._open.append(_Token(len(self._found), inside, role, place=(place := (len(self._open), at))))
         while role == "tokens" and (item := _LISTED.match(self._text, at)):
-            self._found.append(_Token(0, None, "", {role: self._spelling(item)}, place=self._open[-1].place))
+            self._found.append(_Token(0, None, spellings={role: self._spelling(item)}, place=place))
             at = item.end()
         return at if inside is None else self._scores(at, inside)
 
