@@ -35,7 +35,7 @@ _PAIR = re.compile(
     r"""["'\s]*(?:[-~] |\d+\. )?\s*(?:(?P<key>[^\W\d]\w*(?: [a-z]+){0,3}|(?:First|Last|Full|Job) \w+) ?(?::(?!\S)|=)"""
     r"|<(?P<tag>\w+)[ >]|\| *(?P<cell>[A-Za-z]+(?: [a-z]+){0,3}) *\|[^|]*\|\s*\Z)"
 )
-_ROW = re.compile(r"\||\S *\t|[^\W\d][,;]\S|\S[,;][^\W\d]|\S {2,}\S.*\S {2,}\S")
+_ROW = re.compile(r"\||\S *\t|[^\W\d][,;]\S|\S[,;][^\W\d]|\w\"[,;]\"|\S {2,}\S.*\S {2,}\S")
 _CELL = re.compile(r""" *("[^"\n]*"(?= *[|\t;,])|[^|\t;,]*)[|\t;,]?""")
 _SENTENCES = re.compile(r"[a-z]{2} [a-z]+ [a-z]+ [a-z]+ [a-z]+[.!?]")
 _BULLET = re.compile(r"""["'\s]*(?:[-~+]|\d{1,4}[.)]) """)

@@ -12,6 +12,7 @@ from typing import Any, Literal, NamedTuple
 
 import ahocorasick
 
+from kbench_otel.matching.columns import Columns, NameApart
 from kbench_otel.matching.page import Page
 
 Role = Literal["name", "id", "hint", "reference", "distinctive", "common", "ordinary", "loose", "fragment"]
@@ -127,13 +128,10 @@ class Index:
 
     def search(self, page: Page, touched: list[int], skip: Skip | None = None) -> list[Hit]:
         """`touched` gets the offset of each hit, and of each phrase and year that may be a part of one."""
-        hits: list[Hit] = []
-        for start, end, skeleton, bits in self._phrases.occurrences(page.plain):
-            if self._is_wanted(skeleton, skip):
-                touched.append(start)
-                while bits:
-                    hits += self._reads[bits & -bits](page, start, end, skeleton, self)
-                    bits &= bits - 1
+        hits, starts = self._read_phrases(page, skip)
+        touched += starts
+        if apart := dict.fromkeys(Columns(page.text).names_at(dict.fromkeys(starts))):
+            hits = self._with_names_apart(page, hits, apart, skip)
         for last, anchor in self._automaton.iter(page.plain) if self._anchors else ():
             if self._is_wanted(anchor, skip):
                 touched += [last] if anchor.isdigit() else ()
@@ -143,6 +141,39 @@ class Index:
             hits += sweep(page, self) if self._is_wanted(sweep, skip) else ()
         touched += [hit.start for hit in hits]
         return hits
+
+    def _read_phrases(self, page: Page, skip: Skip | None) -> tuple[list[Hit], list[int]]:
+        """The hits, and where each phrase begins."""
+        hits, starts = list[Hit](), []
+        for start, end, skeleton, bits in self._phrases.occurrences(page.plain):
+            if self._is_wanted(skeleton, skip):
+                starts.append(start)
+                while bits:
+                    hits += self._reads[bits & -bits](page, start, end, skeleton, self)
+                    bits &= bits - 1
+        return hits, starts
+
+    def _with_names_apart(
+        self, page: Page, hits: list[Hit], apart: Iterable[NameApart], skip: Skip | None
+    ) -> list[Hit]:
+        """Each is read as if it were written in one piece. Under a header it also decides whom its cells hint at."""
+        named = {(hit.claim.subject, hit.start) for hit in hits if hit.role == "name"}
+        hinted: dict[int, set[str]] = {}
+        for cells, is_labelled in apart:
+            texts = [page.text[start:end] for start, end in cells]
+            joined, _ = self._read_phrases(Page(" ".join(texts)), skip)
+            for hit in joined:
+                is_whole = hit.role == "name" and hit.start == 1 and hit.end > len(texts[0]) + 2
+                if is_whole and (hit.claim.subject, min(cells[:2])[0]) not in named:
+                    named.add((hit.claim.subject, min(cells[:2])[0]))
+                    hits += (hit._replace(start=start, end=end) for start, end in cells[:2])
+            if is_labelled:
+                hinted.update(
+                    (start, {hit.claim.subject for hit in joined if hit.role == "hint"}) for start, _ in cells
+                )
+        return [
+            hit for hit in hits if hit.role != "hint" or hit.claim.subject in hinted.get(hit.start, [hit.claim.subject])
+        ]
 
     def _is_wanted(self, trigger: str | _Sweep, skip: Skip | None) -> bool:
         if skip is None or not self._owners[trigger] <= skip.owners:

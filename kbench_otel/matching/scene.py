@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from itertools import islice, takewhile
 
+from kbench_otel.matching.columns import Columns
 from kbench_otel.matching.entries import Entry, Person, cells_of, people_in
 from kbench_otel.matching.keys import Hit
 from kbench_otel.matching.kinds.contacts import emails_on
@@ -34,6 +35,7 @@ class Scene:
         for hit in sorted(found.hits, key=_start):
             self.hits.setdefault(hit.claim.subject, []).append(hit)
         self._names = sorted({(hit.start, hit.end) for hit in found.hits if hit.role == "name"})
+        self._columns = Columns(self.text, self._names)
         self._people: dict[Entry, list[Person]] = {}
 
     @cached_property
@@ -57,7 +59,10 @@ class Scene:
     def people_in(self, entry: Entry) -> list[Person]:
         if entry not in self._people:
             listed = self._names[bisect_left(self._names, (entry.start,)) : bisect_left(self._names, (entry.end,))]
-            self._people[entry] = people_in(self.text, entry, listed)
+            people = people_in(self.text, entry, listed)
+            cells = self._columns.people_at(entry.start + 1) if entry.shape in ("row", "list") else ()
+            apart = [Person(start, end, "owner") for start, end in cells if entry.start <= start < entry.end]
+            self._people[entry] = sorted({*people, *apart}) if apart else people
         return self._people[entry]
 
     def strangers(self, hit: Hit, entry: Entry) -> list[Person]:

@@ -5,11 +5,12 @@ reading is to find that name, id or distinctive secret on it. One word is seldom
 """
 
 import re
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from operator import itemgetter
 
 import ahocorasick
 
+from kbench_otel.matching.columns import words_in_row
 from kbench_otel.matching.decoding import readings, spoken
 from kbench_otel.matching.lexicon import GENERATIONS
 from kbench_otel.matching.matches import NOBODY
@@ -21,7 +22,7 @@ from kbench_otel.matching.texts import APART, LAST_OBJECT_END, OBJECT_END, SLICE
 from kbench_otel.matching.tokens import may_be_spelt
 from kbench_otel.matching.view import View
 
-Look = Callable[[Page, int, int, Container[str]], Iterable[str]]
+Look = Callable[[Page, int, int, Mapping[str, str]], Iterable[str]]
 """Gives the partners that stand round a word, given its range and the partners that it has."""
 Tokens = Callable[[Page], Iterable[str]]
 """Gives what a page holds of a kind that has a shape but no fixed words, such as its e-mail addresses."""
@@ -39,13 +40,22 @@ _BATCH = SLICE // 4
 _word = itemgetter(1)
 
 
-def beside(page: Page, start: int, end: int, _: Container[str]) -> list[str]:
-    """The word on either side, those after what could be middle names, and those under the keys next to this word's."""
-    plain, middle = page.plain, _MIDDLE_NAMES.match(page.text, end)
+def beside(page: Page, start: int, end: int, partners: Mapping[str, str]) -> list[str]:
+    """The word on either side, those after what could be middle names, and those of the same object or row."""
+    plain, text = page.plain, page.text
+    middle = _MIDDLE_NAMES.match(text, end)
     count = 1 if middle is None else 3 if middle["second"] else 2
-    before = plain[max(start - LONGEST_PHRASE, 0) : start].rsplit(None, 2)[-2:]
-    before = before if before and before[-1] in GENERATIONS else before[-1:]  # Reed Jr., Martin
-    return before + plain[end : end + LONGEST_PHRASE].split(None, count)[:count] + words_of_siblings(page, start)
+    lead = plain[start - LONGEST_PHRASE if start > LONGEST_PHRASE else 0 : start]
+    words = lead.rsplit(None, 1)[-1:]
+    if words and words[0] in GENERATIONS:  # Reed Jr., Martin
+        words = lead.split()[-2:]
+    words += plain[end : end + LONGEST_PHRASE].split(None, count)[:count]
+    # This runs for each listed word on a page, so what is rare is ruled out here, without a call.
+    if page.has_parts is not False:
+        words += words_of_siblings(page, start)
+    if text[start - 1] != " " or not text[start - 2].isalpha():
+        words += words_in_row(page, start, partners.keys())
+    return words
 
 
 class Screen:

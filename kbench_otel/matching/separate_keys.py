@@ -19,8 +19,10 @@ if TYPE_CHECKING:  # It brings the decoders, which the processors do not need un
 _KEYS = {
     "date": {"year": "year|yyyy|jahr|год", "month": "month|mm|monat|месяц", "day": "day|dd|tag|день"},
     "name": {
-        "first": "first.?name|given.?names?|fore.?name|first|given|name|fname|vorname|имя",
-        "last": "last.?name|family.?name|sur.?name|last|family|lname|nachname|фамилия",
+        "first": "first.?name|given.?names?|fore.?name|first|given|name|fname|vorname|имя|"
+        "prenom|nombres?|nome|voornaam",
+        "last": "last.?name|family.?name|sur.?name|last|family|lname|nachname|фамилия|nom|apellidos?|"
+        "cognome|sobrenome|achternaam",
     },
     "address": {
         "number": "(?:house|street|building).?(?:number|num|no|nr)|number|house|hausnummer|дом",
@@ -41,10 +43,15 @@ _KEY = re.compile(rf"(?P<prefix>.*?){_WORD_START}(?:{_ANY_PART})(?:.?of.?(?P<of>
 # Every whole has a key that ends in one of these. Keys such as `name` and `state` are everywhere, and are no sign.
 _SIGNS = (
     "month|mm|monat|месяц|month.?of.?birth|last|last.?name|family|family.?name|surname|lname|nachname|фамилия|"
+    "prenom|apellido|apellidos|cognome|sobrenome|achternaam|"
     "street|street.?name|city|town|locality|zip|zip.?code|postal|postal.?code|post.?code|plz|strasse|улица|город"
 )
 # It is matched against the text backwards, so that the search skips from colon to colon in C.
 _SIGN_BACKWARDS = re.compile(rf""": ?["']?\\*(?:{_SIGNS[::-1].replace("?.", ".?")})""")
+_SURNAME_ON_A_LINE = re.compile(
+    r"ame(?:(?<=st.[Nn]ame)|(?<=ly.[Nn]ame)|(?<=urname))(?: {0,40}[|\t]| {2}) {0,40}[^\s|]+(?: [^\s|]+){0,3} *\|? *$",
+    re.M,
+)
 
 _ENOUGH = [
     {"year", "month", "day"},
@@ -57,7 +64,10 @@ _REACH = 400
 _PAIR = re.compile(
     r"""(?<![\w./])
     (?P<key>(?:(?i:first|last|given|family|house|street|zip|postal|birth|(?:year|month|day)\ of)\ )?[\w.]{2,80})
-    (?:["']?\ ?[:=][\ \t]{0,9}(?:\[\s{0,20})?|>)
+    (?:["']?\ ?[:=][\ \t]{0,9}(?:\[\s{0,20})?|>
+      # A table of two columns, as `psql -x` prints a row.
+      | (?<=[Nn]ame)(?:\ {0,40}[|\t]\ {0,9}|\ {2,40})(?=[^\n|\t]{1,120}\|?\ {0,9}(?:[\r\n]|\Z))
+    )
     (?=  # The value is not consumed, since it may itself be a text with pairs in it.
         "(?P<double>[^"\n]{1,120})"
       | '(?P<single>[^'\n]{1,120})'
@@ -120,6 +130,8 @@ def part_named(key: str) -> _KeyPart | None:
 
 def _has_sign(text: str) -> bool:
     """Whether the text may hold a value in separate keys."""
+    if "\n" in text and _SURNAME_ON_A_LINE.search(text):
+        return True
     if ":" not in text and "=" not in text and ">" not in text:
         return False
     return bool(_SIGN_BACKWARDS.search(text.replace("=", ":").replace(">", ":").lower()[::-1]))

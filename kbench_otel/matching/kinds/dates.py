@@ -39,6 +39,7 @@ _GIVEN_AS_A_TIME = re.compile(
 )
 _LABEL = re.compile(r"(?:dob|born|birth|date)[-_]\Z")
 _WITH_TIME = re.compile(r"(?<![^\W_])\d{8}(?=t\d{4}|0000(?:00)?(?!\d))")
+_PLAIN_ISO = re.compile(r"(?<![\w./-])\d{4}-(?:0[1-9]|1[0-2])-\d\d(?![\dTt]|,? \d\d?:)")
 _YEAR = re.compile(r" [12]\d{3}(?= )")
 _NUMBER = re.compile(r"\d+")
 _COMPACT = ((0, 4, 6), (4, 2, 0), (4, 0, 2))
@@ -81,11 +82,15 @@ def dates_between(page: Page, start: int, end: int) -> list[tuple[int, int, str]
 
 def dates_at(page: Page, start: int) -> list[tuple[int, int, str]]:
     """Those whose year begins here."""
+    if plain := _PLAIN_ISO.match(page.text, start):  # As in nearly every table, at a tenth of the cost.
+        return [(start, plain.end(), plain[0])]
     if (dates := page.dates.get(start)) is None:
         readings = [*year_first(page, start, start + 4), *year_last(page, start, start + 4)]
         year = page.plain[start : start + 4]
         dates = page.dates[start] = [(each.start, each.end, _iso(year, each)) for each in readings]
-        dates += [(each.start, end, str(day)) for each in readings for end, day in day_after(page, int(year), each)]
+        for each in readings:
+            for end, day in day_after(page, year, each):
+                dates.append((each.start, end, str(day)))
     return dates
 
 
@@ -157,7 +162,7 @@ def _date_hits(page: Page, year: str, readings: Iterable[DateReading], index: In
 def _midnight_hits(page: Page, year: str, eve: DateReading, index: Index) -> list[Hit]:
     return [
         Hit(eve.start, end, "common", claim)
-        for end, day in day_after(page, int(year), eve)
+        for end, day in day_after(page, year, eve)
         for claim in index[f"date {day}"]
         if _means_a_day(page, eve.start, claim.field)
     ]

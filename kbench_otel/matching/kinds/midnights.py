@@ -29,7 +29,7 @@ _STAMP_END = re.compile(r"00(?<=\d{5})(?!\d)")
 _STAMP = re.compile(r"(?<![^\W_])(?<!\d\.)[1-9]\d{4,12}\Z")
 
 
-def day_after(page: Page, year: int, reading: DateReading) -> Iterator[tuple[int, date]]:
+def day_after(page: Page, year: str, reading: DateReading) -> list[tuple[int, date]]:
     """If the time of this date is when the next day begins: where that time ends, and the day."""
     text = page.lower
     inside = text.find(":00 ", reading.start, reading.end)  # Tue Mar 06 23:00:00 UTC 1984
@@ -37,11 +37,12 @@ def day_after(page: Page, year: int, reading: DateReading) -> Iterator[tuple[int
     for pattern in _CLOCKS if _MAY_BE_A_CLOCK.match(text, at) else ():
         if (clock := pattern.match(text, at)) and (seconds := _seconds_in_utc(clock.groupdict(""))):
             try:
-                eve = date(year, reading.month, reading.day)
+                eve = date(int(year), reading.month, reading.day)
             except ValueError:
-                return
+                break
             days = days_beginning_at((eve - _EPOCH).days * _DAY + seconds)
-            yield from ((max(clock.end(), reading.end), day) for day in days if day > eve)
+            return [(max(clock.end(), reading.end), day) for day in days if day > eve]
+    return []
 
 
 def _seconds_in_utc(clock: dict[str, str]) -> int:

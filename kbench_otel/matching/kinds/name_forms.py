@@ -65,7 +65,8 @@ class Name:
     def surnames(self) -> set[str]:
         """What the surname could be misspelt as. Of two surnames, or two halves of one, either may go alone."""
         halves = (word for word in self.words[-1] if len(word) > 3)
-        return {*misspellings(self.parts[-1]), *halves, *(part for part in self.parts[1:-1] if not is_given_name(part))}
+        others = (part for part in self.parts[1:-1] if len(part) > 1 and not is_given_name(part))
+        return {*misspellings(self.parts[-1]), *halves, *others}
 
     def may_be_called(self, word: str) -> bool:
         if len(word) == 1:

@@ -9,6 +9,7 @@ from collections.abc import Container, Iterator, Sequence
 from functools import lru_cache, partial
 from itertools import accumulate
 
+from kbench_otel.matching.columns import joins_two_rows
 from kbench_otel.matching.keys import Hit, Index, Keys, Role, gap
 from kbench_otel.matching.kinds.calendar import month_number
 from kbench_otel.matching.kinds.dates import cues_of, dates_at, dates_between, topic_of, years_of
@@ -146,7 +147,7 @@ def _is_another_generation(name: Name, suffix: re.Match[str] | None) -> bool:
 def _is_whole_name(page: Page, start: int, end: int) -> bool:
     text = page.text
     written = text[start:end]
-    if len(written) > LONGEST_PHRASE:
+    if len(written) > LONGEST_PHRASE or joins_two_rows(text, start, end):
         return False
     if SEAM.search(written):  # Two cells of a row, and nothing else in them.
         return text[start - 1] in "\"'" and text[end] in "\"'" and ":" not in written and BREAK not in written
@@ -314,7 +315,8 @@ def _look_for(field: str) -> Look:
     return partial(_words_by_the_date, cues_of(topic_of(field)))
 
 
-def _words_by_the_date(cues: tuple[str, ...], page: Page, year: int, _: int, listed: Container[str]) -> Iterator[str]:
+def _words_by_the_date(cues: tuple[str, ...], page: Page, year: int, _: int, listed: Container[str]) -> list[str]:
+    words: list[str] = []
     for start, end, date in dates_at(page, year):
         if date not in listed:
             continue
@@ -322,7 +324,8 @@ def _words_by_the_date(cues: tuple[str, ...], page: Page, year: int, _: int, lis
         if not _is_given_as_its_date(page, start, cues):
             before, after = _LAST_WORD.match(page.text, low, start), _FIRST_WORD.search(page.text, end, high)
             low, high = max(before.start(1) - 24, 0) if before else low, after.end() if after else high
-        yield from map(date.__add__, page.plain[low : page.plain.find(" ", high)].split())
+        words += [date + word for word in page.plain[low : page.plain.find(" ", high)].split()]
+    return words
 
 
 def _is_given_as_its_date(page: Page, start: int, cues: tuple[str, ...]) -> bool:
