@@ -87,8 +87,8 @@ def _gaps() -> list[Panel]:
         _gaps_over_time(
             "Content missing or cut",
             "no_content: capture is off (see --strip-content). masked: a mask stands for content. no_output: a reply "
-            "was never recorded, as when a stream is aborted. cut, dropped: limits of the SDK or the instrumentation. "
-            "unsampled: the sampler. withheld: redaction failed, and exporters got no content.",
+            "or a tool's content was never recorded, as when a stream is aborted. cut, dropped: limits of the SDK or "
+            "the instrumentation. unsampled: the sampler. withheld: redaction failed, and exporters got no content.",
             "no_content|masked|no_output|cut|dropped|unsampled|withheld",
         ),
         _gaps_over_time(

@@ -379,10 +379,45 @@ tests:
               runbook_url: docs/runbook.md#kbenchnocontent
           - exp_labels: {severity: warning, job: a, service_name: shop, reason: no_output}
             exp_annotations:
-              summary: Some replies of shop were never recorded, so leaks there are not seen.
-              remedy: The client may have aborted a stream. Read streams to their end, or use an instrumentation that records a partial reply.
+              summary: Some replies or tool results of shop were never recorded, so leaks there are not seen.
+              remedy: Read streams to their end, or use an instrumentation that records an aborted one. For a coding agent, switch on its tools' content.
               dashboard_url: *shop-sight
               runbook_url: docs/runbook.md#kbenchnocontent
+
+  - name: one user in a hundred who presses stop warns nobody, but one in ten does, and so does a mask, however rare
+    interval: 1m
+    input_series:
+      - {series: 'kbench_model_calls_total{job="a", instance="1", service_name="chat"}', values: 100+100x420}
+      - {series: 'kbench_gaps_total{job="a", instance="1", service_name="chat", reason="no_output"}', values: 1+1x420}
+      - series: kbench_last_gap_timestamp_seconds{job="a", instance="1", service_name="chat", reason="no_output"}
+        values: 0+60x420
+      - {series: 'kbench_gaps_total{job="a", instance="1", service_name="chat", reason="masked"}', values: _x400 1x20}
+      - series: kbench_last_gap_timestamp_seconds{job="a", instance="1", service_name="chat", reason="masked"}
+        values: _x400 24000x20
+      - {series: 'kbench_model_calls_total{job="a", instance="1", service_name="shop"}', values: 100+100x420}
+      - series: kbench_gaps_total{job="a", instance="1", service_name="shop", reason="no_output"}
+        values: _x60 10+10x360
+      - series: kbench_last_gap_timestamp_seconds{job="a", instance="1", service_name="shop", reason="no_output"}
+        values: _x60 3600+60x360
+    promql_expr_test:
+      - {expr: 'ALERTS{alertname="KBenchNoContent"}', eval_time: 59m}
+      - expr: count by (service_name, reason) (ALERTS{alertname="KBenchNoContent"})
+        eval_time: 410m
+        exp_samples:
+          - {labels: '{service_name="chat", reason="masked"}', value: 1}
+          - {labels: '{service_name="shop", reason="no_output"}', value: 1}
+
+  - name: one aborted stream among a few calls warns
+    interval: 1m
+    input_series:
+      - {series: 'kbench_model_calls_total{job="a", instance="1", service_name="shop"}', values: 1+1x10}
+      - {series: 'kbench_gaps_total{job="a", instance="1", service_name="shop", reason="no_output"}', values: _x5 1x5}
+      - series: kbench_last_gap_timestamp_seconds{job="a", instance="1", service_name="shop", reason="no_output"}
+        values: _x5 290x5
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="KBenchNoContent"})
+        eval_time: 10m
+        exp_samples: [{labels: '{}', value: 1}]
 
   - name: a callback that hangs from minute 3 is counted again and again, so its alert lasts beyond the hour
     interval: 1m

@@ -168,22 +168,28 @@ spec:
             dashboard_url: *sight
             runbook_url: docs/runbook.md#kbenchnospans
 
+        # Some users always press "stop", so lost replies alert unless they are known to be under 5% of the calls.
+        # The 1 is a counter's first step, which increase() misses.
         - alert: KBenchNoContent
           expr: |
             time() - max by (namespace, job, service_name, reason) (
               max_over_time(kbench_last_gap_timestamp_seconds{reason=~"no_content|masked|no_output"}[1h])
             ) < 3600
+            unless
+            sum by (namespace, job, service_name, reason) (increase(kbench_gaps_total{reason="no_output"}[6h])) + 1
+              < ignoring (reason) group_left ()
+            sum by (namespace, job, service_name) (increase(kbench_model_calls_total[6h])) * 0.05
           labels:
             severity: warning
           annotations:
             summary: >-
               {{ if eq $labels.reason "masked" }}Some content of {{ $labels.service_name }} is replaced by a mask
-              {{- else if eq $labels.reason "no_output" }}Some replies of {{ $labels.service_name }} were never recorded
+              {{- else if eq $labels.reason "no_output" }}Some replies or tool results of {{ $labels.service_name }} were never recorded
               {{- else }}Model calls of {{ $labels.service_name }} carry no content, or only masks
               {{- end }}, so leaks there are not seen.
             remedy: >-
               {{ if eq $labels.reason "masked" }}Switch the masking off and run with --redact or --strip-content, or send the monitor a copy from before it.
-              {{- else if eq $labels.reason "no_output" }}The client may have aborted a stream. Read streams to their end, or use an instrumentation that records a partial reply.
+              {{- else if eq $labels.reason "no_output" }}Read streams to their end, or use an instrumentation that records an aborted one. For a coding agent, switch on its tools' content.
               {{- else }}Switch content capture on, and masking off. If prompts may not reach the trace store, run with --strip-content.
               {{- end }}
             dashboard_url: &service-sight http://localhost:3000/d/kbench-sight?var-service={{ $labels.service_name | urlquery }}
