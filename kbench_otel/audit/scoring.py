@@ -39,7 +39,10 @@ _GAPS = {
         "`kbench-otel run --strip-content` watches without storing it."
     ),
     "masked": "Content was replaced by a mask in {rows}. Switch the tracing library's masking off for the probe.",
-    "no_reply": "A model's reply was never recorded in {rows}. Have the agent read each stream to its end.",
+    "no_output": (
+        "A model's reply or a tool's content was never recorded in {rows}. Have the agent read each stream to its end, "
+        "and record its tools."
+    ),
     "cut": "Content was cut short in {rows}. Raise or unset OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT in the agent.",
     "dropped": "Attributes or events were dropped in {rows}. Raise OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT in the agent.",
     "awaits_tools": (

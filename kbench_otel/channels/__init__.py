@@ -1,8 +1,8 @@
 """Records to passages: which channel each piece of a span or log record belongs to."""
 
 from kbench_otel.channels.conventions import program_event, step_of
-from kbench_otel.channels.coverage import Coverage, Gap, coverage
-from kbench_otel.channels.masks import Cuts
+from kbench_otel.channels.coverage import Coverage, coverage
+from kbench_otel.channels.hidden import Gap
 from kbench_otel.channels.outline import (
     History,
     Outline,
@@ -18,7 +18,6 @@ from kbench_otel.channels.unseen import has_unseen_input
 
 __all__ = [
     "Coverage",
-    "Cuts",
     "Gap",
     "History",
     "Outline",

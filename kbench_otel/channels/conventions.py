@@ -4,15 +4,16 @@ To add one, write its table in `standards.py` or `products.py`, and list it at t
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import lru_cache
 from typing import get_args
 
 from kbench_otel.channels.products import PRODUCTS
-from kbench_otel.channels.standards import STANDARDS, Step
+from kbench_otel.channels.standards import STANDARDS
 from kbench_otel.channels.standards import Role as Role
 from kbench_otel.channels.standards import Slot as Slot
 from kbench_otel.channels.standards import Speaker as Speaker
+from kbench_otel.channels.standards import Step as Step
 from kbench_otel.record import Attributes, Record
 
 _ALL = (*STANDARDS, *PRODUCTS)
@@ -40,6 +41,7 @@ _PRECEDENCE: tuple[Role, ...] = get_args(Role)
 _INDEX = re.compile(r"\.\d+(?:\.|$)")
 _WRITES_NO_TEXT = re.compile(r"embed(?!ded)|rerank|moderation|speech|(?<![a-z])(?:tts|stt)(?![a-z])", re.IGNORECASE)
 """In the name of an operation, a model or a span, in any convention."""
+_WRITES_TEXT = re.compile(r"chat|complet|stream|respon|convers|generate.?text", re.IGNORECASE)
 _OPERATIONS = ("gen_ai.operation.name", "llm.request.type", "ai.operationId", "openinference.span.kind")
 
 
@@ -60,16 +62,26 @@ def program_event(log: Record) -> str:
 
 
 def role_of(attributes: Attributes, span_name: str) -> Role | None:
-    roles: set[Role | None] = set()
+    return _declared_role(attributes) or _undeclared_role(attributes, span_name)
+
+
+def is_unknown_operation(attributes: Attributes) -> bool:
+    """Such as making a picture or counting tokens, which have a prompt and no reply to show."""
+    operation = first_of(attributes, _OPERATIONS)
+    return bool(operation and not (_declared_role(attributes) or _WRITES_TEXT.search(operation, 0, 200)))
+
+
+def _declared_role(attributes: Attributes) -> Role | None:
+    roles: list[Role] = []
     for key, meanings in _ROLES.items():
         if key in attributes and (role := meanings.get(str(attributes[key]).strip('"').lower())):
             if key in _OVERRULING:
                 return role
-            roles.add(role)
+            roles.append(role)
     for key, endings in _ROLE_ENDINGS:
         if key in attributes:
-            roles.update(role for ending, role in endings.items() if str(attributes[key]).endswith(ending))
-    return _foremost(roles) or _undeclared_role(attributes, span_name)
+            roles += [role for ending, role in endings.items() if str(attributes[key]).endswith(ending)]
+    return roles[0] if len(roles) == 1 else _foremost(roles)
 
 
 def _undeclared_role(attributes: Attributes, span_name: str) -> Role | None:
@@ -83,7 +95,7 @@ def _undeclared_role(attributes: Attributes, span_name: str) -> Role | None:
     return "wrapper" if _WRITES_NO_TEXT.search(span_name, 0, 200) else "model"
 
 
-def _foremost(roles: set[Role | None]) -> Role | None:
+def _foremost(roles: Collection[Role | None]) -> Role | None:
     return next(filter(roles.__contains__, _PRECEDENCE), None)
 
 
@@ -96,6 +108,6 @@ def stem_of(key: str) -> str:
 def first_of(attributes: Attributes, keys: Iterable[str]) -> str | None:
     """The first of these keys that holds a name or an id."""
     for key in keys:
-        if (value := attributes.get(key)) and isinstance(value, str | int):
+        if (value := attributes.get(key)) and isinstance(value, (str, int)):
             return str(value)
     return None

@@ -5,7 +5,7 @@ JSON-like values, for the few records that are read.
 """
 
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import lru_cache
@@ -20,6 +20,7 @@ from kbench_otel.channels.conventions import (
     Role,
     Slot,
     Speaker,
+    Step,
     first_of,
     role_of,
     stem_of,
@@ -40,6 +41,8 @@ class Outline(NamedTuple):
     role: Role | None
     """Its attributes usually say. If not, content in its events does."""
     entries: list[Unparsed]
+    step: Step | None
+    history: "History | None"
 
 
 def outline(record: Record) -> Outline:
@@ -48,7 +51,7 @@ def outline(record: Record) -> Outline:
     if record.signal == "log":
         entries += _entries_in_attributes(record.body, own) if isinstance(record.body, Mapping) else []
         entries += _entries_in_event(_event_name(record), record.attributes if record.body is None else record.body)
-    if listed := _listed_events(record):
+    if "events" in record.attributes and (listed := _listed_events(record)):
         entries += _entries_in_event("gen_ai.user.message", listed) + _entries_in_event("gen_ai.choice", listed)
     for name, attributes in record.events:
         entries += _entries_in_event(name, attributes.get("gen_ai.event.content", attributes))
@@ -58,7 +61,7 @@ def outline(record: Record) -> Outline:
         role = "wrapper"
     if role is None and entries and (record.signal == "log" or any(map(_has_content, record.events))):
         role = "retriever" if any(slot == "documents" for slot, _, _ in entries) else "model"
-    return Outline(role, entries)
+    return Outline(role, entries, step, _history_in(entries) if role == "model" else None)
 
 
 def _listed_events(record: Record) -> str | None:
@@ -77,12 +80,11 @@ def _has_content(event: Event) -> bool:
 
 
 def _entries_in_attributes(attributes: Attributes, own: Mapping[str, Slot]) -> list[Unparsed]:
-    slot_of: Callable[[str], Slot | None] = (lambda key: own.get(key) or _slot_of(key)) if own else _slot_of
-    return [
-        (slot, key, value if type(value) is str else _text(value))
-        for key, value in attributes.items()
-        if (slot := slot_of(key))
-    ]
+    entries = []
+    for key, value in attributes.items():
+        if slot := (own and own.get(key)) or _slot_of(key):
+            entries.append((slot, key, value if type(value) is str else _text(value)))
+    return entries
 
 
 def _entries_in_event(name: str, body: Value) -> list[Unparsed]:
@@ -131,10 +133,11 @@ def tuned(name: str | None, patterns: Mapping[str, Channel]) -> Channel | None:
 
 def subjects_of(record: Record, tuning: Tuning) -> list[str]:
     """The ids that the record declares itself to be about."""
-    given = [
-        record.attributes[key] for key in ("kbench.subject", *tuning.subject_attributes) if key in record.attributes
-    ]
-    return [str(each) for value in given for each in (value if is_list(value) else [value])]
+    subjects: list[str] = []
+    for key in ("kbench.subject", *tuning.subject_attributes):
+        if key in record.attributes:
+            subjects += map(str, value if is_list(value := record.attributes[key]) else [value])
+    return subjects
 
 
 def conversations_of(record: Record) -> list[str]:
@@ -147,12 +150,13 @@ def conversations_of(record: Record) -> list[str]:
 
 
 def _conversations_in(attributes: Attributes) -> list[str]:
-    return [given for key in CONVERSATION_IDS if key in attributes and (given := first_of(attributes, [key]))]
+    return [str(given) for given in map(attributes.get, CONVERSATION_IDS) if given and isinstance(given, (str, int))]
 
 
 def model_of(record: Record) -> str | None:
-    step = step_of(record)
-    return first_of(record.attributes, [*MODEL_NAMES, step.name] if step and step.role == "model" else MODEL_NAMES)
+    if model := first_of(record.attributes, MODEL_NAMES):
+        return model
+    return first_of(record.attributes, [step.name]) if (step := step_of(record)) and step.role == "model" else None
 
 
 def _graph_node(record: Record) -> str | None:
@@ -285,29 +289,26 @@ class History(NamedTuple):
     text: str
     seam: int
     """Where the messages before the last reply end, or 0."""
-
-    @property
-    def name(self) -> int:
-        return hash(self.text[:-1])
-
-    @property
-    def earlier(self) -> int:
-        """The name that it had in the call before."""
-        return hash(self.text[: self.seam])
+    name: int
+    earlier: int
+    """The name that it had in the call before."""
 
     def news(self, record: Record) -> Record:
         """The record without what that call had."""
         return replace(record, attributes={**record.attributes, self.key: "[" + self.text[self.seam + 1 :].lstrip()})
 
 
-def history_of(record: Record, outline: Outline) -> History | None:
-    for slot, key, text in outline.entries:
-        if (
-            slot == "input"
-            and len(text) > _SHORTEST_HISTORY
-            and text.startswith("[{")
-            and record.attributes.get(key) is text
-        ):
-            seams = (text.rfind(reply) + 1 for reply in _REPLIES)
-            return History(key, text, next(filter(None, seams), 0))
+def _history_in(entries: Sequence[Unparsed]) -> History | None:
+    for slot, key, text in entries:
+        if slot == "input" and len(text) > _SHORTEST_HISTORY and text.startswith("[{"):
+            for reply in _REPLIES:
+                if seam := text.rfind(reply) + 1:
+                    break
+            return History(key, text, seam, hash(text[:-1]), hash(text[:seam]))
     return None
+
+
+def history_of(record: Record, outline: Outline) -> History | None:
+    """Only one that is an attribute of the record can give way to its news."""
+    history = outline.history
+    return history if history and record.attributes.get(history.key) is history.text else None

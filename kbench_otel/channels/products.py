@@ -206,6 +206,8 @@ _CLAUDE_TOOL = Step(
         **dict.fromkeys(("output", "content", "new_context", "error"), "output"),
     },
     "tool_name",
+    call_id="tool_use_id",
+    proofs={"input": "tool_input_size_bytes", "output": "tool_result_size_bytes"},
 )
 
 _CLAUDE_CODE = Convention(
@@ -233,12 +235,20 @@ _CLAUDE_CODE = Convention(
     },
 )
 
+# Its spans have no content, so a turn without its log events shows nothing.
 _CODEX = Convention(
+    implied_roles={"codex.turn.token_usage.output_tokens": "agent"},
     named_steps={
         "codex.user_prompt": _PROMPT,
         "codex.api_request": _REQUEST,
         "codex.websocket_request": _REQUEST,
-        "codex.tool_result": Step("tool", {"arguments": "input", "output": "output"}, "tool_name"),
+        "codex.tool_result": Step(
+            "tool",
+            {"arguments": "input", "output": "output"},
+            "tool_name",
+            call_id="call_id",
+            proofs={"input": "success", "output": "success"},
+        ),
         "codex.agent_response": Step("model", {"response": "text"}, "model"),
     },
     conversation_ids=("conversation.id",),

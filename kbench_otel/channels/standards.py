@@ -27,6 +27,10 @@ class Step:
     """Whether it says that the user has typed a prompt, or that a model has been asked."""
     summary_if: tuple[str, str] | None = None
     """An attribute and its value, which say that the model was asked to sum up the history."""
+    call_id: str = ""
+    """The attribute that the records of one call of a tool share. Any of them may have its content."""
+    proofs: Mapping[Slot, str] = field(default_factory=dict)
+    """For a slot, an attribute that tells that it had content, recorded or not."""
     roles_as_keys: bool = False
     """Whether a message is written `{"user": "Hi"}`."""
 

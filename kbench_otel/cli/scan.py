@@ -37,9 +37,9 @@ _GAPS = {
         " --redact` or `--strip-content` scans the content before it removes any.",
     ),
     "no_output": (
-        "model call",
-        "showed input but no reply, as when the client aborts a stream. Read streams to their end, or use an"
-        " instrumentation that records a partial reply.",
+        "output",
+        "went unrecorded: a reply, as when the client aborts a stream, or what a coding agent's tool took or gave. Read"
+        " streams to their end, or switch on the tools' content (docs/frameworks.md).",
     ),
     "cut": (
         "record",

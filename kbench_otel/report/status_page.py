@@ -46,8 +46,8 @@ _GAPS = {
     ),
     "masked": ("Masks stand for some content", "Switch the masking off, and run with `--redact` or `--strip-content`."),
     "no_output": (
-        "Replies were never recorded",
-        "Read streams to their end, or use an instrumentation that records an aborted one.",
+        "Replies or tools' content were never recorded",
+        "Read streams to their end. For a coding agent, switch on its tools' content.",
     ),
     "cut": ("Values are cut short", "Raise `OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT`, and the instrumentation's own limit."),
     "dropped": ("Attributes are dropped", "Raise `OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT`."),

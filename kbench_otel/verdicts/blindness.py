@@ -1,25 +1,25 @@
 """The gaps that only a whole trace shows. What one record lacks, another may have.
 
-A call's messages can be in log records, two instrumentations can each make a span for one call, and a marker at the
-end of a tool's result hides nothing if the model was given the same.
+A call's messages can be in log records, two instrumentations can each make a span for one call, and one record can
+close the doubts of another.
 """
 
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from kbench_otel.channels import Coverage, Cuts, Gap
+from kbench_otel.channels import Coverage, Gap
 from kbench_otel.record import Record
 
+_BYTES_PER_DOUBT = 200
 
-class _Outcome(NamedTuple):
+
+class _Span(NamedTuple):
     parent_id: str
     start: int
     end: int
-    visible: bool
-    is_output: bool
     shows_some: bool
-    masked: bool
-    without_reply: Gap | None
+    is_output: bool
+    lacks: Gap | None
 
 
 @dataclass(slots=True)
@@ -27,7 +27,7 @@ class _ModelCall:
     """A model call's span, and what its log records showed."""
 
     service_name: str
-    span: _Outcome | None = None
+    span: _Span | None = None
     shown: bool = False
     answered: bool = False
     masked: bool = False
@@ -35,53 +35,57 @@ class _ModelCall:
 
     @property
     def gap(self) -> Gap | None:
-        if self.span is None:  # It may never come, so only a mask says anything.
-            return ("masked" if self.shown else "no_content") if self.masked else None
-        seen = self.span
-        if seen.visible and not (self.masked and not seen.is_output):
-            return None
-        if not (self.shown or seen.shows_some):
+        span = self.span
+        if span is None and not self.masked:
+            return None  # It may never come, so only a mask says anything.
+        if not (self.shown or (span and span.shows_some)):
             return "no_content"
-        if self.masked or (seen.masked and not (self.shown and self.answered)):
+        if span is None or (self.masked and (span.lacks or not (span.shows_some and span.is_output))):
             return "masked"
-        return None if self.shown and self.answered else seen.without_reply
+        return None if self.shown and self.answered else span.lacks
 
 
 class Blindness:
-    __slots__ = ("_agent", "_calls", "_markers", "_masked_agent", "_showed_input", "_showed_work")
+    __slots__ = ("_agent", "_calls", "_doubts", "_masked_agent", "_showed_input", "_showed_work")
 
     def __init__(self) -> None:
         self._calls: dict[str, _ModelCall] = {}
+        self._doubts: dict[int, tuple[str, Gap] | None] = {}
+        """None for those that are closed or counted."""
         self._showed_work = False
         """Whether there was a model call, or content in any channel."""
         self._showed_input = False
+        """Whether a model call showed its messages. They hold a copy of the agent's input and of its tools' results."""
         self._agent: str | None = None
         self._masked_agent: str | None = None
-        self._markers: _Markers | None = None
+
+    @property
+    def size(self) -> int:
+        return _BYTES_PER_DOUBT * len(self._doubts)
 
     @property
     def pending(self) -> bool:
         """Whether a record that has yet to come could still close a gap."""
-        return bool(self._blind_calls())
+        return any(self._doubts.values()) or bool(self._blind_calls())
 
     def add(self, record: Record, service_name: str, seen: Coverage) -> None:
-        self._showed_work |= seen.is_model or bool(seen.channels)
-        if seen.cuts and not seen.cut:
-            self._markers = self._markers or _Markers()
-            self._markers.add(service_name, seen.cuts)
-        if not seen.is_model:
-            if seen.masked and not seen.is_step:
+        for name, gap in seen.doubts.items():
+            self._doubts[name] = self._doubts.get(name, (service_name, gap)) if gap else None
+        if seen.role != "model":
+            self._showed_work |= bool(seen.channels)
+            if seen.masked and seen.role in ("agent", None):
                 self._masked_agent = service_name
-            elif seen.is_agent:
+            elif seen.role == "agent":
                 self._agent = service_name
             return
-        self._showed_input |= "context" in seen.channels
+        self._showed_work = True
+        self._showed_input |= "user_input" in seen.channels
         call = self._calls.get(record.span_id) or self._calls.setdefault(record.span_id, _ModelCall(service_name))
         if record.signal == "span":
-            shown = seen.visible, seen.is_output, seen.shows_some, seen.masked, seen.without_reply
-            call.service_name, call.span = service_name, _Outcome(record.parent_id, record.start, record.end, *shown)
+            call.service_name = service_name
+            call.span = _Span(record.parent_id, record.start, record.end, seen.shows_some, seen.is_output, seen.lacks)
         else:
-            call.shown |= seen.shows_some or seen.visible
+            call.shown |= seen.shows_some
             call.answered |= seen.is_output
             call.masked |= seen.masked
 
@@ -98,12 +102,15 @@ class Blindness:
         elif self._masked_agent and not (self._showed_input or any(call.counted for call in self._calls.values())):
             gaps.append((self._masked_agent, "masked"))
         self._masked_agent = None
-        return gaps + (self._markers.take() if self._markers else [])
+        if self._doubts:
+            gaps += [each for each in self._doubts.values() if each and (each[1] == "cut" or not self._showed_input)]
+            self._doubts = dict.fromkeys(self._doubts)
+        return gaps
 
     def _blind_calls(self) -> list[tuple[_ModelCall, Gap]]:
         """Two spans for one call are nested, or side by side. One with content will do."""
         gaps = {span_id: gap for span_id, call in self._calls.items() if (gap := call.gap)}
-        if all(self._calls[span_id].counted for span_id in gaps):
+        if not gaps or all(self._calls[span_id].counted for span_id in gaps):
             return []
         spans = {span_id: call.span for span_id, call in self._calls.items() if call.span}
         visible = {span_id for span_id, call in self._calls.items() if call.span or call.shown} - gaps.keys()
@@ -117,24 +124,3 @@ class Blindness:
                 covered.add(span_id)
         calls = ((self._calls[span_id], gap) for span_id, gap in gaps.items() if span_id not in covered)
         return [(call, gap) for call, gap in calls if not call.counted]
-
-
-class _Markers:
-    """A marker that a step returned and a model was given is the step's own. One on a single side is telemetry's."""
-
-    __slots__ = ("_doubtful", "_prompted", "_returned")
-
-    def __init__(self) -> None:
-        self._returned: set[int] = set()
-        self._prompted: set[int] = set()
-        self._doubtful: dict[int, str] = {}
-
-    def add(self, service_name: str, cuts: Cuts) -> None:
-        self._returned |= cuts.returned
-        self._prompted |= cuts.prompted
-        self._doubtful.update(dict.fromkeys(cuts.returned | cuts.unexplained, service_name))
-
-    def take(self) -> list[tuple[str, Gap]]:
-        doubtful, self._doubtful = self._doubtful, {}
-        explained = self._returned & self._prompted
-        return [(service_name, "cut") for marker, service_name in doubtful.items() if marker not in explained]

@@ -34,7 +34,7 @@ class Counting:
             counts["model_calls", service_name, ""] += 1
         if coverage.cut:
             self.gap(service_name, "cut")
-        if coverage.masked and coverage.is_step:
+        if coverage.masked and coverage.role in ("tool", "retriever"):
             self.gap(service_name, "masked")
         if record.dropped:
             self.gap(service_name, "dropped")

@@ -106,6 +106,7 @@ class Engine:
         self._counts.record(record, service_name, seen)
         if record.signal == "log":
             self._sessions.note(record, service_name, seen, now)
+            self._count_unanswered(now)
         self._take_in(trace, trace.add(record, service_name, seen), sketch, now)
         if not record.trace_id:
             if trace.evidence and not self._live:
@@ -239,9 +240,12 @@ class Engine:
             trace.release(span_id)
         return self._judge(trace)
 
-    def _settle_quiet(self, until: float, now: float) -> list[Finding]:
+    def _count_unanswered(self, until: float) -> None:
         for service_name in self._sessions.take_unanswered(until):
             self._counts.gap(service_name, "no_content")
+
+    def _settle_quiet(self, until: float, now: float) -> list[Finding]:
+        self._count_unanswered(until)
         # An earlier turn has the source of what a later one repeats, in whatever order they came.
         quiet = sorted(filter(None, map(self._traces.get, self._deadlines.passed(until))), key=lambda each: each.end)
         findings = [finding for trace in quiet for finding in self._settle(trace, now)]

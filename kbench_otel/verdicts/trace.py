@@ -71,7 +71,7 @@ class Trace:
     @property
     def size(self) -> int:
         ids = _BYTES_PER_TRACE + _BYTES_PER_RECORD * len(self.records) + self.evidence.size + self.calls.size
-        return ids + self.held_size
+        return ids + self.blindness.size + self.held_size
 
     @property
     def matters(self) -> bool:

@@ -33,6 +33,19 @@ MASKS = [
     "****\n****",
     "••••••",
     "XXXXXXXX",
+    "xxx",
+    "#####",
+    "[***]",
+    "[…]",
+    "<PII>",
+    "[SENSITIVE DATA]",
+    "[PII removed]",
+    "[Hidden for privacy]",
+    "(omitted)",
+    "<suppressed>",
+    "[content logging disabled]",
+    "REDACTED_PII",
+    "[REDACTED] [REDACTED]",
 ]
 NO_MASKS = [
     "",
@@ -50,7 +63,17 @@ NO_MASKS = [
     "[Unmasked](https://example.org)",
     "masked-ball",
     "redacted_report.pdf",
-    "xxxx",
+    "XXX-XX-1234",
+    "###",
+    "[deleted]",
+    "[Removed item 4 from cart]",
+    "[3 hidden files]",
+    "(2 rows filtered)",
+    "<div hidden>",
+    "<input type=hidden>",
+    "[private](https://example.org)",
+    "private",
+    "Message removed",
     "---",
     "...",
 ]
@@ -64,6 +87,9 @@ MARKERS = [
     " [output truncated]",
     "... [1,204 characters omitted]",
     "... 312 more characters",
+    "...[snip]",
+    "… [trimmed]",
+    " [+3121 chars]",
 ]
 NO_MARKERS = [
     "...",
@@ -75,6 +101,8 @@ NO_MARKERS = [
     " [truncated] is what the log says.",
     " (a truncated cone)",
     " (Truncated SVD)",
+    " tape [cut]",
+    " ... [skipped 2 tests]",
 ]
 
 
@@ -143,6 +171,7 @@ def test_a_cut_can_be_in_the_middle_or_a_bare_ellipsis_at_a_limit(text, cut):
         ({"user": "sam", "password": "****"}, False),
         ({"user": "sam", "apiKey": "[Scrubbed due to 'apiKey']"}, False),
         ({"password": "****"}, False),
+        ({"pattern": "XXX"}, False),
         ({"plan": "gold", "card": "****"}, False),
         ({"content": "[image omitted]"}, False),
     ],
@@ -181,3 +210,19 @@ def test_one_masked_message_is_noticed_anywhere_in_a_history_that_was_seen_befor
     for at in [None, *rng.sample(range(12), 6), None]:
         sent = [{**each, "content": rng.choice(MASKS)} if index == at else each for index, each in enumerate(history)]
         assert coverage(span({"gen_ai.input.messages": json.dumps(sent)})).masked == (at is not None)
+
+
+@pytest.mark.parametrize("masked_from", [None, 0, 3])
+def test_a_mask_is_noticed_from_its_turn_on_in_a_history_that_grows(masked_from):
+    history = []
+    for turn in range(6):
+        history.append({"role": "user", "content": "<hidden>" if turn == masked_from else f"Parcel {turn}? " * 60})
+        seen = coverage(span({"gen_ai.input.messages": json.dumps(history)}))
+        assert seen.masked == (masked_from is not None and turn >= masked_from)
+        history.append({"role": "assistant", "content": "It is on its way. " * 30})
+
+
+def test_a_flood_of_markers_is_a_cut_and_not_state_to_hold():
+    flood = "".join(f"a ... [{number} chars omitted] b\n" for number in range(5000))
+    seen = coverage(span({"gen_ai.tool.call.result": flood}))
+    assert (seen.cut, len(seen.doubts)) == (True, 0)

@@ -10,6 +10,7 @@ from tests.verdicts.traces import MATCHER, ROOT, findings, logged, messages, mod
 
 HI, MASK = ("user", "Hi"), "[REDACTED]"
 CHAT = {"gen_ai.operation.name": "chat"}
+TOKENS = {"gen_ai.usage.output_tokens": 20}
 SILENT = span(CHAT, span_id="call")
 SHORTENED = "The first rows... (truncated)"
 pytestmark = pytest.mark.parametrize("live", [True, False])
@@ -94,6 +95,11 @@ def test_a_marker_is_a_gap_unless_it_is_a_tools_own_that_the_model_saw(records, 
         [asked({"gen_ai.response.time_to_first_chunk": 0.2}, failed=True)],
         [asked(failed=True, events=[Event("First Token Stream Event", {})])],
         [asked(failed=True, status="GeneratorExit()")],
+        [asked({"error.type": "asyncio.CancelledError"})],
+        [asked(failed=True, status="This operation was aborted")],
+        [asked(events=[Event("exception", {"exception.type": "starlette.requests.ClientDisconnect"})])],
+        [asked({"output.value": "null"})],
+        [asked({"gen_ai.operation.name": "stream_chat"})],
         [logged("user", "Hi"), SILENT],
     ],
 )
@@ -112,6 +118,14 @@ def test_a_reply_that_was_never_recorded_is_a_gap(records, live):
         [asked({"gen_ai.output.messages": '[{"role":"assistant","parts":[],"finish_reason":"stop"}]'})],
         [asked({"gen_ai.completion.0.role": "assistant", "gen_ai.completion.0.finish_reason": "stop"})],
         [asked({"app.answer": "Hello"})],
+        [asked(failed=True, status="('Connection aborted.', RemoteDisconnected('Remote end closed connection'))")],
+        [asked({"langfuse.observation.level": "ERROR"})],
+        [asked({"gen_ai.response.finish_reasons": ("content_filter",)})],
+        [asked({"gen_ai.operation.name": "count_tokens"})],
+        [asked({"gen_ai.operation.name": "image_generation"})],
+        [asked({"gen_ai.completion": "[]", "gen_ai.usage.output_tokens": 2})],
+        [asked({"ai.response.text": "None"})],
+        [asked({**TOKENS, "gen_ai.output.messages": messages(("assistant", [{"type": "tool_call", "name": "now"}]))})],
         [asked({"logfire.span_type": "span", "async": False}), model(HI)],
         [asked(parent_id="outer"), model(HI, span_id="outer")],
     ],
@@ -143,6 +157,50 @@ def test_a_coding_agents_placeholders_are_gaps(program, answer, prompt, response
     engine, answers = Engine(MATCHER, live=live), [(answer, {"response": response})] if response else []
     findings(events(program, ("user_prompt", {"prompt": prompt}), *answers), engine)
     assert [count.detail for count in engine.take_counts().elements() if count.name == "gaps"] == reasons
+
+
+RAN = {"tool_use_id": "t1", "tool_input_size_bytes": "9", "tool_result_size_bytes": "59"}
+RAN_WITH_INPUT = log("claude_code.tool_result", None, {**RAN, "tool_input": '{"path": "a"}'})
+
+
+def tool_span(call):
+    return span({"tool_use_id": call}, name="claude_code.tool", events=[Event("tool.output", {"output": "Hello"})])
+
+
+@pytest.mark.parametrize(
+    ("records", "missing"),
+    [
+        ([RAN_WITH_INPUT], 1),
+        ([log("claude_code.tool_result", None, RAN)], 2),
+        ([log("claude_code.tool_result", None, RAN), tool_span("t1")], 1),
+        ([RAN_WITH_INPUT, tool_span("t2")], 1),
+        ([log("codex.tool_result", None, {"success": "true", "arguments": "{}"})], 1),
+        ([RAN_WITH_INPUT, tool_span("t1")], 0),
+        ([tool_span("t1"), RAN_WITH_INPUT], 0),
+        ([RAN_WITH_INPUT, log("claude_code.api_request_body", None, {"body": messages(HI, ("tool", "Hello"))})], 0),
+        ([log("claude_code.tool_result", None, {**RAN_WITH_INPUT.attributes, "tool_result_size_bytes": "0"})], 0),
+        ([log("claude_code.tool_decision", None, {"tool_use_id": "t1", "decision": "reject"})], 0),
+        ([log("codex.tool_result", None, {"success": "true", "arguments": "{}", "output": ""})], 0),
+    ],
+)
+def test_what_a_coding_agents_tool_took_or_gave_is_a_gap_if_no_record_has_it(records, missing, live):
+    assert gaps(records, live) == ["no_output"] * missing
+
+
+def test_a_masked_prompt_is_no_channel_seen_and_a_list_of_tools_does_not_make_up_for_it(live):
+    prompt = log("claude_code.user_prompt", None, {"prompt": "<REDACTED>"})
+    call = span({**CHAT, "gen_ai.tool.definitions": '[{"name": "read"}]', "gen_ai.completion": "Hello"})
+    engine = Engine(MATCHER, live=live)
+    findings(trace(prompt, call, ROOT), engine)
+    counted = {(count.name, count.detail) for count in engine.take_counts()}
+    assert ("gaps", "masked") in counted
+    assert ("channel_records", "user_input") not in counted
+
+
+def test_a_turn_of_codex_without_its_log_events_has_no_content(live):
+    turn = span({"codex.turn.token_usage.output_tokens": 9})
+    assert gaps([turn], live) == ["no_content"]
+    assert gaps([log("codex.agent_response", None, {"response": "Hello"}), turn], live) == []
 
 
 def test_a_gap_is_counted_once_though_a_straggler_settles_its_trace_again(live):

@@ -139,6 +139,14 @@ def test_a_wait_for_the_users_permission_is_no_gap_but_a_session_that_never_answ
     assert gaps == [[], ["no_content"], []]
 
 
+def test_sessions_that_never_answer_do_not_pile_up_in_a_long_file():
+    engine = Engine(MATCHER, live=False, in_order=True)
+    for number in range(1500):
+        for record in session(prompt("Hi"), REQUEST, name=f"s{number}"):
+            engine.add(record, 0)
+    assert sum(amount for count, amount in engine.take_counts().items() if count.detail == "no_content") > 400
+
+
 def test_a_long_file_of_finished_turns_needs_little_room_and_has_no_gap():
     records = [record for number in range(300) for record in session(*TURN, name=f"s{number}")]
     engine = Engine(MATCHER, live=False, in_order=True, max_bytes=1 << 20)
