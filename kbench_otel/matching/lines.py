@@ -9,9 +9,10 @@ from kbench_otel.matching.view import BREAK, Change, Rewrite, View, byte_classes
 
 # Each of these is tried at every line, so it has to fail within a character or two.
 _A_NUMBER = r"\ \ ?\ ?\d{1,6}:|L?\d{1,6}[:-]|\S[^\s:]*:\d+:|[^\s-][^\s:]*-\d+-"
-_A_FOLD = r"\ [^\s*]|(?<=\r\n)[\ \t](?!\ \ )"
+_A_FOLD = r"\ [^\s*](?<!\n\n..)|(?<=\r\n)[\ \t](?!\ \ )"
 _A_HYPHEN = "|".join(rf"(?<=[\w.@][-\u2010]{end}\n)" for end in ("", r"[\r\ ]", r"\ \r"))
-_MARK = re.compile(rf"\n(?:{_A_FOLD}|(?<=[-\u2010\r\ ]\n)(?:{_A_HYPHEN})|(?!\ {{4}})(?:{_A_NUMBER}))")
+_USUAL = r"[\n}]|\ \ \ \ (?<![-\u2010\r\ ]\n....)"
+_MARK = re.compile(rf"\n(?!{_USUAL})(?:{_A_FOLD}|(?<=[-\u2010\r\ ]\n)(?:{_A_HYPHEN})|{_A_NUMBER})")
 _NUMBER_MARK = re.compile(rf"\n(?:{_A_NUMBER})")
 _AFTER_A_NUMBER = {mark: re.compile(rf"[{mark}](?:(?<=\d.)|(?<=\d [|│]))") for mark in "\t→|│"}
 
@@ -22,7 +23,7 @@ def has_a_mark(text: str) -> bool:
 
 
 def _has_a_margin(text: str) -> bool:
-    return any(mark in text and pattern.search(text) for mark, pattern in _AFTER_A_NUMBER.items())
+    return any(_AFTER_A_NUMBER[mark].search(text) for mark in filter(text.__contains__, _AFTER_A_NUMBER))
 
 
 # A vCard, an iCalendar file and LDIF go on after a line break and one blank, which may fall anywhere. In a mail header
@@ -42,7 +43,7 @@ _LINE_END = re.compile(rf"\r\n(?![ \t])|{BREAK}|\Z")
 _BARE_FOLD = re.compile(r"\n(?<!\r\n)[ \t]")
 _NEXT_PROPERTY = re.compile(rf"\n[A-Z-]{{1,40}}[;:]|{BREAK}|\Z")
 _MAY_BE_A_PROPERTY = re.compile(r"[;:](?<=[A-Z].)(?! )")
-_LONG_LINE_FOLDED = re.compile(r"\n (?=[^\s*])(?<=[^\n]{60}[^ ,\n]\n )(?<![^\n\"']{82}\n )")
+_LONG_LINE_FOLDED = re.compile(r"\n (?=[^\s*])(?<=[^\n]{68}[^ ,\n]\n )(?<![^\n\"']{82}\n )")
 
 
 def unfold_properties(view: View) -> View:
@@ -178,14 +179,17 @@ _SHAPE = byte_classes(
         " ": " ",
         ":": ":",
         "+": "+(",
+        "_": "_=;)[",
     }
 )
 _AFTER_A_NAME = "|".join(rf"(?<=[a.]\ Aa{{{length}}}A)" for length in range(2, 15))
+"""A search skips ahead only to what is rare, so these look back from the capital."""
 _CAPITAL_INSIDE = re.compile(
     rf"""A(?<=[a0]A)(?:
         [aA]{{2,40}}(?:\ [aA]{{1,12}}){{0,3}}:\ ?[Aa0+]  # surveyorPhone: +1
       | (?<=00A)aa  # 418Heron Cove
-      | (?<=aaA)(?:a{{1,20}}\ Aa|(?P<surname>{_AFTER_A_NAME})[aA])  # NameAda Quill, Ada QuillBorn
+      | (?<=aaA)a{{1,20}}\ Aa  # NameAda Quill
+      | (?<=aaA)(?![aA]{{1,40}}[+_])(?P<surname>{_AFTER_A_NAME})[aA]  # Ada QuillBorn
     )""".encode(),
     re.VERBOSE,
 )

@@ -12,7 +12,8 @@ from kbench_otel.matching.view import BREAK, Change, Rewrite, View
 
 # As against `year=1984`, `zip=20500` and `level=DEBUG`.
 _QUOTED = r"3D|A0|0[AD]|(?:09|2[027]|40)(?:[A-Za-z\r\n]|\d*=[0-9A-F]{2})|(?:[2-9][A-F]|[A-F][0-9A-F])(?![A-Z0-9_]{2})"
-_MARK = re.compile(rf"=(?=[0-9A-F?\r\n])(?:{_QUOTED}|\?|(?<!==)\r?\n)")
+# Code goes on after `=` with an indent.
+_MARK = re.compile(rf"=(?=[0-9A-F?\r\n])(?:{_QUOTED}|\?|(?<!==)\r?\n(?!  ))")
 
 
 def has_a_mark(text: str) -> bool:
