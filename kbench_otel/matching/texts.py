@@ -251,8 +251,8 @@ def _open_sequence(key: str, items: Sequence[Any], texts: list[str], pending: _I
         return
     if len(items) > 1 and type(items[0]) is type(items[1]):
         texts += map(Stream, joined_deltas(key, items))
-        if type(items[0]) is dict and not ITEM_KEYS.isdisjoint(items[0]) and not holds_other_tokens(key):
-            texts += _spelt_by(items)
+    if type(items[-1]) is dict and not ITEM_KEYS.isdisjoint(items[-1]) and not holds_other_tokens(key):
+        texts += _spelt_by(items)
     pending += [(key, item) for item in items if item]
 
 

@@ -42,6 +42,11 @@ def test_the_bytes_spell_it_where_the_tokens_do_not():
     assert all(fields_in(form) == {"email"} for form in forms(reply))
 
 
+def test_tokens_may_follow_their_answer_in_one_list():
+    reply = chat(tokens_of(random.Random(0), f"Use {ADA['email']}"))
+    assert fields_in(["Use [EMAIL]", *reply["choices"][0]["logprobs"]["content"]]) == {"email"}
+
+
 def test_a_reply_that_was_cut_short_is_read():
     text = json.dumps(chat(tokens_of(random.Random(0), f"It is {ADA['email']} and so on and on")))
     assert fields_in(text[:-300]) == {"email"}
