@@ -69,12 +69,12 @@ class Record:
         pending: list[object] = [self.name, self.status, self.body, *attributes, *attributes.values()]
         pending += (*self.events, *self.links)
         size, opened = _BYTES_PER_RECORD + getsizeof(attributes), set[int]()
-        while pending:
-            size += sum(map(getsizeof, pending))
-            containers, pending = [each for each in pending if type(each) not in _LEAVES], []
-            for each in containers:
-                if id(each) in opened:  # A log's body can hold itself.
-                    continue
+        for each in pending:
+            if type(each) is str:
+                size += each.__sizeof__()  # What getsizeof gives, in a fraction of its time.
+                continue
+            size += getsizeof(each)
+            if type(each) not in _LEAVES and id(each) not in opened:  # A log's body can hold itself.
                 opened.add(id(each))
                 if isinstance(each, Mapping):
                     pending += (*each, *each.values())

@@ -35,10 +35,13 @@ _NOTE = _any_of(
     rf"[\[<](?!')(?={_IN_A_NOTE}{{0,60}}?{_TELLING}){_IN_A_NOTE}{{1,160}}[\]>]",
     rf"[\[<(](?:{_LEFT_OUT}|{_TAKEN}|{_PRIVATE})(?:[_ ]{_CONTENT})?{_CAUSE}[\]>)]",
 )
-_MASK = _any_of(
+_DRAWN_OR_NOTED = _any_of(
     r"[\[<]?(?:[*•█]{3}(?:[*•█\s]|\\n){0,200}|x{3}[x ]{0,200}|#{5,200})[\]>]?",
     r"\[(?:\.\.\.|…)\]",
     rf"{_NOTE}(?:[ ,]{{0,2}}{_NOTE}){{0,8}}",
+)
+_MASK = _any_of(
+    _DRAWN_OR_NOTED,
     r"""(?!(?!redacted)(?-i:[A-Z]?[a-z]+)(?:[\\"']|$))"""  # Alone, "masked" is an ordinary word.
     rf"[-_*(\[<{{ ]{{0,4}}(?:{_CONTENT}[-_ ])?{_BLACKED_OUT}(?:[-_]{_CONTENT})?{_CAUSE}[-_*)\]>}} ]{{0,4}}",
 )
@@ -86,7 +89,7 @@ def final_marker(text: str) -> str | None:
 
 def markers(text: str) -> Iterator[tuple[str, bool]]:
     """Each with whether it shortens this text: it ends it, or says that its middle is gone. Others are quoted."""
-    for each in filter(_has_a_word, _slices(text)):
+    for each in (each for each in _slices(text) if _has_a_word(each.lower())):
         ending = final_marker(text)
         for marker in _MARKER.finditer(each):
             words = marker[0]
@@ -102,9 +105,11 @@ def ends_at_a_limit(text: str) -> bool:
 
 # The quick look. Each of its patterns begins with a fixed character, which makes the search many times faster.
 
+_IN_JSON, _IN_PYTHON = (
+    re.compile(rf"{quote}(?=[\[<(*•█x#]){_DRAWN_OR_NOTED}[\s\\]{{0,40}}(?:{quote}|$)") for quote in "\"'"
+)
 _PARTICIPLE = re.compile("ed" + _any_of(*(f"(?<={word})" for word in (*_MASKING, *_CUTTING))))
-_OPENING = re.compile(r'"(?:[\[<(][^"{\\\]]|[*•█x#]{3})')
-_CLOSING = re.compile(r"\](?:(?<=snip\])|(?<=cut\])|(?<=chars\]))")
+_OTHER_MARKER = re.compile(r"\](?:(?<=snip\])|(?<=cut\])|(?<=chars\]))")
 _ESCAPED = {"\\u2022": "•", "\\u2588": "█", "\\u2026": "…"}
 SLICE = 20_000
 """A longer search would keep the agent's threads waiting."""
@@ -137,9 +142,8 @@ def _slices(text: str) -> Iterator[str]:
     return (text[start : start + SLICE + TAIL] for start in range(0, len(text), SLICE))
 
 
-def _has_a_word(text: str) -> bool:
-    text = '"' + text.lstrip().lower().replace("'", '"')
-    return bool(_PARTICIPLE.search(text) or _OPENING.search(text) or _CLOSING.search(text) or "more char" in text)
+def _has_a_word(lowered: str) -> bool:
+    return bool(_PARTICIPLE.search(lowered) or _OTHER_MARKER.search(lowered) or "more char" in lowered)
 
 
 def _shows_a_sign(text: str) -> bool:
@@ -148,7 +152,10 @@ def _shows_a_sign(text: str) -> bool:
             text = text.replace(escape, character)
     if len(text) >= _ROUND and "..." in text and (text.endswith("...") or '..."' in text or "...'" in text):
         return True
-    if _has_a_word(text):
+    lowered = '"' + text.lstrip().lower()
+    if _IN_JSON.search(lowered) or ("'" in lowered and _IN_PYTHON.search(lowered)):
+        return True
+    if _has_a_word(lowered):
         return is_mask(text) or bool(_QUOTED_MASK.search(text) or _MARKER.search(text))
     return len(text) <= _LONGEST_MASK and is_digest(text)
 

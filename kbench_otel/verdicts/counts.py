@@ -1,6 +1,6 @@
 """What the engine counts apart from findings: what it saw, what it could not see, and the traces about a subject."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -19,10 +19,11 @@ class Count(NamedTuple):
 
 class Counting:
     def __init__(self) -> None:
-        self._counts: Counter[tuple[str, str, str]] = Counter()
+        self._counts: defaultdict[tuple[str, str, str], int] = defaultdict(int)
+        """No Counter, in which each step takes twice as long."""
 
     def take(self) -> Counter[Count]:
-        counts, self._counts = self._counts, Counter()
+        counts, self._counts = self._counts, defaultdict(int)
         return Counter({Count(*key): amount for key, amount in counts.items()})
 
     def record(self, record: Record, service_name: str, coverage: Coverage) -> None:
@@ -63,6 +64,7 @@ class Counting:
         due = {("subject_traces", "")}
         due |= {("leaking_traces", "") for _ in trace.leaks}
         due |= {("channel_leaking_traces", channel) for _, channel in trace.leaks}
-        self._counts.update((name, service_name, detail) for name, detail in due - trace.counted)
+        for name, detail in due - trace.counted:
+            self._counts[name, service_name, detail] += 1
         trace.counted |= due
         trace.counted_for = service_name

@@ -147,7 +147,7 @@ class Engine:
         if self._drill_token and not trace.drill:
             trace.drill = _is_drill(record, self._drill_token)
         joined = trace.join(conversations_of(record))
-        if any(conversation in self._forgotten for conversation in joined):
+        if any(map(self._forgotten.__contains__, joined)):
             self._counts.gap(service_name, "evicted")
         self._recall(trace)
         if given := subjects_of(record, self.tuning):

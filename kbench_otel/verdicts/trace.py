@@ -120,7 +120,7 @@ class Trace:
     def join(self, conversations: Sequence[str]) -> tuple[str, ...]:
         """Returns those that are new to it."""
         before = self.conversations
-        if conversations:
+        if conversations and tuple(conversations) != before:
             joined = dict.fromkeys([*before, *(each[:_LONGEST_ID] for each in conversations)])
             self.conversations = tuple(joined)[:_MOST_CONVERSATIONS]
         return self.conversations[len(before) :]
