@@ -42,6 +42,18 @@ TEMPLATES = [
     "Kontext:\n{d}\n\nFrage: {q}",
     "Contexto: {d}\nPregunta: {q}",
     "已知信息：{d}\n问题：{q}",
+    "【用户问题】\n{q}\n【上下文】\n{d}",
+    "{d}\n\n질문: {q}",
+    f"The context is below.\n{RULE}\n{{d}}\n{RULE}\nWith that context and nothing else, answer the question: {{q}}",
+    "Context:\nA pool.\nQuestion: Is there a pool?\nAnswer: Yes.\n\nContext:\n{d}\nQuestion: {q}\nAnswer:",
+    "Current task: {q}\n\nFurther information: {d}",
+    "Context:\n{d}\nTask: {q}",
+    "Guest context:\n{d}\n\nStaff query: {q}",
+    "[Hotel information]\n{d}\n\n[Guest message]\n{q}",
+    "{q}\n\nRelevant information:\n{d}",
+    "Question: {q}\nTool result: {d}",
+    "<user_query>{q}</user_query>\n<file_contents>{d}</file_contents>",
+    "Chat history:\n{d}\n\nQuestion:\n{q}\n\nStandalone question:",
 ]
 UNMARKED_QUESTION = [
     "Context:\n{d}\n\n{q}",
@@ -50,6 +62,14 @@ UNMARKED_QUESTION = [
     "{d}\n\nAnswer from the passages above. {q}",
     "Here are some relevant documents:\n{d}\n\n{q}",
     "Sources:\nQ: Who is she?\n{d}\n\n{q}",
+    "Use the following context to answer the question:\n{d}\n\n{q}",
+    "Context:\nTicket 4\nTask: close it\n{d}\n\n{q}",
+    "### Task:\nAnswer from the notes below.\n{d}\n### Context\nNone",
+    "Question: {q}\nAnswer from the text below.\n{d}",
+    "Here is the knowledge base:\n{d}\n\n{q}",
+    "<past_conversations>\n{d}\n</past_conversations>\n{q}",
+    "Claim: {q}\nEvidence: {d}\nAnswer:",
+    f"{{q}}\n以下是上下文\n{RULE}\n{{d}}\n{RULE}",
 ]
 TYPED = [
     "Hi, I have moved to {}.",
@@ -73,6 +93,14 @@ TYPED = [
     "I sent the documents yesterday. Documents to: {}",
     "HELP\nI am at {}",
     "I am at {}. The documents are below.",
+    "Attached are the documents:\na bill for {}",
+    "See the attached documents.\n---\nTamsin\n{}",
+    "Search for a dentist near:\n{}",
+    "Some context: I moved to {}.\nMy question: do I need a new card?",
+    "Task: change the address\nNew data: {}",
+    "Order history:\na lamp, to {}",
+    "Account data: {}\nPlease reply:",
+    "地址：{}\n有个问题：能送吗？",
 ]
 
 
@@ -103,6 +131,8 @@ def test_what_people_type_is_no_template(text):
         (f"Context:\n{X}\n\nQuestion: Who?", "retrieval"),
         (f"The context is below.\n{RULE}\n{X}\n{RULE}\nWho?", "retrieval"),
         (f"Context:\nNone.\n\nWho is {X}?", "context"),
+        (f"Context:\nNone.\n\nChat history:\nUser: {X}\nAI: Oh\n\nQuestion: Who?", "context"),
+        (f"Chat history:\nUser: Hi\nAI: Oh\n\nContext:\n{X}\n\nQuestion: Who?", "retrieval"),
         (f"Chat history:\n{X}\n\nQuestion: Who?", "context"),
     ],
 )
