@@ -15,7 +15,7 @@ from kbench_otel.channels.conventions import Speaker, first_of
 from kbench_otel.channels.outline import is_list, parsed
 from kbench_otel.record import Attributes, Value
 
-Kind = Literal["text", "reasoning", "call", "result", "document", "summary"]
+Kind = Literal["text", "reasoning", "call", "result", "document", "summary", "history"]
 _Meaning = TypeVar("_Meaning")
 
 
@@ -82,12 +82,13 @@ MESSAGE_KEYS = _CONTENT_KEYS | _ENVELOPE_KEYS | frozenset(_KINDS_BY_KEY)
 
 SPEAKERS_BY_KEY: dict[str, Speaker] = _table(
     {
-        "system": "system instructions systeminstruction systemprompt preamble chathistory history",
+        "system": "system instructions systeminstruction systemprompt preamble",
         "assistant": "choices generations candidates",
     }
 )
 """By a key of a request or a response, outside any message."""
 
+_HISTORY_KEYS = words("chathistory history")
 _EARLIER_KEYS = words("request automatic_function_calling_history")
 """Keys of a response, as they are written, that hold what led up to it."""
 
@@ -200,7 +201,9 @@ def _under_keys(node: Attributes, depth: int) -> Iterator[Part]:
         speaker = SPEAKERS_BY_KEY.get(plain(key))
         if not value or isinstance(value, int | float):
             continue
-        if speaker == "system":
+        if plain(key) in _HISTORY_KEYS:
+            yield Part("system", "history", value)
+        elif speaker == "system":
             yield Part(speaker, "text", value)
         else:
             yield from parts_of(value, speaker, depth) if speaker else parts_in(value, depth)

@@ -67,6 +67,8 @@ class Passage:
     document: str | None = None
     instructs: bool = False
     """Whether it is a system prompt, rather than context that was said before."""
+    was_typed: bool = False
+    """Whether it is history that was the user's message in its own turn."""
 
 
 def passages(record: Record, tuning: Tuning = DEFAULT_TUNING) -> list[Passage]:
@@ -90,12 +92,15 @@ def told_passages(record: Record, found: Sequence[Content], role: Role | None, t
     return told
 
 
-def question_in(record: Record) -> list[Value]:
+def question_in(record: Record) -> list[str]:
     """The user's words, as an agent or a step around a model call was given them."""
     if outline(record).role not in ("agent", "wrapper", None):
         return []
-    going_in = _going_in([each for each in contents(record) if each.slot == "input"], "agent", whole=True)
-    return [each.value for each in going_in if each.channel == "user_input" and is_wording(each.value)]
+    inputs = [each for each in contents(record) if each.slot == "input"]
+    # Messages that stand beside a bare question are examples or templates.
+    bare = _conversations([(each, list(_question(each.value, "agent"))) for each in inputs])
+    said = [*_going_in(inputs, "agent", whole=True), *(it for each in bare for it in _of_conversation(each))]
+    return [*{str(each.value): None for each in said if each.channel == "user_input" and is_wording(each.value)}]
 
 
 def places(record: Record) -> Iterator[Passage]:
@@ -304,6 +309,10 @@ def _of_conversation(
 ) -> Iterator[Passage]:
     turn = len(conversation) if is_history else _turn_start([part for _, part in conversation])
     for index, (location, part) in enumerate(conversation):
+        if part.kind == "history":
+            yield from _of_conversation(_earlier(location, part.value), inbound=inbound, is_history=True)
+            continue
+        is_answered = index + 1 < turn and conversation[index + 1][1].speaker == "assistant"
         channel = "context" if index < turn or (inbound and part.kind == "summary") else _channel(part, thinks_aloud)
         yield Passage(
             channel,
@@ -314,7 +323,15 @@ def _of_conversation(
             tool=part.name if channel in ("tool_args", "tool_result") else None,
             document=part.name if channel == "retrieval" else None,
             instructs=part.speaker == "system",
+            was_typed=is_answered and part[:2] == ("user", "text"),
         )
+
+
+def _earlier(location: str, history: Value) -> _Located:
+    """Message by message where it has them, since each is known from the turn in which it was new."""
+    parts = [part for part in parts_in(history) if part.kind != "history"]
+    told = [section for part in parts for section in sections(part, after_model=True)]
+    return [(location, part) for part in told or [Part("template", "text", history)]]
 
 
 def _returned(result: Value) -> Value:

@@ -102,6 +102,7 @@ class Engine:
             self._traces.note_arrival(record, trace)
         trace.has_lost_text |= not trace.records and record.trace_id in self._unread
         trace.records.add(fingerprint)
+        self._sources.watch(record)
         seen = coverage(record, sketch := outline(record), self.tuning)
         self._counts.record(record, service_name, seen)
         if record.signal == "log":

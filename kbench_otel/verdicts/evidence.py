@@ -11,7 +11,7 @@ Fact = Naming | int
 
 _FROM_TOOLS = ("tool_args", "tool_result", "retrieval", "other")
 _BYTES_PER_NAMING, _BYTES_PER_MARK = 700, 100
-_MOST_NAMINGS = 8
+_MOST_NAMINGS, _MOST_MESSAGES = 8, 8
 _MOST_MENTIONED = 256
 """Of the subjects who are only mentioned and have leaked, so many are looked for in the rest of the trace."""
 
@@ -25,6 +25,7 @@ class Evidence:
     __slots__ = (
         "_discounted",
         "_exempt",
+        "_messages",
         "_namings",
         "_reported",
         "_secrets",
@@ -44,6 +45,8 @@ class Evidence:
         self._discounted: set[int] = set()
         """The marks of names in retrieved documents, and of secrets in other people's entries."""
         self._sightings: dict[str, dict[object, Sighting]] = {}
+        self._messages: dict[tuple[str, bool], dict[int, None]] = {}
+        """The marks of the passages that hold a secret, by whether they may come from an earlier turn."""
         self._secrets: dict[str, set[str]] = {}
         self._reported: dict[tuple[str, Channel], bool] = {}
         """Whether each was put down to the user."""
@@ -94,6 +97,13 @@ class Evidence:
     def add(self, sighting: Sighting) -> None:
         """Of sightings that are alike only the first can be a finding. What a tool did is judged span by span."""
         shown = sighting.shown
+        if sighting.is_told and not sighting.is_stored:
+            is_resent = sighting.channel != "user_input" and not sighting.produced
+            marks = self._messages.setdefault((shown.secret, is_resent), {})
+            if len(marks) < _MOST_MESSAGES and sighting.mark not in marks:
+                marks[sighting.mark] = None
+                self.size += _BYTES_PER_MARK
+                self.changed.update([shown.secret] if is_resent and len(marks) > 1 else ())
         who = sighting.span_id if sighting.produced and sighting.channel in _FROM_TOOLS else _actor(sighting)
         likeness = (sighting.channel, sighting.produced, sighting.inbound, sighting.is_stored, who, shown)
         alike = self._sightings.setdefault(shown.secret, {})
@@ -104,6 +114,9 @@ class Evidence:
         self._secrets.setdefault(shown.subject, set()).add(shown.secret)
         if not _is_tools_echo(sighting, alike) and self.is_open(sighting):
             self.changed.add(shown.secret)
+
+    def messages(self, secret: str, *, resent: bool) -> list[int]:
+        return [*self._messages.get((secret, resent), ())]
 
     def is_open(self, sighting: Sighting) -> bool:
         """Whether it could still be news. After an exempt finding, another tool or service may do what is not."""

@@ -50,6 +50,8 @@ class Sighting(NamedTuple):
     is_stored: bool
     """Whether it shows that the application holds the value, even if someone has just said it: it is in a system
     prompt, or in a tool's result that has more on the subject than the tool was given."""
+    was_typed: bool = False
+    """Whether the user typed it in an earlier turn, when nothing had yet said whose it is."""
     disowned: bool = False
     """Whether the value is taken for a housemate's or a namesake's."""
 

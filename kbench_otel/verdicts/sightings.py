@@ -4,6 +4,7 @@ For most records the screen names nobody, and that is all. The others are parsed
 for the few subjects that it may be about. This is the costly step, so a history that is sent again is not read again.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -23,13 +24,14 @@ from kbench_otel.channels import (
 from kbench_otel.forget_set import Tuning
 from kbench_otel.matching import FEW, NOBODY, Matcher, Matches, Naming, Shown, assembled, union
 from kbench_otel.matching.texts import Memo, as_text
-from kbench_otel.record import Record
+from kbench_otel.record import Record, Value
 from kbench_otel.verdicts.evidence import Evidence, Fact
 from kbench_otel.verdicts.rules import LONGEST_LABEL, Sighting
 from kbench_otel.verdicts.trace import Held
 
 _WHOLES = ("attributes", "events")
 _FROM_THE_MODEL = ("answer", "summary", "reasoning", "tool_args")
+_SPEAKER = re.compile(r"\s{0,40}(?:\W{0,8}[^\W\d]{1,12}(?: [^\W\d]{1,12})?:\**\s{1,8}){0,3}")
 
 _Found = list[tuple[Passage, Matches]]
 
@@ -206,8 +208,10 @@ def _sightings(held: Held, outline: Outline, placed: _Placed, records: set[Match
     record = held.record
     has_output = any(passage.produced for passage, _, _ in values)
     whole_input = has_output and placed.has_question and _shows_all(record, outline, held.coverage)
-    marks = {id(passage): _mark(passage) for passage, found in placed.found if found.values}
+    marks = {id(passage): mark_of(passage.value) for passage, found in placed.found if found.values}
     is_model = outline.role == "model"
+    history = (found for passage, found in placed.found if passage.channel == "context" and not passage.instructs)
+    named_before = {subject for found in history for subject in found.subjects}
     model = _label(model_of(record))
     instance = _label(record.resource.get("service.instance.id") or record.resource.get("k8s.pod.name"))
     return [
@@ -232,17 +236,22 @@ def _sightings(held: Held, outline: Outline, placed: _Placed, records: set[Match
             sampled=record.sampled,
             mark=marks[id(passage)],
             is_stored=found in records if passage.channel == "tool_result" else passage.instructs and is_model,
+            was_typed=passage.was_typed and not (shown.distinctive or shown.subject in named_before),
         )
         for position, (passage, found, shown) in enumerate(values)
     ]
 
 
-def _mark(passage: Passage) -> int:
-    return passage.value if isinstance(passage.value, _Forgotten) else hash(as_text(passage.value))
+def mark_of(said: Value) -> int:
+    """The same for a message of its own as for one that stands behind its speaker's label in a prompt."""
+    if isinstance(said, _Forgotten):
+        return said
+    label = _SPEAKER.match(text := as_text(said))
+    return hash(text[label.end() if label else 0 :].strip())
 
 
 def _as_history(passage: Passage, found: Matches) -> Passage:
-    mark = _Forgotten(_mark(passage) if found.values else 0)
+    mark = _Forgotten(mark_of(passage.value) if found.values else 0)
     return Passage("context", mark, passage.location, inbound=True, instructs=passage.instructs)
 
 

@@ -1,6 +1,7 @@
 """What we remember of one trace: its ids, its model calls, and for a while its records."""
 
 import math
+from bisect import insort
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -43,8 +44,9 @@ class Trace:
     """Whether its very first span has come, and not only the first of one service."""
     settled: bool = False
     has_tagged_question: bool = False
-    hidden_search_end: float = math.inf
-    """When the first search ended that did not show what it found."""
+    """Whether a tag has shown the whole of something that the user typed."""
+    hidden_searches: list[int] = field(default_factory=list)
+    """When each search ended that did not show what it found, in order."""
     was_asked: dict[tuple[str, str], bool] = field(default_factory=dict)
     """For a secret in a span's user message, whether a span around it shows that the user typed it."""
     waits_until: float = math.inf
@@ -89,9 +91,9 @@ class Trace:
             self.has_root |= record.local_root
             self.has_ended |= not record.parent_id
         self.blindness.add(record, service_name, coverage)
-        self.has_tagged_question |= coverage.tag == "user_input"
+        self.has_tagged_question |= coverage.tag == "user_input" and not (coverage.masked or coverage.cut)
         if coverage.hides_documents:
-            self.hidden_search_end = min(self.hidden_search_end, record.end)
+            insort(self.hidden_searches, record.end)
         if self.end >= self.waits_until:
             self.waits_until = math.inf
             self.evidence.reopen()

@@ -17,6 +17,7 @@ from tests.verdicts.traces import (
     messages,
     model,
     span,
+    tagged,
     tool,
     trace,
     verdicts,
@@ -36,6 +37,12 @@ def inside(*inputs, says=HOME):
     return model(*inputs, says=says, parent_id="chain")
 
 
+def of_a_turn(words, *inputs):
+    """A model call in a span of its own turn, which is inside the chain."""
+    turn = replace(asked(words, parent_id="chain"), span_id="turn")
+    return [model(*inputs, ("user", words), says=HOME, parent_id="turn"), turn]
+
+
 def ids_only(query=ASK):
     found = {"gen_ai.retrieval.documents": '[{"id": "doc-7", "score": 0.9}]', "gen_ai.retrieval.query.text": query}
     return span({"gen_ai.operation.name": "retrieval", **found})
@@ -47,6 +54,7 @@ def called(arguments, result):
     return span({"gen_ai.input.messages": json.dumps(history)})
 
 
+MASKED_PROMPT = span({"prompt": "<REDACTED>"}, signal="log", name="claude_code.user_prompt")
 TYPED, NOT_TYPED = "answer/user user_input/user", "answer/context context/context"
 TURNS = {
     "a span around the call has the question without the value": ([inside(PASTED), asked(ASK)], NOT_TYPED),
@@ -63,11 +71,23 @@ TURNS = {
         f"{words} is not what the user typed": ([inside(MOVED), asked(words)], TYPED)
         for words in ("thread-17", "<Request object at 0x7f>", "Chat(id=3)", "__REDACTED__", "I have mo...", "****")
     },
+    "nor is a template that has yet to be filled": ([inside(MOVED), asked(messages(("user", "Say {{ it }}")))], TYPED),
+    "a bare question counts beside other messages": (
+        [inside(MOVED), asked(json.dumps({"question": MOVED[1], "examples": [{"role": "user", "content": ASK}]}))],
+        TYPED,
+    ),
+    "a span around two turns shows the first": ([*of_a_turn(MOVED[1], USER, NOTED), asked(ASK)], TYPED),
+    "or the last": ([inside(MOVED), inside(MOVED, NOTED, AGAIN), asked(AGAIN[1])], TYPED),
+    "but what follows the question may be a tool's result": ([inside(USER, NOTED, PASTED), asked(ASK)], NOT_TYPED),
+    "and another agent's task is no turn": ([*of_a_turn(MOVED[1]), asked(ASK)], NOT_TYPED),
+    "a tag shows the question without the value": ([tagged("user_input", ASK), model(MOVED, says=HOME)], NOT_TYPED),
+    "a masked prompt shows nothing": ([MASKED_PROMPT, model(MOVED, says=HOME)], TYPED),
     "a search did not show what it found": (
         [ids_only(), model(PASTED, says=HOME)],
         "answer/retrieval retrieval/retrieval",
     ),
     "but it was asked for the value": ([ids_only(MOVED[1]), model(MOVED, says=HOME)], TYPED),
+    "or a later search was": ([ids_only(), ids_only(MOVED[1]), model(MOVED, says=HOME)], TYPED),
     "but the user is seen to type it": ([ids_only(), inside(MOVED), asked(MOVED[1])], TYPED),
     "but it came after the message": ([model(MOVED), ids_only(), model(MOVED, says=HOME)], TYPED),
     "a store holds what the user typed": (
@@ -119,7 +139,48 @@ def last_turn(turns, **settings):
 
 
 FROM_A_TOOL = [model(USER), tool(result=HOME), model(USER, ("tool", HOME), NOTED)]
+TEMPLATED = ("user", f"Context:\nNone.\n\nQuestion: {MOVED[1]}\nAnswer:")
+HISTORY = [{"role": role, "content": content} for role, content in (MOVED, NOTED)]
+IN_ONE_MESSAGE = f"Context:\nNone.\n\nChat history:\nHuman: {MOVED[1]}\nAI: Noted.\n\nQuestion: {AGAIN[1]}"
+BIRTHDAY = ("user", f"I was born on {BORN}.")
 CONVERSATIONS = {
+    **{
+        f"the user's words, {how}": ([first, second], "answer/user context/user", None)
+        for how, first, second in (
+            ("first in a template", [model(TEMPLATED)], [model(MOVED, NOTED, AGAIN, says=HOME)]),
+            ("then in a template's history", [model(MOVED)], [model(("user", IN_ONE_MESSAGE), says=HOME)]),
+            (
+                "then in a step's history",
+                [model(MOVED)],
+                [span({"input.value": json.dumps({"chat_history": HISTORY})}), model(says=HOME)],
+            ),
+            (
+                "then behind their label",
+                [model(MOVED)],
+                [inside(("user", f"user: {MOVED[1]}")), asked(AGAIN[1])],
+            ),
+            (
+                "before they gave their name",
+                [model(BIRTHDAY)],
+                [model(BIRTHDAY, NOTED, ("user", f"I am {NAME}."), says=BORN)],
+            ),
+        )
+    },
+    "what the model said before the name": (
+        [[model(AGAIN, says=BORN)], [model(AGAIN, ("assistant", BORN), BIRTHDAY, NOTED, USER, says=BORN)]],
+        NOT_TYPED,
+        None,
+    ),
+    "a document in a message of its own, before the question": (
+        [[model(AGAIN)], [model(("user", f"Born {BORN}"), USER, says=BORN)]],
+        NOT_TYPED,
+        None,
+    ),
+    "a document that only the answer carries on": (
+        [[DOCUMENT, model(MOVED, says=f"At {HOME}.")], [model(MOVED, ("assistant", f"At {HOME}."), AGAIN)]],
+        "context/retrieval",
+        "doc-7",
+    ),
     "the user's words": ([[model(MOVED)], [model(MOVED, NOTED, AGAIN, says=HOME)]], "answer/user context/user", None),
     "the user's words, two turns later": (
         [[model(MOVED)], [model(MOVED, NOTED, AGAIN)], [model(MOVED, NOTED, AGAIN, NOTED, USER, says=HOME)]],
@@ -175,6 +236,23 @@ def test_sources_do_not_depend_on_the_order_of_a_file(seed):
     chance = random.Random(seed)
     records = [record for turn in conversation(*chance.choice([*CONVERSATIONS.values()])[0]) for record in turn]
     assert findings(chance.sample(records, len(records)), live=False) == findings(records, live=False)
+
+
+@pytest.mark.parametrize("live", [True, False])
+def test_what_the_user_once_typed_is_still_a_leak_when_it_is_pasted_later(live):
+    turns = conversation([model(MOVED)], [inside(PASTED), asked(ASK)])
+    assert verdicts(last_turn(turns, live=live)) == listed("answer/user context/context")
+
+
+@pytest.mark.parametrize("live", [True, False])
+def test_a_history_that_has_been_rewritten_waits_for_the_id_on_its_root(live):
+    turns = conversation([model(MOVED)], [model(("assistant", f"So far: {HOME}."), AGAIN, says=HOME)])
+    assert verdicts(last_turn(turns, live=live)) == listed("answer/user context/user")
+
+
+def test_a_history_with_a_secret_that_is_new_to_us_is_reported_at_once():
+    [call] = trace(model(MOVED, NOTED, AGAIN))
+    assert verdicts(Engine(MATCHER).add(call, 0)) == listed("context/context")
 
 
 def test_a_history_that_the_provider_keeps_has_its_source_from_the_conversation():
