@@ -72,7 +72,9 @@ _KINDS_BY_KEY: dict[str, Kind] = _table(
 _BLOCK_TYPES = {"tool_kwargs": "tool_call", "content": "thinking"}
 """By a key of one of LlamaIndex's blocks."""
 
-_CONTENT_KEYS = words("content contents parts blocks text refusal transcript parsed messagecontent")
+_CONTENT_KEYS = words(
+    "content contents parts blocks text refusal transcript parsed messagecontent logprobs logprobsresult"
+)
 """The keys of a message that hold what was said."""
 
 _ENVELOPE_KEYS = words("message delta kwargs data additionalkwargs audio completion prompt")
