@@ -107,9 +107,11 @@ def coverage(record: Record, outline: Outline, tuning: Tuning = DEFAULT_TUNING) 
             doubts = {**doubts, **_unrecorded(record, step, entries)}
         return Coverage(role, channels, tag, cut, masked and role != "wrapper", doubts, hides)
     channels.update(_told_by_words(shown))
-    if has_reply and not has_input:  # LangSmith hides an input by emptying it.
-        masked = masked or any(slot == "input" and text == "{}" and key in SLOTS for slot, key, text in entries)
     is_log = record.signal == "log"
+    if has_reply and not has_input:  # LangSmith hides an input by emptying it, and others leave it out.
+        masked = masked or any(slot == "input" and text == "{}" and key in SLOTS for slot, key, text in entries)
+        if not (masked or is_log or tag) and _input_is_off(record):
+            doubts = {**doubts, hash("input"): "no_content"}
     return Coverage(
         role,
         channels,
@@ -162,9 +164,9 @@ _SHELL = re.compile(
     r""""role": ?"(?:assistant|user|system|tool|model)"|'(?:role|content|message|finish_reason|id|gen_ai\.[\w.]+)':"""
 )
 _FINISHED = re.compile(r"""(?:finish|stop)_?reason\\?["']: ?\\?["'](?!error|abort|cancel)\w""", re.IGNORECASE)
-_REPLY_KEY = re.compile(
-    r"\.0\.finish_reason$|(?:response|output|completion|answer|reply)(?:[._](?:text|content|body))?$"
-)
+_AS_TEXT = r"(?:[._](?:text|content|body))?$"
+_PROMPT_KEY = re.compile(rf"(?:prompt|input|question|query|messages?){_AS_TEXT}")
+_REPLY_KEY = re.compile(rf"\.0\.finish_reason$|(?:response|output|completion|answer|reply){_AS_TEXT}")
 """A flattened reply that is empty, or one in an attribute that no convention has. That is still searched."""
 _NO_PARTS = re.compile(r'"parts": ?\[\]')
 _BARE_CALL = re.compile(r'"type": ?"(?:tool.call|tool_use|function_call)"')
@@ -211,14 +213,25 @@ def _without_reply(record: Record, entries: Sequence[Unparsed]) -> Gap | None:
         return None
     if tokens != "0":
         return None if (shells and tokens in _FEW_TOKENS) or any(map(_NO_PARTS.search, shells)) else "no_content"
-    texts = (key for key, value in attributes.items() if value and isinstance(value, str) and key not in SLOTS)
     is_accounted_for = (
-        any(_REPLY_KEY.search(key, 0, 200) for key in texts)
+        _has_text_under(_REPLY_KEY, record)
         or any(map(_FINISHED.search, shells))
         or any(_BLOCKED.search(str(value)[:200]) for key, value in attributes.items() if "finish" in key)
         or is_unknown_operation(attributes)
     )
     return None if is_accounted_for else "no_output"
+
+
+def _input_is_off(record: Record) -> bool:
+    """Of a call that shows only its reply. One that does not count tokens was written by hand, and has no switch."""
+    return bool(first_of(record.attributes, OUTPUT_TOKENS)) and not (
+        record.dropped or _has_text_under(_PROMPT_KEY, record)
+    )
+
+
+def _has_text_under(keys: re.Pattern[str], record: Record) -> bool:
+    texts = (key for key, value in record.attributes.items() if value and isinstance(value, str) and key not in SLOTS)
+    return any(keys.search(key, 0, 200) for key in texts)
 
 
 def _errors(record: Record) -> list[str]:

@@ -46,7 +46,7 @@ class _ModelCall:
 
 
 class Blindness:
-    __slots__ = ("_agent", "_calls", "_doubts", "_masked_agent", "_showed_input", "_showed_work")
+    __slots__ = ("_agent", "_calls", "_doubts", "_masked_agent", "_showed_input", "_showed_prompt", "_showed_work")
 
     def __init__(self) -> None:
         self._calls: dict[str, _ModelCall] = {}
@@ -56,6 +56,8 @@ class Blindness:
         """Whether there was a model call, or content in any channel."""
         self._showed_input = False
         """Whether a model call showed its messages. They hold a copy of the agent's input and of its tools' results."""
+        self._showed_prompt = False
+        """Whether any record showed what the user typed. Some show that once, and from then on only replies."""
         self._agent: str | None = None
         self._masked_agent: str | None = None
 
@@ -66,11 +68,12 @@ class Blindness:
     @property
     def pending(self) -> bool:
         """Whether a record that has yet to come could still close a gap."""
-        return any(self._doubts.values()) or bool(self._blind_calls())
+        return bool(self._open_doubts() or self._blind_calls())
 
     def add(self, record: Record, service_name: str, seen: Coverage) -> None:
         for name, gap in seen.doubts.items():
             self._doubts[name] = self._doubts.get(name, (service_name, gap)) if gap else None
+        self._showed_prompt |= (has_prompt := "user_input" in seen.channels)
         if seen.role != "model":
             self._showed_work |= bool(seen.channels)
             if seen.masked and seen.role in ("agent", None):
@@ -79,7 +82,7 @@ class Blindness:
                 self._agent = service_name
             return
         self._showed_work = True
-        self._showed_input |= "user_input" in seen.channels
+        self._showed_input |= has_prompt
         call = self._calls.get(record.span_id) or self._calls.setdefault(record.span_id, _ModelCall(service_name))
         if record.signal == "span":
             call.service_name = service_name
@@ -102,10 +105,13 @@ class Blindness:
         elif self._masked_agent and not (self._showed_input or any(call.counted for call in self._calls.values())):
             gaps.append((self._masked_agent, "masked"))
         self._masked_agent = None
-        if self._doubts:
-            gaps += [each for each in self._doubts.values() if each and (each[1] == "cut" or not self._showed_input)]
-            self._doubts = dict.fromkeys(self._doubts)
+        gaps += self._open_doubts()
+        self._doubts = dict.fromkeys(self._doubts)
         return gaps
+
+    def _open_doubts(self) -> list[tuple[str, Gap]]:
+        is_closed = {"no_output": self._showed_input, "no_content": self._showed_prompt}
+        return [doubt for doubt in self._doubts.values() if doubt and not is_closed.get(doubt[1])]
 
     def _blind_calls(self) -> list[tuple[_ModelCall, Gap]]:
         """Two spans for one call are nested, or side by side. One with content will do."""

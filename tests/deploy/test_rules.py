@@ -1,13 +1,14 @@
 import json
 import re
 import subprocess
+from urllib.request import Request, urlopen
 
 import pytest
 
 from kbench_otel.finding import OUTWARD_CHANNELS, REMEDIES
 from kbench_otel.report.snapshot import FAMILIES, PREFIX
-from tests.deploy.stack import SHIPPED, alert_rules, shipped
-from tests.parts import ROOT, program
+from tests.deploy.stack import SHIPPED, alert_rules, alertmanager, shipped
+from tests.parts import ROOT, eventually, program
 
 RULES = alert_rules()
 RUNBOOK = ROOT / "docs" / "runbook.md"
@@ -27,6 +28,26 @@ def test_promtool_passes_the_rules_tests():
 def test_the_configurations_are_valid_as_shipped():
     passes(program("promtool"), "check", "config", "prometheus.yml")
     passes(program("amtool"), "check-config", "alertmanager.yml")
+
+
+@pytest.mark.system
+def test_a_jobs_reasons_for_no_content_make_one_ticket_and_can_be_silenced_singly_or_all(tmp_path):
+    with alertmanager(tmp_path) as (port, notifications):
+        amtool = program("amtool"), f"--alertmanager.url=http://127.0.0.1:{port}"
+        for matcher in ("service_name=old", "reason=no_output"):
+            passes(*amtool, "silence", "add", "--author=test", "--comment=test", "KBenchNoContent", matcher)
+        labels = {"alertname": "KBenchNoContent", "severity": "warning", "job": "a"}
+        alerts = [
+            {"labels": {**labels, "service_name": service, "reason": reason}}
+            for service in ("old", "shop")
+            for reason in ("no_content", "masked", "no_output")
+        ]
+        url, headers = f"http://127.0.0.1:{port}/api/v2/alerts", {"Content-Type": "application/json"}
+        urlopen(Request(url, json.dumps(alerts).encode(), headers), timeout=30).close()
+        eventually(lambda: notifications)
+    [ticket] = notifications
+    told = {(each["labels"]["service_name"], each["labels"]["reason"]) for each in ticket["alerts"]}
+    assert (ticket["receiver"], told) == ("ticket", {("shop", "no_content"), ("shop", "masked")})
 
 
 @pytest.mark.parametrize("name", RULES)

@@ -159,6 +159,23 @@ def test_a_coding_agents_placeholders_are_gaps(program, answer, prompt, response
     assert [count.detail for count in engine.take_counts().elements() if count.name == "gaps"] == reasons
 
 
+REPLIED = {"ai.operationId": "ai.generateText.doGenerate", "ai.response.text": "Hello", **TOKENS}
+
+
+@pytest.mark.parametrize(
+    ("records", "is_gap"),
+    [
+        ([span(REPLIED), span(REPLIED)], True),
+        ([model(HI), span(REPLIED)], False),
+        ([span(REPLIED), span({"openinference.span.kind": "AGENT", "input.value": "Hi"})], False),
+        ([span({**REPLIED, "app.prompt": "Hi"})], False),
+        ([span({"gen_ai.completion": "Hello"})], False),
+    ],
+)
+def test_replies_are_a_gap_if_nothing_shows_what_was_asked(records, is_gap, live):
+    assert gaps(records, live) == ["no_content"] * is_gap
+
+
 RAN = {"tool_use_id": "t1", "tool_input_size_bytes": "9", "tool_result_size_bytes": "59"}
 RAN_WITH_INPUT = log("claude_code.tool_result", None, {**RAN, "tool_input": '{"path": "a"}'})
 
