@@ -1,7 +1,7 @@
 """A name in two cells of a row, with other cells between them: `Quill,4471,Ada`.
 
 A row is a line of CSV, TSV or a drawn or aligned table, or else a JSON array or a tuple. A header says which cells go
-together. With none, any two may, unless one of them makes a name with its neighbour.
+together. With none, any two may, unless the surname has another first name beside it.
 """
 
 import re
@@ -11,7 +11,7 @@ from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
-from kbench_otel.matching.lexicon import is_common, is_given_name
+from kbench_otel.matching.lexicon import is_given_name
 from kbench_otel.matching.page import Page, words_of
 from kbench_otel.matching.separate_keys import part_named
 from kbench_otel.matching.view import BREAK, Range
@@ -21,15 +21,18 @@ _REACH = 600
 _WORDS = r"[^\W\d_]{1,30}(?:(?:\. ?|[ '-]|  (?=[\u1100-\uffff]))[^\W\d_]{1,30}){0,4}\.?"
 _NAME = re.compile(_WORDS)
 _NAME_IN_A_CELL = re.compile(
-    rf"""(?:(?<=[|\t;,\n{BREAK}])|(?<=[|\t;,\n"'] )|(?<=\A )|(?<=["'])(?!(?<=: .)[\w .-]+["'])|(?P<padded>(?<=  )))"""
+    rf"""(?:(?<=[|\t;,:\n{BREAK}])|(?<=[|\t;,\n"'] )|(?<=\A )|(?<=["'])(?!(?<=: .)[\w .-]+["'])|(?P<padded>(?<=  )))"""
     rf"""{_WORDS}(?= ?["']?(?: ?[|\t;,\r\n\])}}{BREAK}]|  )|(?(padded) \d|(?!)))(?!, (?:an?|and|but|the|who) )"""
 )
 """Words with the edge of a cell on both sides. This is what keeps prose from being parsed as rows."""
 _ITEM = r"""(?:"[^"\n]*"|'[^'\n]*'|[\w.+-]+(?:\([^()]*\))?|\[[^\[\]]*\](?!, ?\[))"""
 _ITEMS, _TUPLE = re.compile(_ITEM), re.compile(rf"[\[(]\s*{_ITEM}(?:, ?(?:\n\s*)?{_ITEM}){{2,}}")
 _MOST_INNER_BRACKETS = 4
-# A table is most often a string in an object, whose other members share its first line and its last.
-_BEFORE_A_LINE = re.compile(rf"""(?s:.*)(?:[\n{BREAK}]|(?:["']: ?\[?|\w=)["'])""")
+# A table is most often a string in an object, whose other members share its first line and its last. And
+# `grep` puts a file's name or a number first.
+_BEFORE_A_LINE = re.compile(
+    rf"""(?s:.*)(?:[\n{BREAK}]|(?:["']: ?\[?|\w=)["']|\.[a-z]{{3,4}}:(?:\d+:)?|(?<![^\s"'])\d+:(?=[^\W\d]))"""
+)
 _AFTER_A_LINE = re.compile(rf"""[\r\n{BREAK}]|["'](?:[}}\])]|, ?(?:["'][\w.]+["']:|\w+=))""")
 _CELLS = {mark: re.compile(rf'(?:\A|{re.escape(mark)})( ?"[^"]*"|[^{mark}]*)') for mark in "|\t;,"}
 _CELLS[" "] = re.compile(r"([^\W\d]\S*(?: [^\W\d]\S*)*|\S+)")
@@ -57,8 +60,13 @@ class _Row(NamedTuple):
     may_be_prose: bool = False
 
     def under(self, column: range) -> _Cell | None:
-        found = (each for each in self.cells if each.column.start < column.stop and column.start < each.column.stop)
-        return next((cell for cell in found if _NAME.fullmatch(cell.text)), None)
+        for cell in self.cells:
+            if cell.column.start < column.stop and column.start < cell.column.stop and _NAME.fullmatch(cell.text):
+                size = column.stop - cell.column.start
+                # Set to the right, the widest cell of the next column is only a space away.
+                runs_on = cell.column.start > column.start and cell.text[size : size + 1] == " "
+                return cell._replace(end=cell.start + size, text=cell.text[:size]) if runs_on else cell
+        return None
 
 
 _Pairs = list[tuple[range, range]]
@@ -110,7 +118,7 @@ class Columns:
             suffix = [cell for cell in row.cells if _GENERATION.fullmatch(cell.text)][:1]
             labelled = self._header_of(row)
             for pair in _unlabelled(row, own) if labelled is None else _cells_under(row, labelled):
-                if own in pair:
+                if at in (pair[0].start, pair[1].start):
                     yield NameApart(tuple((cell.start, cell.end) for cell in (*pair, *suffix)), labelled is not None)
 
     def people_at(self, at: int) -> list[Range]:
@@ -174,6 +182,8 @@ def _unlabelled(row: _Row, own: _Cell) -> Iterator[tuple[_Cell, _Cell]]:
     if row.may_be_prose or not any(_NO_NAME.search(cell.text) for cell in row.cells):
         return
     texts, at = [cell.text for cell in row.cells], row.cells.index(own)
+    if any(part.whole == "name" for part in filter(None, map(part_named, texts))):  # A table that lost its line ends.
+        return
     for other, text in enumerate(texts):
         is_a_candidate = abs(other - at) > 1 and _NAME.fullmatch(text) and not (text.islower() or own.text.islower())
         if is_a_candidate and not _has_a_closer_partner(texts, *sorted((at, other))):
@@ -181,14 +191,11 @@ def _unlabelled(row: _Row, own: _Cell) -> Iterator[tuple[_Cell, _Cell]]:
 
 
 def _has_a_closer_partner(texts: list[str], left: int, right: int) -> bool:
-    """`Ada,Holt,17,Quill` and `Tom,Quill,17,Ada` are other people, but `17,Ada,Jane,Quill` has a middle name."""
+    """`Tom,Quill,17,Ada` is another person, but `17,Ada,Jane,Quill` has a middle name."""
 
     def word(at: int) -> str:
         return texts[at].lower() if 0 <= at < len(texts) and len(texts[at]) > 2 and texts[at].isalpha() else ""
 
-    following = word(left + 1) if not texts[left + 1].islower() else ""
-    if following and is_given_name(word(left)) and not (is_given_name(following) or is_common(following)):
-        return True
     between = left + 1 if right - left == 2 else None
     neighbours = (at + step for at in (left, right) if not is_given_name(word(at)) for step in (-1, 1))
     return any(is_given_name(word(at)) for at in neighbours if at != between)

@@ -94,6 +94,10 @@ def test_a_header_says_whose_a_row_is(style):
     [
         ("Ada Quill", [[17, "Quill", None, "Ada", BORN]]),
         ("Ada Quill", "17,Ada,Jane,Quill"),
+        ("Ada Quill", "(17, 'Ada', 'Marrowby', 'Quill')"),
+        ("Ada Quill", "crm.csv:3:Ada,4471,Quill"),
+        ("Ada Quill", "3:Quill,4471,Ada"),
+        ("Ada Quill", "last_name   no first_name             job\n    Quill 4471        Ada Marine surveyor"),
         ("Ada Quill", "QUILL|4471|ADA J."),
         ("Ada Quill", "Last Name, Id, First Name\nquill, 4471, ada"),
         ("Ada Quill", "last_name   no first_name\n    Quill 4471        Ada"),
@@ -118,9 +122,10 @@ def test_other_rows_and_names(name, value):
 @pytest.mark.parametrize(
     "value",
     [
-        *("Ada,Holt,17,Quill", "Tom,Quill,17,Ada", "Mary Ada,17,Quill", "Ada,17,Quill Marsh", "ada,17,quill"),
+        *("Ada,Holt,17,Tom,Quill", "Tom,Quill,17,Ada", "Mary Ada,17,Quill", "Ada,17,Quill Marsh", "ada,17,quill"),
         *(["Ada", "Tom", "Quill"], ["Ada", "met", "Quill"], "We met Tom, Ada, 17 others, Quill, and left."),
         "customer_first_name,no,agent_last_name\nAda,17,Quill",
+        "last_name | no | first_name | job | Marsh | 12 | Ada | Baker | Quill | 4471 | Jo | Pilot",
         '{"to": "Ada", "no": 17, "from": "Quill"}',
         '[["Ada", 17, 1], [2, 18, "Quill"]]',
         "first_name | Ada\nlast_name | Marsh\nfirst_name | Tom\nlast_name | Quill",
