@@ -134,10 +134,13 @@ def compare_questions(trace: Trace, matcher: Matcher) -> None:
     for each in trace.evidence:
         if _is_in_doubt(each) and _key(each) not in trace.was_asked:
             doubtful.setdefault(each.span_id, []).append(each)
-    if not doubtful:
-        return
-    questions = _Questions(trace)
+    questions = None
     for span_id, sightings in doubtful.items():
+        # A trace settles again with each late span, and most of those are around nothing.
+        known = sum(span in trace.parents for span in lineage(span_id, trace.parents)), len(sightings)
+        if trace.compared.get(span_id) == known:
+            continue
+        trace.compared[span_id], questions = known, questions or _Questions(trace)
         if question := questions.around(span_id, sightings[0].mark):
             found = matcher.find(question, frozenset(each.shown.subject for each in sightings))
             asked = {each.secret for each in found.values}

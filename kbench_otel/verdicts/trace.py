@@ -49,6 +49,8 @@ class Trace:
     """When each search ended that did not show what it found, in order."""
     was_asked: dict[tuple[str, str], bool] = field(default_factory=dict)
     """For a secret in a span's user message, whether a span around it shows that the user typed it."""
+    compared: dict[str, tuple[int, int]] = field(default_factory=dict)
+    """For such a span, how many spans were around it, and how many values in doubt, when those were last searched."""
     waits_until: float = math.inf
     end: int = 0
     unjudged_since: float | None = None

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from kbench_otel.forget_set import Exemption, Tuning
-from kbench_otel.verdicts import Engine
+from kbench_otel.verdicts import Engine, sources
 from tests.verdicts.traces import (
     ASK,
     BORN,
@@ -302,6 +302,13 @@ def test_a_template_is_reported_at_once_and_a_bare_message_waits_for_its_root():
     call, root = trace(model(MOVED, says=HOME), ROOT)
     assert engine.add(call, 0) == []
     assert verdicts(engine.add(root, 0)) == listed(TYPED)
+
+
+def test_late_spans_do_not_have_the_root_parsed_again(monkeypatch):
+    parsed = []
+    monkeypatch.setattr(sources, "question_in", parsed.append)
+    findings(trace(model(MOVED), ROOT, *[span({})] * 50))
+    assert len(parsed) == 2
 
 
 def test_a_long_run_waits_a_minute_and_a_late_root_still_raises_the_alarm():
