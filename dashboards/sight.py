@@ -35,6 +35,7 @@ def _health() -> list[Panel]:
     up = of_job("up")
     known = f'(up{{job=~"kbench.*"}} or present_over_time({START}[1d]))'
     tested = running(of_job("kbench_self_test_timestamp_seconds"))
+    without_content = share(in_range(_gap("no_content")), in_range(of_service("kbench_model_calls_total")))
     return [
         figure("Monitors", "Instances that report now, without finished jobs.", f"count{running(START)}", unit="short"),
         figure(
@@ -54,7 +55,7 @@ def _health() -> list[Panel]:
         figure(
             "Model calls without content",
             "Switch content capture on, and masking off. If prompts may not be stored, run with --strip-content.",
-            otherwise(share(in_range(_gap("no_content")), in_range(of_service("kbench_model_calls_total"))), NONE),
+            otherwise(f"clamp_max({without_content}, 1)", NONE),  # A prompt without content counts too.
             unit="percentunit",
             colours=ANY_IS_BAD,
             words={NONE: ("No model call", "orange")},

@@ -38,6 +38,7 @@ _CHANNELS: dict[Role | None, dict[Slot, tuple[Channel, ...]]] = {
     "tool": {"input": ("tool_args",), "output": ("tool_result",)},
     "retriever": {"output": ("retrieval",), "documents": ("retrieval",)},
 }
+_NO_INPUT: Doubts = {hash("input"): "no_content"}
 _STEPS = ("tool", "retriever")
 _RESULT_WORDS = ('"tool"', "tool_call_", "tool.message", "oolResult", "tool_result", "Observation:")
 _OUTPUT_WORDS: dict[str, Channel] = {
@@ -103,7 +104,7 @@ def coverage(record: Record, outline: Outline, tuning: Tuning = DEFAULT_TUNING) 
         is_blank = bool(blank) and not (has_reply or blank.issubset(INBOUND))
         if hides := not tag and hides_documents(record, role, entries, is_blank=is_blank):
             channels.discard("retrieval")
-        if step and step.call_id:
+        if step:
             doubts = {**doubts, **_unrecorded(record, step, entries)}
         return Coverage(role, channels, tag, cut, masked and role != "wrapper", doubts, hides)
     channels.update(_told_by_words(shown))
@@ -111,7 +112,7 @@ def coverage(record: Record, outline: Outline, tuning: Tuning = DEFAULT_TUNING) 
     if has_reply and not has_input:  # LangSmith hides an input by emptying it, and others leave it out.
         masked = masked or any(slot == "input" and text == "{}" and key in SLOTS for slot, key, text in entries)
         if not (masked or is_log or tag) and _input_is_off(record):
-            doubts = {**doubts, hash("input"): "no_content"}
+            doubts = {**doubts, **_NO_INPUT}
     return Coverage(
         role,
         channels,
@@ -245,6 +246,8 @@ def _errors(record: Record) -> list[str]:
 
 def _unrecorded(record: Record, step: Step, entries: Sequence[Unparsed]) -> Doubts:
     """A coding agent tells in one record that a tool has run, and in another, if at all, what went in and came out."""
+    if not step.call_id:
+        return _NO_INPUT if step.begins == "turn" and not entries else NO_DOUBTS
     attributes, call = record.attributes, str(record.attributes.get(step.call_id))
     due = [slot for slot, key in step.proofs.items() if first_of(attributes, [key]) not in (None, "0")]
     doubts: dict[int, Gap | None] = {hash((call, slot)): "no_output" for slot in due}

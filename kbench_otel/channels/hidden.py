@@ -10,8 +10,8 @@ from types import MappingProxyType
 from typing import Literal, NamedTuple
 
 from kbench_otel.channels.conventions import Role, Slot
-from kbench_otel.channels.masks import SIGNS, SLICE, TAIL, ends_at_a_limit, is_digest, is_mask, markers
-from kbench_otel.channels.outline import INBOUND, Content, Outline, contents, is_list, parsed
+from kbench_otel.channels.masks import SIGNS, SLICE, TAIL, could_be_a_mask, ends_at_a_limit, is_digest, is_mask, markers
+from kbench_otel.channels.outline import INBOUND, Content, Outline, Unparsed, contents, is_list, parsed
 from kbench_otel.record import Record, Value
 
 Gap = Literal["no_content", "masked", "no_output", "cut"]
@@ -61,6 +61,8 @@ _NOTHING = Hidden()
 
 def hidden(record: Record, outline: Outline) -> Hidden:
     role, entries, _, history = outline
+    if role == "model" and not history and _is_one_constant(entries):
+        return Hidden(masked=True, blank=frozenset(slot for slot, _, _ in entries))
     is_copy = role is None or role == "wrapper"  # What is inside is what other spans hold, so only its end matters.
     by_collector = "redaction.masked.count" in record.attributes and _collector_masked(record, outline)
     for _, _, text in entries:
@@ -78,6 +80,13 @@ def hidden(record: Record, outline: Outline) -> Hidden:
         leaves = [leaf for content in contents(record) for leaf in _leaves(content)]
     masked, blank = _masks(leaves, is_redacted=_OWN_ATTRIBUTE in record.attributes)
     return Hidden(masked or by_collector, blank, *_cuts(leaves, role))
+
+
+def _is_one_constant(entries: Sequence[Unparsed]) -> bool:
+    """A mask function gives the same for a model's input as for its output."""
+    if len(entries) < 2 or (constant := entries[0][2]) != entries[1][2] or not could_be_a_mask(constant):
+        return False
+    return all(text == constant for _, _, text in entries) and len({slot in INBOUND for slot, _, _ in entries}) == 2
 
 
 def _collector_masked(record: Record, outline: Outline) -> bool:

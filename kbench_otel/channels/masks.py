@@ -26,7 +26,7 @@ _LEFT_OUT = _any_of(
 )
 _TAKEN = "(?:hidden|filtered|removed|stripped|dropped|saniti[sz]ed|suppressed|encrypted)"
 """A tool says these of rows and files too, so they count only alone, or when said of content."""
-_PRIVATE = "(?:pii|phi|private|sensitive|confidential)"
+_PRIVATE = "(?:pii|phi|private|sensitive|confidential|secret|protected|mask)"
 _CONTENT = "(?:content|value|data|text|message|prompt|response|input|output|result|arguments|body|info|pii|fully)"
 _CAUSE = "(?:[-_ ](?:by|for|due)(?:[-_ ][a-z]{1,20}){1,3})?"
 _IN_A_NOTE = r"""[^\[\]<>{}"\n]"""
@@ -36,24 +36,31 @@ _NOTE = _any_of(
     rf"[\[<(](?:{_LEFT_OUT}|{_TAKEN}|{_PRIVATE})(?:[_ ]{_CONTENT})?{_CAUSE}[\]>)]",
 )
 _DRAWN_OR_NOTED = _any_of(
-    r"[\[<]?(?:[*•█]{3}(?:[*•█\s]|\\n){0,200}|x{3}[x ]{0,200}|#{5,200})[\]>]?",
+    r"[\[<]?(?:[*•█]{3}(?:[*•█\s.,!?]|\\n){0,200}|x{3}[x ]{0,200}|#{5,200})[\]>]?",
     r"\[(?:\.\.\.|…)\]",
     rf"{_NOTE}(?:[ ,]{{0,2}}{_NOTE}){{0,8}}",
 )
 _MASK = _any_of(
     _DRAWN_OR_NOTED,
     r"""(?!(?!redacted)(?-i:[A-Z]?[a-z]+)(?:[\\"']|$))"""  # Alone, "masked" is an ordinary word.
-    rf"[-_*(\[<{{ ]{{0,4}}(?:{_CONTENT}[-_ ])?{_BLACKED_OUT}(?:[-_]{_CONTENT})?{_CAUSE}[-_*)\]>}} ]{{0,4}}",
+    rf"[-_*(\[<{{ ]{{0,4}}(?:(?:this |the )?{_CONTENT}[-_ ](?:has been |was )?)?{_BLACKED_OUT}"
+    rf"(?:[-_]{_CONTENT}| \({_PRIVATE}\))?{_CAUSE}[-_*)\]>}}. ]{{0,4}}",
 )
 _WHOLE_MASK = re.compile(rf'\s*"?{_MASK}"?\s*', re.IGNORECASE)
 _QUOTED_MASK = re.compile(rf"""["']{_MASK}\\*["']""", re.IGNORECASE)
 _MASK_IN_PROSE = re.compile(rf"[\[<]{_IN_A_NOTE}{{0,30}}{_BLACKED_OUT}|\*{{4}}|█", re.IGNORECASE)
+_STANDS_OUT = re.compile(r'"?(?:[\[<{(](?!\{").{3}|[A-Z]+_[A-Z_]+"?$)')
 _LONGEST_MASK = 220
 _DIGEST = re.compile(r"[0-9a-f]{32,128}")
 
 
 def is_mask(text: str) -> bool:
     return len(text) <= _LONGEST_MASK and bool(_WHOLE_MASK.fullmatch(text))
+
+
+def could_be_a_mask(text: str) -> bool:
+    """By its shape alone, in any wording and language."""
+    return len(text) <= _LONGEST_MASK and bool(_STANDS_OUT.match(text))
 
 
 def is_digest(text: str) -> bool:
@@ -65,7 +72,7 @@ def is_digest(text: str) -> bool:
 _CUTTING = ("truncated", "omitted", "skipped", "elided", "trimmed", "clipped", "snipped")
 _GONE = _any_of(*_CUTTING)
 _DOTS = r"(?:\.\.\.|…)"
-_AMOUNT = r"\d[\d,.]{0,12} ?(?:char(?:acter)?s?|bytes|tokens|[km]i?b)\b"
+_AMOUNT = r"\+?\d[\d,.]{0,12} ?(?:char(?:acter)?s?|bytes|tokens|[km]i?b)\b"
 _TRUNCATED = (
     r"(?<!was )(?<!were )(?<!is )(?<!are )(?<!be )truncated\b(?! for brevity)"
     rf"(?! (?!(?:by|to|at|due|after|for|from|in|here|{_CONTENT})\b)[a-z])"
@@ -74,7 +81,7 @@ _MARKER = re.compile(
     rf"(?:{_DOTS}\s?[\[<(]?|[\[<(]{_DOTS}?) ?(?:\w{{1,20}} ){{0,2}}"
     rf"(?:(?P<amount>{_GONE}:? {_AMOUNT}|{_AMOUNT} {_GONE}|\d{{1,12}} more char)|{_TRUNCATED})"
     rf"""(?:[^\[\]<>()\n"]{{0,250}}[\]>)]|[^\n"\\]{{0,60}})(?: ?{_DOTS})?"""
-    rf"|{_DOTS}\s?\[(?:{_GONE}|snip|cut)\]|\[\+\d{{1,12}} chars\]",
+    rf"|{_DOTS}\s?\[(?:{_GONE}|snip|cut)\]|\[\+\d{{1,12}} chars\]|[-=]{{3}} ?truncated ?[-=]{{3}}",
     re.IGNORECASE,
 )
 TAIL = 400

@@ -193,6 +193,7 @@ _GEMINI_CLI = Convention(
         "gemini_cli.api_response": Step(
             "model", {"response_text": "output"}, "model", summary_if=("role", "utility_compressor")
         ),
+        "gemini_cli.api_error": Step("wrapper"),
         "gemini_cli.tool_call": Step("tool", {"function_args": "input", "error": "output"}, "function_name"),
     },
 )

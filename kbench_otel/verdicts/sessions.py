@@ -31,7 +31,9 @@ class _Stretch:
 @dataclass(slots=True)
 class _Session:
     stretches: list[_Stretch] = field(default_factory=list)
-    begun: set[str] = field(default_factory=set)
+    has_prompts: bool = False
+    requests: int = 0
+    """Without those that failed."""
     has_answers: bool = False
     """Whether it showed one, or its gap is counted already."""
 
@@ -77,10 +79,13 @@ class Sessions:
         if (key := self._key(log)) is None:
             return
         session, step = self._session(key), step_of(log)
-        session.begun.update([step.begins] if step and step.begins else ())
+        if step:
+            session.has_prompts |= step.begins == "turn"
+            has_failed = step.role == "wrapper" and any(map(log.attributes.get, ("error.message", "error.type")))
+            session.requests += (step.begins == "call") - has_failed
         session.has_answers |= seen.is_output
         self._unanswered.pop(key, None)
-        if len(session.begun) == 2 and not session.has_answers:
+        if session.has_prompts and session.requests > 0 and not session.has_answers:
             self._unanswered[key] = now + _LONGEST_SILENCE, service_name
 
     def take_unanswered(self, until: float) -> list[str]:

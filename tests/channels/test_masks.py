@@ -45,6 +45,9 @@ MASKS = [
     "<suppressed>",
     "[content logging disabled]",
     "REDACTED_PII",
+    "REDACTED (PII)",
+    "This content has been redacted.",
+    "***** ** ****.",
     "[REDACTED] [REDACTED]",
 ]
 NO_MASKS = [
@@ -88,6 +91,8 @@ MARKERS = [
     "... [1,204 characters omitted]",
     "... 312 more characters",
     "...[snip]",
+    "\n--- TRUNCATED ---",
+    "…[+1.2KB truncated]",
     "… [trimmed]",
     " [+3121 chars]",
 ]
@@ -178,6 +183,20 @@ def test_a_cut_can_be_in_the_middle_or_a_bare_ellipsis_at_a_limit(text, cut):
 )
 def test_a_masked_field_counts_unless_it_is_a_credential_or_may_be_the_stores_own(result, masked):
     assert coverage(span({"gen_ai.tool.call.result": json.dumps(result)})).masked is masked
+
+
+@pytest.mark.parametrize(
+    ("asked", "said", "masked"),
+    [
+        ("[GESCHWÄRZT]", "[GESCHWÄRZT]", True),
+        ('{"hidden": true}', '{"hidden": true}', True),
+        ('"NOT_FOR_YOU"', '"NOT_FOR_YOU"', True),
+        ("OK", "OK", False),
+        ("[START]", "[DONE]", False),
+    ],
+)
+def test_one_odd_constant_for_both_input_and_output_is_a_mask_in_any_wording(asked, said, masked):
+    assert coverage(span({"gen_ai.prompt": asked, "gen_ai.completion": said})).masked is masked
 
 
 def test_a_hidden_picture_is_no_mask():

@@ -42,6 +42,8 @@ def counts(records, name="gaps", **settings):
 
 
 REQUEST, CHUNK = event("codex.api_request", duration_ms="9"), event("codex.sse_event", output_token_count="9")
+FAILED = event("codex.api_request", **{"error.message": "http 401"})
+ASKED = event("gemini_cli.api_request", request_text="Hi")
 TURN = (prompt(ASK), REQUEST, CHUNK, ran(output=f"dob: {BORN}"), REQUEST, CHUNK, answer(f"On {BORN}."))
 FROM_THE_TOOL = [("answer", "tool"), ("tool_result", "tool")]
 
@@ -118,7 +120,11 @@ def test_a_reply_without_a_trace_joins_the_traced_call_that_waits_for_one(live):
         (TURN, False),
         ((prompt("/help"),), False),
         ((prompt("Hi"), REQUEST, prompt("I broke that off. Hello"), REQUEST, answer("Hello.")), False),
+        ((prompt("Hi"), FAILED), False),
+        ((prompt("Hi"), ASKED, event("gemini_cli.api_error", **{"error.type": "429"})), False),
         ((prompt("Hi"), REQUEST, ran()), True),
+        ((prompt("Hi"), REQUEST, ran(), FAILED), True),
+        ((event("codex.user_prompt", prompt_length="2"), REQUEST, answer("Hello.")), True),
         ((prompt("[REDACTED]"), REQUEST, answer("Hello.")), True),
         ((prompt("Hi"), REQUEST, answer("<REDACTED>")), True),
         ((event("gemini_cli.user_prompt"), event("gemini_cli.api_request"), event("gemini_cli.api_response")), True),
