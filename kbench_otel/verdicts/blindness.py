@@ -13,7 +13,7 @@ from kbench_otel.record import Record
 _BYTES_PER_DOUBT = 200
 
 
-class _Span(NamedTuple):
+class _Outcome(NamedTuple):
     parent_id: str
     start: int
     end: int
@@ -27,7 +27,7 @@ class _ModelCall:
     """A model call's span, and what its log records showed."""
 
     service_name: str
-    span: _Span | None = None
+    span: _Outcome | None = None
     shown: bool = False
     answered: bool = False
     masked: bool = False
@@ -86,7 +86,9 @@ class Blindness:
         call = self._calls.get(record.span_id) or self._calls.setdefault(record.span_id, _ModelCall(service_name))
         if record.signal == "span":
             call.service_name = service_name
-            call.span = _Span(record.parent_id, record.start, record.end, seen.shows_some, seen.is_output, seen.lacks)
+            call.span = _Outcome(
+                record.parent_id, record.start, record.end, seen.shows_some, seen.is_output, seen.lacks
+            )
         else:
             call.shown |= seen.shows_some
             call.answered |= seen.is_output

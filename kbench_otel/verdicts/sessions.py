@@ -13,6 +13,7 @@ from kbench_otel.finding import Finding
 from kbench_otel.record import Record
 
 _MADE_UP = "~"
+_ERRORS = ("error", "error.message", "error.type")
 _MOST_SESSIONS, _MOST_STRETCHES = 1024, 8
 _LONGEST_SILENCE = 600.0
 """Seconds for which a session's first answer is awaited. A program may stand still until its user allows a tool."""
@@ -81,7 +82,7 @@ class Sessions:
         session, step = self._session(key), step_of(log)
         if step:
             session.has_prompts |= step.begins == "turn"
-            has_failed = step.role == "wrapper" and any(map(log.attributes.get, ("error.message", "error.type")))
+            has_failed = step.role == "wrapper" and any(map(log.attributes.get, _ERRORS))
             session.requests += (step.begins == "call") - has_failed
         session.has_answers |= seen.is_output
         self._unanswered.pop(key, None)
