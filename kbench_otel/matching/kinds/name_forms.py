@@ -124,12 +124,12 @@ def orders_of(parts: Parts) -> Iterator[tuple[list[str], bool]]:
 
 
 def _wholes(name: str) -> list[Parts]:
+    if plain := _COMMONEST.fullmatch(name):
+        return [[[plain[1].lower()], [plain[2].lower()]]]
     return [*filter(None, map(_parts_of, spellings(name)))]
 
 
 def _parts_of(folded_name: str) -> Parts:
-    if plain := _COMMONEST.fullmatch(folded_name):
-        return [[plain[1].lower()], [plain[2].lower()]]
     parts, _ = _without_titles(folded_name)
     if comma := next((at for at, part in enumerate(parts[:-1], 1) if part[-1] == ","), 0):
         parts = parts[comma:] + parts[:comma]
