@@ -196,7 +196,7 @@ def _unless_pasted(sighting: Sighting, whole: Sequence[Sighting], trace: Trace) 
         return sighting
     if searches := bisect(trace.hidden_searches, sighting.start):
         searched = trace.hidden_searches[searches - 1]
-        if not any(each.end <= searched and _QUERY.search(each.location) for each in whole):
+        if not any(each.start < searched and _QUERY.search(each.location) for each in whole):
             return sighting._replace(channel="retrieval")
     is_pasted = was_asked is not None or trace.has_tagged_question
     return sighting._replace(channel="context", is_stored=True) if is_pasted else sighting

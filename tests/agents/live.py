@@ -78,7 +78,7 @@ class Running:
 
 @contextmanager
 def running(agent, folder, *flags, variables=CAPTURE, launcher=(), script=concierge):
-    """One of `FRAMEWORKS`, with these flags of `run`. It exports over OTLP/HTTP if OTEL_EXPORTER_OTLP_ENDPOINT is set."""
+    """A program, with these flags of `run`. It exports over OTLP/HTTP if OTEL_EXPORTER_OTLP_ENDPOINT is set."""
     package(FRAMEWORKS[agent])
     forget_set, errors, port = folder / "forget.csv", folder / "stderr.txt", free_port()
     forget_set.write_text(FORGET_SET)

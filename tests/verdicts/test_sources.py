@@ -88,6 +88,17 @@ TURNS = {
     ),
     "but it was asked for the value": ([ids_only(MOVED[1]), model(MOVED, says=HOME)], TYPED),
     "or a later search was": ([ids_only(), ids_only(MOVED[1]), model(MOVED, says=HOME)], TYPED),
+    "but the retriever around it was": (
+        [
+            replace(ids_only(""), parent_id="search"),
+            span(
+                {"openinference.span.kind": "RETRIEVER", "input.value": MOVED[1], "output.value": "[]"},
+                span_id="search",
+            ),
+            model(MOVED, says=HOME),
+        ],
+        TYPED,
+    ),
     "but the user is seen to type it": ([ids_only(), inside(MOVED), asked(MOVED[1])], TYPED),
     "but it came after the message": ([model(MOVED), ids_only(), model(MOVED, says=HOME)], TYPED),
     "a store holds what the user typed": (
