@@ -13,12 +13,13 @@ from functools import partial
 
 from kbench_otel.matching import lines, mail, speech
 from kbench_otel.matching.streams import in_arrays
-from kbench_otel.matching.view import BREAK, Range, Rewrite, Stretch, View, byte_classes, fold
+from kbench_otel.matching.view import APART, BREAK, Range, Rewrite, Stretch, View, byte_classes, fold, replacing
 
 DEPTH = 4
 """How many encodings inside each other are undone."""
 
-_NO_SIGN = bytes(c for c in range(128) if chr(c) not in "\\%&<*`[(+=\n\x02")
+_SIGNS = "\n(=[%\\&<*`+\x02"
+"""A text in ASCII with none of these can hold nothing but base64."""
 
 _Rewriters = tuple[tuple[str, Callable[[View], View]], ...]
 _Extractors = tuple[tuple[str, Callable[[View], Iterable[View]]], ...]
@@ -26,21 +27,36 @@ _Extractors = tuple[tuple[str, Callable[[View], Iterable[View]]], ...]
 
 def readings(view: View, depth: int = DEPTH) -> list[View]:
     """The text, decoded and folded, then as it reads if our guesses are right, and each text that is packed in it."""
-    if view.text.isascii() and not view.text.encode().translate(None, _NO_SIGN):  # As with most text.
+    found, packed = _opened(view)
+    for inner in packed if depth else ():
+        found += readings(inner, depth - 1)
+    return found
+
+
+def readings_together(text: str, depth: int = DEPTH) -> str:
+    """The same in one text, with no way back. Packed texts are mostly tiny, so they are decoded all at once."""
+    found, packed = _opened(View(text))
+    texts = [reading.text for reading in found]
+    if packed and depth:
+        texts.append(readings_together(APART.join([inner.text for inner in packed]), depth - 1))
+    return APART.join(texts)
+
+
+def _opened(view: View) -> tuple[list[View], list[View]]:
+    """Its own readings, and the texts that are packed in it."""
+    if view.text.isascii() and not any(map(view.text.__contains__, _SIGNS)):
         plain, guessed, packed = view, view, _base64_texts(view)
     else:
         unescaped, guessed = _unwrapped(_unescaped(view))
-        plain = _rewritten(unescaped, _DECORATIONS)
+        plain = _rewritten(bare := _rewritten(unescaped, _MARKUP), _EMPHASIS)
         packed = _extracted(view, _FROM_ESCAPED) + _extracted(unescaped, _FROM_UNESCAPED)
+        packed += () if bare is unescaped else _hidden_texts(unescaped)
         if guessed is unescaped:
             guessed = plain
         else:
             packed += (*lines.hyphenated_addresses(unescaped), *_hidden_texts(guessed := _unescaped(guessed)))
             guessed = _rewritten(guessed, _DECORATIONS)
-    found = [plain, *_where_different(lines.part_words(guessed), plain)]
-    for inner in packed if depth else ():
-        found += readings(inner, depth - 1)
-    return found
+    return [plain, *_where_different(lines.part_words(guessed), plain)], packed
 
 
 def spoken(reading: View) -> list[View]:
@@ -55,7 +71,7 @@ def plain_reading(text: str) -> str:
 
 def _unwrapped(view: View) -> tuple[View, View]:
     """Without what a mail, a file or a page has surely done to the text, and also without what it may have done."""
-    if not _may_be_wrapped(view.text):
+    if not _may_be_wrapped((view := _rewritten(view, _MARGINS)).text):
         return view, view
     if (sure := _rewritten(view, _WRAPPINGS)) is not view and not _may_be_wrapped((sure := _unescaped(sure)).text):
         return sure, sure
@@ -81,24 +97,28 @@ def _where_different(guessed: View, plain: View) -> list[View]:
 
 
 def _unescaped(view: View) -> View:
-    for _ in range(DEPTH):
-        view, before = _rewritten(view, _ESCAPES), view
-        if view is before:
+    idle = 0
+    for sign, unescape in _ESCAPES * DEPTH:
+        view, before = unescape(view) if sign in view.text else view, view
+        if (idle := idle + 1 if view is before else 0) == len(_ESCAPES):
             break
     return view
 
 
 def _rewritten(view: View, rewriters: _Rewriters) -> View:
+    text = view.text
     for sign, rewrite in rewriters:
-        if sign[:1] in view.text and sign in view.text:
-            view = rewrite(view)
+        if sign in text:
+            text = (view := rewrite(view)).text
     return view
 
 
 def _extracted(view: View, extractors: _Extractors) -> list[View]:
-    return [
-        inner for sign, extract in extractors if sign[:1] in view.text and sign in view.text for inner in extract(view)
-    ]
+    found: list[View] = []
+    for sign, extract in extractors:
+        if sign in view.text:
+            found += extract(view)
+    return found
 
 
 # Backslash escapes, as JSON, Python, JavaScript, protobuf text and Markdown write them. Each level of quoting only
@@ -117,7 +137,7 @@ _CODE = re.compile(
     )""",
     re.VERBOSE,
 )
-_WINDOWS_PATH = re.compile(r":(?<=\b[A-Za-z]:)(?:\\+[^\\\n\"':]{1,80}){1,20}")
+_WINDOWS_PATH = re.compile(r":\\(?<=\b[A-Za-z]:\\)\\*[^\\\n\"':]{1,80}(?:\\+[^\\\n\"':]{1,80}){0,19}")
 
 
 def _escaped_character(match: re.Match[str]) -> str:
@@ -133,15 +153,20 @@ def _escaped_character(match: re.Match[str]) -> str:
         return data.decode("latin-1")
 
 
-_QUOTES = Rewrite(re.compile(r'\\(?=")'), "")
-# All but the last call no Python for a match. The first two are a vCard's `\n` with a fold in the middle.
+# The first two are a vCard's `\n` with a fold in the middle.
+_RETURNS: _Rewriters = (
+    ("\r", Rewrite(re.compile(r"\\\r\n n"), "\n")),
+    ("\\", Rewrite(re.compile(r"\\\\\\r\\n n"), "\n")),
+    ("\\", Rewrite(re.compile(_BACKSLASHES + r"r(?=\\+n)"), "\r")),
+)
+# Most escapes are quotes and line breaks, which `str.replace` undoes at a tenth of the cost of a pattern.
 _BACKSLASH_RULES: _Rewriters = (
-    ("\\\r", Rewrite(re.compile(r"\\\r\n n"), "\n")),
-    ("\\r\\n n", Rewrite(re.compile(r"\\\\\\r\\n n"), "\n")),
-    ("\\r", Rewrite(re.compile(_BACKSLASHES + r"r(?=\\+n)"), "\r")),
+    ("\\", Rewrite(re.compile(r'\\\\(?<!\\\\\\)\\*(?=["n])'), lambda _: "\\")),
+    ('"', replacing('\\"', '"')),
+    ("\\", replacing("\\n", "\n")),
     ("\\", Rewrite(re.compile(_BACKSLASHES + r"(?=[^\w\\]|_)"), "")),
-    ("\\t", Rewrite(re.compile(_BACKSLASHES + "t"), "\t")),
-    ("\\", Rewrite(re.compile(_BACKSLASHES + "[nrbf]"), "\n")),
+    ("\\", Rewrite(re.compile(_BACKSLASHES + "t"), "\t")),
+    ("\\", Rewrite(re.compile(_BACKSLASHES + "[rbf]"), "\n")),
     ("\\", Rewrite(_CODE, _escaped_character)),
 )
 
@@ -149,8 +174,8 @@ _SLASHES = Rewrite(re.compile(r"\\+"), "/")
 
 
 def _undo_backslashes(view: View) -> View:
-    if "\\\\" not in view.text:  # JSON in JSON, at a tenth of the pattern's cost.
-        view = view.rewritten(view.text.replace('\\"', '"'), _QUOTES)
+    if "\r" in view.text or "\\r" in view.text:
+        view = _rewritten(view, _RETURNS)
     return _rewritten(view, _BACKSLASH_RULES)
 
 
@@ -188,7 +213,7 @@ def _quoted_character(match: re.Match[str]) -> str:
 _unquote = Rewrite(_URL_ESCAPE, _quoted_character)
 
 _PLUS = Rewrite(re.compile(r"\+"), " ")
-_REST_OF_RUN = re.compile(r"\+[^ ]*")
+_REST_OF_RUN = re.compile(r"\+(?:(?<! \+)|(?=[^ +]*\+))[^ ]*")
 _LONGEST_WORD = 40
 
 
@@ -234,8 +259,8 @@ def _without_stars(match: re.Match[str]) -> str:
 def _hidden_texts(view: View) -> list[View]:
     """What goes with the markup: attributes such as `href` and `title`, comments, and the targets of links."""
     parts: list[Range | str] = []
-    for pattern in (_TAG, _COMMENT, _LINK_TARGET):
-        for match in pattern.finditer(view.text):
+    for sign, pattern in (("<", _TAG), ("!", _COMMENT), ("]", _LINK_TARGET)):
+        for match in pattern.finditer(view.text) if sign in view.text else ():
             parts += (match.span("attributes"), BREAK) if match["attributes"] else ()
     return [view.joined(parts)] if parts else []
 
@@ -258,6 +283,10 @@ _undisguise = Rewrite(
 )
 
 
+def _undisguise_if(at: re.Pattern[str], view: View) -> View:
+    return _undisguise(view) if at.search(view.text) else view
+
+
 # Text inside base64: standard or URL-safe, padded or not, wrapped in lines, and starting anywhere in a run.
 
 
@@ -267,8 +296,13 @@ _BASE64_SHAPE = byte_classes(
     {"A": string.ascii_uppercase, "a": string.ascii_lowercase, "0": string.digits, "-": "+/-_"}
 )
 # Encoded text is thick with capitals. Words, camelCase, snake_case and hex are not, and are passed over in C.
-_IN_A_LONG_RUN = "|".join(f"(?<=[^ ]{{{n}}})(?=[^ ]{{{_SHORTEST_BASE64 - n}}})" for n in range(1, _SHORTEST_BASE64 + 1))
-_MIXED = re.compile(f"A(?=[a-]{{0,2}}[A0]|(?<=0A)|aaaAaaaA)(?:{_IN_A_LONG_RUN})".encode())
+_MIXED = re.compile(
+    rb"""A(?!aaa[^A](?<!0.....))(?<!AA)  # Most capitals begin a word.
+    (?=[a-]{0,2}[A0]|(?<=0A)|aaaAaaaA)(?<!0000-00-00A)
+    [^ ]*\ (?<=[^ ]{%d}\ )  # To the end of a run that is long enough."""
+    % _SHORTEST_BASE64,
+    re.VERBOSE,
+)
 _NEXT_LINE = re.compile(r"[ \t\r\n]{1,12}([A-Za-z0-9+/_-]+)")
 _STANDARD = bytes.maketrans(b"-_", b"+/")
 _LEAST_TEXT = 9
@@ -283,7 +317,7 @@ def _base64_texts(view: View) -> list[View]:
     texts: list[View] = []
     end = 0
     while mixed := _MIXED.search(shape, end):
-        start, end = shape.rfind(b" ", 0, mixed.start()) + 1, shape.find(b" ", mixed.start())
+        start, end = shape.rfind(b" ", 0, mixed.start()) + 1, mixed.end() - 1
         if shape.find(b"a", start, end) >= 0:
             ranges = _wrapped_lines(view.text, start, end) if view.text[end : end + 1].isspace() else [(start, end)]
             end = ranges[-1][1]
@@ -335,7 +369,7 @@ def _base64_way_back(text: str, offset: int, length: int) -> list[Stretch]:
     return stretches
 
 
-# The decoders, each with its sign.
+# The decoders, each with its sign. One character is found twenty times as fast as two.
 
 
 # These leave the text meaning the same, and are repeated while they change it.
@@ -344,25 +378,28 @@ _ESCAPES: _Rewriters = (
     ("%", _unquote),
     ("&", _unescape_entities),
 )
-_DECORATIONS: _Rewriters = (
+_MARKUP: _Rewriters = (
     *((sign, lines.strip_soft_hyphens) for sign in "\xad\x02\ufffe"),
     ("", fold),
-    ("</", _part_cells),
+    ("<", _part_cells),
     ("<", _strip_tags),
-    ("<!--", _strip_comments),
-    ("](", _strip_link_targets),
+    ("<", _strip_comments),
+    ("]", _strip_link_targets),
+)
+_EMPHASIS: _Rewriters = (
     ("\x1b", _strip_colours),
     ("*", _strip_stars),
     ("`", _strip_backticks),
-    ("[at]", _undisguise),
-    ("(at)", _undisguise),
+    *((at[0], partial(_undisguise_if, re.compile(re.escape(at)))) for at in ("[at]", "(at)")),
 )
-# These share two signs, which are looked for once. A file reader's numbers are outermost.
+_DECORATIONS = _MARKUP + _EMPHASIS
+# A file reader's numbers are outermost.
+_MARGINS: _Rewriters = tuple((mark, partial(lines.strip_margin, mark)) for mark in "\t→")
+# These share two signs, which are looked for once.
 _WRAPPINGS: _Rewriters = (
-    *((mark, partial(lines.strip_margin, mark)) for mark in "\t→"),
     ("\n", partial(lines.strip_numbers, sure=True)),
     ("\r", lines.unfold_properties),
-    ("=?", mail.decode_words),
+    ("?", mail.decode_words),
     ("=", mail.join_full_lines),
 )
 # These may be wrong, so what they give is a second reading.
@@ -381,11 +418,9 @@ _AFTER_GUESSING: _Rewriters = (
 # These take another text out of this one, which is then decoded in its turn. The first two read the escapes.
 _FROM_ESCAPED: _Extractors = (
     ("[", in_arrays),
-    (":\\", _windows_paths),
+    ("\\", _windows_paths),
 )
 _FROM_UNESCAPED: _Extractors = (
-    ("<", _hidden_texts),
-    ("](", _hidden_texts),
     ("+", _form_values),
     ("", _base64_texts),
 )

@@ -13,8 +13,8 @@ _A_FOLD = r"\ [^\s*](?<!\n\n..)|(?<=\r\n)[\ \t](?!\ \ )"
 _A_HYPHEN = "|".join(rf"(?<=[\w.@][-\u2010]{end}\n)" for end in ("", r"[\r\ ]", r"\ \r"))
 _USUAL = r"[\n}]|\ \ \ \ (?<![-\u2010\r\ ]\n....)"
 _MARK = re.compile(rf"\n(?!{_USUAL})(?:{_A_FOLD}|(?<=[-\u2010\r\ ]\n)(?:{_A_HYPHEN})|{_A_NUMBER})")
-_NUMBER_MARK = re.compile(rf"\n(?:{_A_NUMBER})")
-_AFTER_A_NUMBER = {mark: re.compile(rf"[{mark}](?:(?<=\d.)|(?<=\d [|│]))") for mark in "\t→|│"}
+_NUMBER_MARK = re.compile(rf"\n(?![\n}}]|\ \ \ \ )(?:{_A_NUMBER})")
+_AFTER_A_NUMBER = {mark: re.compile(rf"[{mark}](?:(?<=\d.)|(?<=\d [|│])(?!\|))") for mark in "\t→|│"}
 
 
 def has_a_mark(text: str) -> bool:
@@ -42,7 +42,7 @@ _LINE_END = re.compile(rf"\r\n(?![ \t])|{BREAK}|\Z")
 # A file that was read as text has lost its `\r`. Then a fold looks like a `\n` in the value with a blank after it.
 _BARE_FOLD = re.compile(r"\n(?<!\r\n)[ \t]")
 _NEXT_PROPERTY = re.compile(rf"\n[A-Z-]{{1,40}}[;:]|{BREAK}|\Z")
-_MAY_BE_A_PROPERTY = re.compile(r"[;:](?<=[A-Z].)(?! )")
+_MAY_BE_A_PROPERTY = re.compile(r":(?! )(?<=[A-Z]:)")
 _LONG_LINE_FOLDED = re.compile(r"\n (?=[^\s*])(?<=[^\n]{68}[^ ,\n]\n )(?<![^\n\"']{82}\n )")
 
 
@@ -58,7 +58,8 @@ def unfold_in_doubt(view: View) -> View:
 
 def _folds(text: str, fold: re.Pattern[str], property_end: re.Pattern[str]) -> Iterator[Change]:
     done = 0
-    for name in _PROPERTY.finditer(text) if fold.search(text) and _MAY_BE_A_PROPERTY.search(text) else ():
+    may_hold_one = fold.search(text) and _MAY_BE_A_PROPERTY.search(text.replace(";", ":"))
+    for name in _PROPERTY.finditer(text) if may_hold_one else ():
         if name.start() >= done and (end := property_end.search(text, name.end())):
             done = end.start()
             yield from ((*found.span(), "") for found in fold.finditer(text, name.end(), done))
@@ -182,18 +183,19 @@ _SHAPE = byte_classes(
         "_": "_=;)[",
     }
 )
-_AFTER_A_NAME = "|".join(rf"(?<=[a.]\ Aa{{{length}}}A)" for length in range(2, 15))
-"""A search skips ahead only to what is rare, so these look back from the capital."""
+_ANY_CAPITAL_INSIDE = re.compile(rb"A(?<=[a0]A)")
 _CAPITAL_INSIDE = re.compile(
-    rf"""A(?<=[a0]A)(?:
-        [aA]{{2,40}}(?:\ [aA]{{1,12}}){{0,3}}:\ ?[Aa0+]  # surveyorPhone: +1
+    rb"""A(?<=[a0]A)(?:
+        (?=[aA]{1,40}[ :])  # Most names from code fail here.
+        (?: [aA]{2,40}(?:\ [aA]{1,12}){0,3}:\ ?[Aa0+]  # surveyorPhone: +1
+          | (?<=aaA)a{1,20}\ Aa  # NameAda Quill
+        )
       | (?<=00A)aa  # 418Heron Cove
-      | (?<=aaA)a{{1,20}}\ Aa  # NameAda Quill
-      | (?<=aaA)(?![aA]{{1,40}}[+_])(?P<surname>{_AFTER_A_NAME})[aA]  # Ada QuillBorn
-    )""".encode(),
+    )""",
     re.VERBOSE,
 )
-_TWO_NAMES = re.compile(rb"A(?:a{1,20}|\.) Aa{2,14}\Z")
+_AFTER_A_NAME = re.compile(rb"Aa(?<=[a.] Aa)a{1,13}(?=A[aA](?![aA]{0,39}[+_]))")  # Ada QuillBorn
+_GIVEN_NAME = re.compile(rb"A(?:a{1,20}|\.) \Z")
 _DIGIT_INSIDE = re.compile(rb"0(?<=aaa0)0{0,3}[ .][0A]")  # Born27 March
 _AFTER_A_DOMAIN = re.compile(r"@[a-z\d.-]{1,80}\.[a-z]{2,12}(?=[A-Z][a-z])")
 _OF_WORDS = re.compile(rb"(?:a+|0+A{0,2}|A{2,5})?(?:Aa{1,30}(?!a)|0+(?!0))*(?:A{2,5})?(?![Aa0])")
@@ -204,13 +206,14 @@ _LONGEST_WORD = 80
 
 def part_words(view: View) -> View:
     shape = view.text.encode("ascii", "replace").translate(_SHAPE)
-    marks = [
-        mark
-        for mark in _CAPITAL_INSIDE.finditer(shape)
-        if not mark.lastgroup or _TWO_NAMES.search(shape, max(mark.start() - 40, 0), mark.start())
-    ]
-    marks += _DIGIT_INSIDE.finditer(shape) if b"aaa0" in shape else ()
-    junctions = {at for mark in marks for at in _junctions(view.text, shape, mark.start())}
+    marks = [*_DIGIT_INSIDE.finditer(shape)]
+    if first := _ANY_CAPITAL_INSIDE.search(shape):
+        marks += _CAPITAL_INSIDE.finditer(shape, first.start())
+        surnames = _AFTER_A_NAME.finditer(shape, max(first.start() - 15, 0))
+        marks += (each for each in surnames if _GIVEN_NAME.search(shape, max(each.start() - 22, 0), each.start()))
+    junctions: set[int] = set()
+    for mark in marks:
+        junctions.update(_junctions(view.text, shape, mark.start()))
     if "@" in view.text:
         junctions.update(domain.end() for domain in _AFTER_A_DOMAIN.finditer(view.text))
     return view.changed((at, at, " ") for at in sorted(junctions)) if junctions else view

@@ -9,7 +9,7 @@ from kbench_otel.matching.labels import Label, Slugs, is_a_word
 from kbench_otel.matching.matches import FEW, NOBODY, NOTHING, Matches, Place, union
 from kbench_otel.matching.scene import Scene
 from kbench_otel.matching.search import Found, places_in, search
-from kbench_otel.matching.texts import Memo, Stream, as_text, pieces_of, slices, streams_in, texts_in
+from kbench_otel.matching.texts import Memo, Stream, as_text, parts_of, pieces_of, streams_in, texts_in
 from kbench_otel.matching.vocabulary import Vocabulary
 from kbench_otel.matching.whose import attributed
 from kbench_otel.record import Value
@@ -70,7 +70,7 @@ class Reader:
         return places_in(text, in_piece, subjects, names=names)
 
     def reveals(self, text: str, subjects: Set[str]) -> bool:
-        for label in (Label(text[part.start : part.end]) for part in slices(text)):
+        for label in map(Label, parts_of(text)):
             if self._vocabulary.labels.shown_in(label) or any(map(self._is_found_in, label.spellings)):
                 return True
         if not subjects:

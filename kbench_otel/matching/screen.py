@@ -5,22 +5,22 @@ reading is to find that name, id or distinctive secret on it. One word is seldom
 """
 
 import re
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence, Set
 from operator import itemgetter
 
 import ahocorasick
 
 from kbench_otel.matching.columns import words_in_row
-from kbench_otel.matching.decoding import readings, spoken
+from kbench_otel.matching.decoding import readings_together, spoken
 from kbench_otel.matching.lexicon import GENERATIONS
 from kbench_otel.matching.matches import NOBODY
 from kbench_otel.matching.page import LONGEST_PHRASE, Page
 from kbench_otel.matching.separate_keys import words_of_siblings
 from kbench_otel.matching.speech import CUES, may_be_spoken
-from kbench_otel.matching.streams import begins_like_chunks, has_a_chunk
-from kbench_otel.matching.texts import APART, LAST_OBJECT_END, OBJECT_END, SLICE, Memo, slices, streams
-from kbench_otel.matching.tokens import may_be_spelt
-from kbench_otel.matching.view import View
+from kbench_otel.matching.streams import STREAM_WORDS, begins_like_chunks, has_a_chunk
+from kbench_otel.matching.texts import SLICE, Memo, parts_of, streams
+from kbench_otel.matching.tokens import TOKEN_WORDS, may_be_spelt
+from kbench_otel.matching.view import APART, View
 
 Look = Callable[[Page, int, int, Mapping[str, str]], Iterable[str]]
 """Gives the partners that stand round a word, given its range and the partners that it has."""
@@ -34,9 +34,12 @@ MOST_IN_AUTOMATON = 30_000
 
 _Owners = dict[str, str]
 """Subjects' ids, a line each. Strings take less room than containers, and the collector does not visit them."""
+_Places = Callable[[Set[str]], list[tuple[int, str]]]
+"""Gives each place on a page where one of these words stands."""
 _MIDDLE_NAME = r"(?:[^\w,;|/\n\t]|_)+(?:[^\Wa-z_][^\W_]*|(?:[a-z]|d[aeo]s?)(?![^\W_]))"
 _MIDDLE_NAMES = re.compile(f"{_MIDDLE_NAME}(?P<second>{_MIDDLE_NAME})?")
 _BATCH = SLICE // 4
+_OBJECT_END = re.compile(r"\}[,\]]")
 _word = itemgetter(1)
 
 
@@ -69,7 +72,9 @@ class Screen:
         self._alone: _Owners = earlier._alone if earlier else {}
         self._pairs: dict[Look, dict[str, _Owners]] = dict(earlier._pairs) if earlier else {}
         self._swept: dict[Tokens, _Owners] = dict(earlier._swept) if earlier else {}
-        self._words: dict[str, None] = earlier._words if earlier else dict.fromkeys(CUES)
+        self._words: dict[str, None] = (
+            earlier._words if earlier else dict.fromkeys((*CUES, *STREAM_WORDS, *TOKEN_WORDS))
+        )
         """No set, which the collector would walk at each full collection, while the agent stands still."""
         self._automaton: ahocorasick.Automaton | None = None
         self._memo: Memo[frozenset[str]] = Memo()
@@ -111,6 +116,8 @@ class Screen:
         self._words.pop(ALWAYS, None)
         if 0 < len(self._words) <= MOST_IN_AUTOMATON:
             self._automaton = ahocorasick.Automaton()
+            # A node tries its letters in the order of their coming, and after a blank the likeliest is another blank.
+            self._automaton.add_word("  !", ALWAYS)
             for word in self._words:
                 self._automaton.add_word(f" {word} ", word)
             self._automaton.make_automaton()
@@ -121,15 +128,21 @@ class Screen:
         recall = self._memo.get
         if not (fresh := [text for text in texts if recall(hash(text)) is not NOBODY]):
             return NOBODY
-        pieces = [piece for text in fresh for piece in _pieces(text)]
-        found = [*map(recall, map(hash, pieces))]
-        new = [*dict.fromkeys(piece for piece, passed in zip(pieces, found, strict=True) if passed is None)]
+        found: list[frozenset[str]] = []
+        new: dict[str, None] = {}
+        for text in fresh:
+            for piece in _pieces(text):
+                if (passed := recall(hash(piece))) is None:
+                    new[piece] = None
+                elif passed:
+                    found.append(passed)
         has_chunks = False
         for batch in _batches(new):
-            found.append(subjects := self.on(APART.join(batch)))
-            has_chunks |= self._remember(batch, subjects)
-        streamed = (text for text in fresh if has_chunks or begins_like_chunks(text))
-        found += [self.on(stream.text) for text in streamed for stream in streams(text)]
+            subjects, words = self._look(APART.join(batch))
+            has_chunks |= self._remember(batch, subjects, words)
+            found.append(subjects)
+        for text in fresh if has_chunks else filter(begins_like_chunks, fresh):
+            found += [self.on(stream.text) for stream in streams(text)]
         if not (subjects := _union(found)) and not has_chunks:
             self._memo.update(dict.fromkeys(map(hash, fresh), NOBODY))
         self._memo.make_room()
@@ -139,46 +152,56 @@ class Screen:
         """Without those who passed only because it was screened together with other texts."""
         if (subjects := self._exact.get(hash(text))) is None:
             if (subjects := self.subjects([text])) and len(text) <= _BATCH:
-                self._remember(_pieces(text), subjects := self.on(text))
+                subjects, words = self._look(text)
+                self._remember(_pieces(text), subjects, words)
             self._exact.keep(hash(text), subjects)
         return subjects
 
     def on(self, text: str, *, lenient: bool = False) -> frozenset[str]:
         """In one text, with no memory."""
-        found: list[str] = []
-        for part in slices(text):
-            for reading in readings(View(text[part.start : part.end])):
-                found += self._owners_on(page := Page(reading.text, lenient=lenient), seen := self._words_on(page))
-                if may_be_spoken(page.plain, page.text, (start for start, _ in page.places(CUES & seen))):
-                    for page in (Page(said.text, lenient=lenient) for said in spoken(reading)):
-                        found += self._owners_on(page, self._words_on(page))
-        return frozenset(filter(self._listed.__contains__, "\n".join(found).split("\n"))) if found else NOBODY
+        return self._look(text, lenient)[0]
 
-    def _remember(self, pieces: list[str], subjects: frozenset[str]) -> bool:
+    def _look(self, text: str, lenient: bool = False) -> tuple[frozenset[str], set[str]]:
+        """Who passes, and the words that were seen. Some are there only to spare a search for a decoder's mark."""
+        found: list[str] = []
+        words: set[str] = set()
+        for part in parts_of(text):
+            page = Page(reading := readings_together(part), lenient=lenient)
+            seen, places = self._words_on(page)
+            found += self._owners_on(page, seen, places)
+            words |= seen
+            if (cues := CUES & seen) and may_be_spoken(page.plain, page.text, cues, places):
+                for page in (Page(said.text, lenient=lenient) for said in spoken(View(reading))):
+                    found += self._owners_on(page, *self._words_on(page))
+        return frozenset(filter(self._listed.__contains__, "\n".join(found).split("\n"))) if found else NOBODY, words
+
+    def _remember(self, pieces: list[str], subjects: frozenset[str], words: set[str]) -> bool:
         """A chunk of a stream means nothing alone, so it is never remembered. Returns whether there was one."""
-        if has_chunks := _has_a_part(APART.join(["", *pieces, ""])):
-            pieces = [piece for piece in pieces if not _has_a_part(APART + piece + APART)]
+        if has_chunks := _has_a_part(APART.join(["", *pieces, ""]), words):
+            pieces = [piece for piece in pieces if not _has_a_part(APART + piece + APART, words)]
         self._memo.update(dict.fromkeys(map(hash, pieces), subjects))
         return has_chunks
 
-    def _words_on(self, page: Page) -> set[str]:
-        plain = page.plain
-        return set(map(_word, self._automaton.iter(plain))) if self._automaton else self._words.keys() & plain.split()
+    def _words_on(self, page: Page) -> tuple[set[str], _Places]:
+        if self._automaton is None:
+            return self._words.keys() & page.plain.split(), page.places
+        ends = [*self._automaton.iter(page.plain)]
+        return {*map(_word, ends)}, lambda words: [(end - len(word), word) for end, word in ends if word in words]
 
-    def _owners_on(self, page: Page, seen: set[str]) -> list[str]:
-        found = [self._alone[word] for word in self._alone.keys() & seen]
+    def _owners_on(self, page: Page, seen: set[str], places: _Places) -> list[str]:
+        found = [*filter(None, map(self._alone.get, seen))]
         seen.add(ALWAYS)
         for look, pairs in self._pairs.items():
-            if words := {word for word in pairs.keys() & seen if not pairs[word].keys().isdisjoint(seen)}:
-                for start, word in page.places(words):
+            if (words := pairs.keys() & seen) and (words := {w for w in words if not pairs[w].keys().isdisjoint(seen)}):
+                for start, word in places(words):
                     found += filter(None, map(pairs[word].get, look(page, start, start + len(word), pairs[word])))
         for tokens, owners in self._swept.items():
             found += filter(None, map(owners.get, tokens(page)))
         return found
 
 
-def _has_a_part(pieces: str) -> bool:
-    return has_a_chunk(pieces) or may_be_spelt(pieces)
+def _has_a_part(pieces: str, words: set[str]) -> bool:
+    return has_a_chunk(pieces, words) or may_be_spelt(pieces, words)
 
 
 def _own(owners: _Owners, key: str, subject: str) -> None:
@@ -192,21 +215,23 @@ def _pieces(text: str) -> list[str]:
     A very long text is split a part at a time, so that no call into C keeps the other threads waiting.
     """
     if len(text) > 16 * SLICE:
-        return [piece for part in slices(text) for piece in _pieces(text[part.start : part.end])]
-    return (" " + text[1:] if text.startswith("[{") else text).replace(LAST_OBJECT_END, OBJECT_END).split(OBJECT_END)
+        return [piece for part in parts_of(text) for piece in _pieces(part)]
+    return _OBJECT_END.split(" " + text[1:] if text.startswith("[{") else text) if "}" in text else [text]
 
 
-def _batches(pieces: list[str]) -> Iterator[list[str]]:
+def _batches(pieces: Iterable[str]) -> Iterator[list[str]]:
     """A long piece goes alone, so that it need not be screened again to be narrowed."""
-    batch, size = list[str](), 0
+    batch: list[str] = []
+    size = 0
     for piece in pieces:
         if (size := size + len(piece)) > _BATCH and batch:
             yield batch
             batch, size = [], len(piece)
         batch.append(piece)
-    yield from filter(None, [batch])
+    if batch:
+        yield batch
 
 
-def _union(sets: list[frozenset[str] | None]) -> frozenset[str]:
+def _union(sets: list[frozenset[str]]) -> frozenset[str]:
     named = list(filter(None, sets))
     return NOBODY if not named else named[0] if len(named) == 1 else NOBODY.union(*named)

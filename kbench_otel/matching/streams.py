@@ -7,7 +7,7 @@ list, or the values of numbered keys. Wherever they are found, `_seams` says wha
 import json
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from operator import add, itemgetter
 from typing import Any
@@ -84,20 +84,30 @@ def _seams(chunks: Sequence[str]) -> list[str]:
 # A string ends at a quote with as many backslashes as its first one has, so this reads JSON inside JSON too.
 _ESCAPED_BACKSLASH = r"(?P=level)\\(?P=level)\\"
 _CHARACTER = rf"[^\\\n]|{_ESCAPED_BACKSLASH}|(?!{_ESCAPED_BACKSLASH})\\+[^\\\n]"
-STRING = rf"""(?P<quote>(?P<level>\\{{0,31}})["'])(?P<text>(?:(?!(?P=quote))(?:{_CHARACTER})){{0,4000}})(?P=quote)"""
-_ITEM = re.compile(rf"(?:\s|\\+n){{0,80}}{STRING}(?:\s|\\+n){{0,80}}(?P<next>[,\]])")
-_ARRAY = re.compile(r"""\[(?=(?:\s|\\+n){0,80}\\{0,31}["'])""")
+_SIMPLE, _ANY = r"""[^\\\n"']{0,4000}""", rf"(?:(?!(?P=quote))(?:{_CHARACTER})){{0,4000}}"
+"""Most strings hold no quote and no escape, and are read ten times as fast."""
+STRING = rf"""(?P<quote>(?P<level>\\{{0,31}})["'])(?P<text>{_SIMPLE}|{_ANY})(?P=quote)"""
+_SPACE = r"\s{0,80}(?:\\+n\s{0,80}){0,8}"
+_ITEM = re.compile(rf"{_SPACE}{STRING}{_SPACE}(?P<next>[,\]])")
+_ARRAY = re.compile(rf"""\[(?!\s{{0,80}}[\w{{\]])(?={_SPACE}\\{{0,31}}["'])""")
 _KEYS = "|".join(sorted(_CHUNK_KEYS))
-_KEY = re.compile(rf"""\b(?P<key>{_KEYS})(?:\\{{0,31}}["'])? ?[:=] ?""")
+# It is matched against the text backwards, so that the search skips from colon to colon in C.
+_KEY_BACKWARDS = re.compile(rf""": ?(?:["']\\{{0,31}})?(?P<key>{_KEYS[::-1]})\b""")
 _CHUNK = re.compile(STRING)
-_EVENT_DATA = re.compile(r"(?:^|(?<=\\n)|(?<=[\"']))data: ?(?!\{|\[DONE)((?:[^\\\r\n]|\\+[^\\rn\r\n])*)", re.MULTILINE)
+_DATA = r"""data:(?:(?<![^\n"']data:)|(?<=\\ndata:))"""
+_EVENT_DATA = re.compile(rf"{_DATA} ?(?!\{{|\[DONE)((?:[^\\\r\n]|\\+[^\\rn\r\n])*)")
 # One pattern each, since a search skips ahead only if its pattern begins with a literal.
-_STREAM_WORDS = {
-    word: re.compile(word + r"""s?\\{0,31}(?:\(|["']?[:=]|["'],)""") for word in ("elta", "hunk", "done", "candidates")
+_AS_A_KEY = r"""s?\\{0,31}(?:\(|["']?[:=]|["'],)"""
+_HUNK, _ELTA = re.compile(rf"k(?<=hunk){_AS_A_KEY}"), re.compile(rf"lta(?<=elta){_AS_A_KEY}")
+"""These may end a longer word, such as `AIMessageChunk`."""
+STREAM_WORDS = {
+    "done": re.compile(rf"done{_AS_A_KEY}"),
+    "candidates": re.compile(rf"candidates{_AS_A_KEY}"),
+    "data": re.compile(r": (?<=data: )(?<![^\Wn]data: )"),
 }
 _NEXT_OBJECT = re.compile(r"\}[,\s]{1,12}\{")
 _SMALL_OBJECTS = re.compile(
-    r"""[^{]{0,40}\{(?P<key>\s*\\*["'](?!role)\w+\\*["']:)(?:[^{}]{1,160}| ?"[^\n]{1,60}?")\}[,\s]{1,12}\{(?P=key)"""
+    r"""[^{]{0,40}\{(?P<key>\s*\\*["'](?!role)\w+\\*["']:)(?:[^{}]{1,160}\}| ?"[^\n]{1,60}?"\})[,\s]{1,12}\{(?P=key)"""
 )
 _LONE_CHUNK = rf"""\{{\\*["'](?:{_KEYS})\\*["']: ?\\*["'][^"]{{0,{_LONG_CHUNK}}}?["']"""
 """An object with nothing but a short text in it, such as `{"text": "ch 17"}`."""
@@ -123,10 +133,11 @@ def in_arrays(view: View) -> Iterator[View]:
 def in_objects(view: View) -> Iterator[View]:
     """`{"delta": "Born on Mar"}, {"delta": "ch 17"}`, and the `data:` lines of server-sent events."""
     streams: dict[str, list[Range]] = {}
-    done = 0
-    for key in _KEY.finditer(view.text):
+    text, done = view.text, 0
+    for key in reversed([*_KEY_BACKWARDS.finditer(text.replace("=", ":")[::-1])]):
+        start, end = len(text) - key.end(), len(text) - key.start()
         # A chunk's own text is not searched, but a long string may be a whole stream inside JSON.
-        if key.start() >= done and (chunk := _CHUNK.match(view.text, key.end())):
+        if start >= done and (chunk := _CHUNK.match(text, end + text.startswith(" ", end))):
             streams.setdefault(key["key"] + chunk["quote"], []).append(chunk.span("text"))
             done = chunk.end() if chunk.end() - chunk.start() < _LONG_CHUNK else 0
     if "data:" in view.text:
@@ -136,12 +147,13 @@ def in_objects(view: View) -> Iterator[View]:
 
 
 def may_hold_chunks(text: str) -> bool:
-    return _speaks_of_chunks(text) or ("{" in text and (begins_like_chunks(text) or bool(_LONE_CHUNKS.search(text))))
+    """By a sign that can stand anywhere in it."""
+    return _speaks_of_chunks(text) or ("{" in text and bool(_LONE_CHUNKS.search(text)))
 
 
-def has_a_chunk(objects: str) -> bool:
-    """The signs of a stream, where a break stands in place of the end of each object."""
-    return _speaks_of_chunks(objects) or bool(_LONE_CHUNK_APART.search(objects))
+def has_a_chunk(objects: str, words: Container[str]) -> bool:
+    """The signs of a stream, where a break stands in place of the end of each object, and the words are known."""
+    return _speaks_of_chunks(objects, words) or ("{" in objects and bool(_LONE_CHUNK_APART.search(objects)))
 
 
 def begins_like_chunks(text: str) -> bool:
@@ -150,14 +162,13 @@ def begins_like_chunks(text: str) -> bool:
     return found is not None and "role" not in found[0]
 
 
-def _speaks_of_chunks(text: str) -> bool:
+def _speaks_of_chunks(text: str, words: Container[str] = STREAM_WORDS) -> bool:
     """Whether a word says that there is a stream. Without a sign, objects in a row are messages or documents."""
     if ":" not in text and "=" not in text:
         return False
-    for word, pattern in _STREAM_WORDS.items():
-        if word in text and pattern.search(text):
-            return True
-    return "data: " in text
+    if _HUNK.search(text) or _ELTA.search(text):
+        return True
+    return any(STREAM_WORDS[word].search(text) for word in filter(words.__contains__, STREAM_WORDS))
 
 
 # Chunks in a parsed value.

@@ -5,7 +5,7 @@ its objects end, so that a resent history has the pieces that it had before, and
 """
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from kbench_otel.matching.separate_keys import part_named
@@ -21,13 +21,11 @@ from kbench_otel.matching.streams import (
     whole_texts,
 )
 from kbench_otel.matching.tokens import HALF_A_CHARACTER, ITEM_KEYS, holds_other_tokens, may_be_spelt, spelt
-from kbench_otel.matching.view import BREAK, View
-
-APART = f" {BREAK} "
+from kbench_otel.matching.view import APART, View
 
 SLICE = 64 * 1024
 """Longer text is read in slices, so that no call into C keeps the other threads waiting."""
-OBJECT_END, LAST_OBJECT_END = "},", "}]"
+OBJECT_END = "},"
 """No value runs on past the end of a JSON object, so text can be cut here with no overlap."""
 
 _SHORT = 24
@@ -76,9 +74,11 @@ def texts_in(value: Any) -> list[str]:
             texts.append(_with_key(key, text_of(value)))
         elif value and (visit := (key, id(value))) not in visited:
             visited[visit] = value  # A log record's body can hold itself.
-            if isinstance(value, (dict, Mapping)):
+            if isinstance(value, (list, tuple)):  # An abstract class is slow to say no.
+                _open_sequence(key, value, texts, pending)
+            elif isinstance(value, (dict, Mapping)):
                 _open_mapping(value, texts, pending)
-            elif isinstance(value, (list, tuple, Sequence)):
+            elif isinstance(value, Sequence):
                 _open_sequence(key, value, texts, pending)
             else:
                 pending.append((key, str(value)))
@@ -101,6 +101,8 @@ def as_text(value: Any) -> str:
 _MARGIN = 4096
 _NEAR_THE_EDGE = 512
 _STREAM_WINDOW, _STREAM_OVERLAP = 128 * 1024, 16 * 1024
+_signs: Memo[bool] = Memo()
+"""Whether a piece has a sign of a stream. Pieces recur where whole texts do not."""
 
 
 def pieces_of(text: str) -> list[str]:
@@ -109,7 +111,7 @@ def pieces_of(text: str) -> list[str]:
     A history grows at its end, so all its pieces but the last few are those that it had a turn ago.
     """
     pieces = cut(text) if len(text) > _PIECE else [text]
-    if may_hold_streams(text):
+    if begins_like_chunks(text) or any(map(_has_a_sign, pieces)):
         pieces += [Stream(stream.text) for stream in streams(text)]
     return pieces
 
@@ -124,7 +126,15 @@ def cut(text: str) -> list[str]:
 
 def may_hold_streams(text: str) -> bool:
     """A long text is not searched for the signs, which would be one long call into C."""
-    return len(text) > SLICE or may_hold_chunks(text) or may_be_spelt(text)
+    return len(text) > SLICE or begins_like_chunks(text) or may_hold_chunks(text) or may_be_spelt(text)
+
+
+def _has_a_sign(piece: str) -> bool:
+    """A sign may begin with the end of the piece before."""
+    if (has_one := _signs.get(hash(piece))) is None:
+        has_one = len(piece) > SLICE or may_hold_chunks(OBJECT_END + piece) or may_be_spelt(piece)
+        _signs.keep(hash(piece), has_one)
+    return has_one
 
 
 def streams_in(value: Any) -> list[str]:
@@ -138,7 +148,7 @@ def streams(text: str) -> Iterator[View]:
     whole, with_tokens = View(text), []
     for start in range(0, max(len(text) - _STREAM_OVERLAP, 1), _STREAM_WINDOW - _STREAM_OVERLAP):
         window = whole.joined([(start, min(start + _STREAM_WINDOW, len(text)))])
-        if may_hold_chunks(window.text) or begins_like_chunks(text):
+        if may_hold_chunks(window.text) or begins_like_chunks(window.text) or begins_like_chunks(text):
             yield from in_objects(window)
         if may_be_spelt(window.text):
             with_tokens.append(start)
@@ -163,6 +173,11 @@ class _Slice(NamedTuple):
         if not self.has_margins or _NEAR_THE_EDGE < start < end < len(view.text) - _NEAR_THE_EDGE:
             return True
         return any(self.low <= self.start + low < self.high for low, _ in view.origin(start, end))
+
+
+def parts_of(text: str) -> Iterable[str]:
+    """The text of each slice."""
+    return (text,) if len(text) <= SLICE else (text[part.start : part.end] for part in slices(text))
 
 
 def slices(text: str) -> Iterator[_Slice]:

@@ -6,7 +6,7 @@ inside JSON, a repr, server-sent events and a reply that was cut short all come 
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
 
@@ -31,16 +31,20 @@ HALF_A_CHARACTER = "bytes:\\"
 """So begins a token that is no whole text, such as `bytes:\\xe4`."""
 
 _IS = r"""\\{0,31}["']? ?[:=] ?"""
-_SIGNS = {
+_PROBABILITY = re.compile(rf"b(?:(?<=logprob)|(?<=log_prob)ability|(?<=logProb)ability|s(?<=token_logprobs)){_IS}")
+TOKEN_WORDS = {
     # One pattern each, since a search skips ahead only if its pattern begins with a literal.
-    "rob": re.compile(rf"rob(?:(?<=logprob)|(?<=log_prob)ability|(?<=logProb)ability|s(?<=token_logprobs)){_IS}"),
-    "ord": re.compile(rf"""ord(?<=\b[Ww]ord){_IS}\\{{0,31}}["']"""),
+    **dict.fromkeys(("logprob", "logprobs", "probability", "logprobability"), _PROBABILITY),
+    "word": re.compile(rf"""ord(?<=\b[Ww]ord){_IS}\\{{0,31}}["']"""),
     "start": re.compile(rf"""start(?:_time)?{_IS}(?:\\{{0,31}}["'])?\d+(?![\d:/-])"""),
 }
 
 
-def may_be_spelt(text: str) -> bool:
-    return ("{" in text or "=" in text) and any(word in text and sign.search(text) for word, sign in _SIGNS.items())
+def may_be_spelt(text: str, words: Container[str] = TOKEN_WORDS) -> bool:
+    """If the text's words are known, only their signs are looked for."""
+    if "{" not in text and "}" not in text and "=" not in text:
+        return False
+    return any(sign.search(text) for sign in {sign for word, sign in TOKEN_WORDS.items() if word in words})
 
 
 def holds_other_tokens(key: str) -> bool:

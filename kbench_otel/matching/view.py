@@ -18,6 +18,7 @@ Change = tuple[int, int, str]
 
 BREAK = "\x1e"
 """Parts texts that have nothing to do with each other. No match crosses it."""
+APART = f" {BREAK} "
 
 
 class Stretch(NamedTuple):
@@ -98,7 +99,8 @@ class View:
         """A view with these changes, which are in order and disjoint."""
         if not (changes := list(changes)):
             return self
-        text, parts, done = self.text, list[str](), 0
+        text, done = self.text, 0
+        parts: list[str] = []
         for start, end, new in changes:
             parts += text[done:start], new
             done = end
@@ -122,6 +124,12 @@ class Rewrite:
             if new != match[0]:
                 changes.append((*match.span(), new))
         return _stretches(changes, len(text))
+
+
+def replacing(old: str, new: str) -> Callable[[View], View]:
+    """A decoder that needs a pattern only for the way back."""
+    rule = Rewrite(re.compile(re.escape(old)), new)
+    return lambda view: view.rewritten(view.text.replace(old, new), rule)
 
 
 def _stretches(changes: list[Change], length: int) -> list[Stretch]:
