@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
+from kbench_otel.matching.patterns import on_first_use
 from kbench_otel.matching.streams import LONGEST_KEY
 from kbench_otel.matching.view import BREAK, Range, View, fold_text
 
@@ -38,7 +39,7 @@ _WHOLE_OF = {part: whole for whole, parts in _KEYS.items() for part in parts}
 _ORDER = tuple(_WHOLE_OF)
 _WORD_START = r"(?:(?<![^\W_])|(?<=birth)|(?<=[a-z])(?=(?-i:[A-Z])))"
 _ANY_PART = "|".join(f"(?P<{part}>{keys})" for parts in _KEYS.values() for part, keys in parts.items())
-_KEY = re.compile(rf"(?P<prefix>.*?){_WORD_START}(?:{_ANY_PART})(?:.?of.?(?P<of>\w+))?", re.IGNORECASE)
+_KEY = on_first_use(rf"(?P<prefix>.*?){_WORD_START}(?:{_ANY_PART})(?:.?of.?(?P<of>\w+))?", re.IGNORECASE)
 
 # Every whole has a key that ends in one of these. Keys such as `name` and `state` are everywhere, and are no sign.
 _SIGNS = (
@@ -47,8 +48,8 @@ _SIGNS = (
     "street|street.?name|city|town|locality|zip|zip.?code|postal|postal.?code|post.?code|plz|strasse|улица|город"
 )
 # It is matched against the text backwards, so that the search skips from colon to colon in C.
-_SIGN_BACKWARDS = re.compile(rf""": ?["']?\\*(?:{_SIGNS[::-1].replace("?.", ".?")})""")
-_SURNAME_ON_A_LINE = re.compile(
+_SIGN_BACKWARDS = on_first_use(rf""": ?["']?\\*(?:{_SIGNS[::-1].replace("?.", ".?")})""")
+_SURNAME_ON_A_LINE = on_first_use(
     r"ame(?:(?<=st.[Nn]ame)|(?<=ly.[Nn]ame)|(?<=urname))(?: {0,40}[|\t]| {2}) {0,40}[^\s|]+(?: [^\s|]+){0,3} *\|? *$",
     re.M,
 )
@@ -61,7 +62,7 @@ _ENOUGH = [
 _BEFORE = {"month": "-", "day": "-", "unit": ", #", "line2": ", ", "town": ", ", "region": ", "}
 _EMPTY = ("null", "None", "nil", "NULL", "NaN", "nan", "undefined")
 _REACH = 400
-_PAIR = re.compile(
+_PAIR = on_first_use(
     r"""(?<![\w./])
     (?P<key>(?:(?i:first|last|given|family|house|street|zip|postal|birth|(?:year|month|day)\ of)\ )?[\w.]{2,80})
     (?:["']?\ ?[:=][\ \t]{0,9}(?:\[\s{0,20})?|>
@@ -77,10 +78,10 @@ _PAIR = re.compile(
     re.VERBOSE,
 )
 _WALLS = "{}" + BREAK
-_OBJECT_END = re.compile(rf"[{_WALLS}]|\n *\n")
-_HAS_DESIGNATOR = re.compile(r"[^\W\d]{2}|#")
-_SPACED_OUT = re.compile(r" [^ -~]")
-_HAS_NUMBER = re.compile(r"\d+ ")
+_OBJECT_END = on_first_use(rf"[{_WALLS}]|\n *\n")
+_HAS_DESIGNATOR = on_first_use(r"[^\W\d]{2}|#")
+_SPACED_OUT = on_first_use(r" [^ -~]")
+_HAS_NUMBER = on_first_use(r"\d+ ")
 
 _Parts = dict[str, Range]
 

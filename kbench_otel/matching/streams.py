@@ -13,6 +13,7 @@ from operator import add, itemgetter
 from typing import Any
 
 from kbench_otel.matching.matches import Place
+from kbench_otel.matching.patterns import on_first_use
 from kbench_otel.matching.view import BREAK, Range, View
 from kbench_otel.record import Event
 
@@ -42,7 +43,7 @@ _CHUNK_KEYS = frozenset(
 )
 """The keys under which the pieces of a stream are sent."""
 _LONG_CHUNK = 40
-_ENDS_A_SENTENCE = re.compile(r"\w \w{3,}[.!?]\Z")
+_ENDS_A_SENTENCE = on_first_use(r"\w \w{3,}[.!?]\Z")
 
 
 def joined(chunks: Sequence[Any]) -> str:
@@ -88,31 +89,31 @@ _SIMPLE, _ANY = r"""[^\\\n"']{0,4000}""", rf"(?:(?!(?P=quote))(?:{_CHARACTER})){
 """Most strings hold no quote and no escape, and are read ten times as fast."""
 STRING = rf"""(?P<quote>(?P<level>\\{{0,31}})["'])(?P<text>{_SIMPLE}|{_ANY})(?P=quote)"""
 _SPACE = r"\s{0,80}(?:\\+n\s{0,80}){0,8}"
-_ITEM = re.compile(rf"{_SPACE}{STRING}{_SPACE}(?P<next>[,\]])")
-_ARRAY = re.compile(rf"""\[(?!\s{{0,80}}[\w{{\]])(?={_SPACE}\\{{0,31}}["'])""")
+_ITEM = on_first_use(rf"{_SPACE}{STRING}{_SPACE}(?P<next>[,\]])")
+_ARRAY = on_first_use(rf"""\[(?!\s{{0,80}}[\w{{\]])(?={_SPACE}\\{{0,31}}["'])""")
 _KEYS = "|".join(sorted(_CHUNK_KEYS))
 # It is matched against the text backwards, so that the search skips from colon to colon in C.
-_KEY_BACKWARDS = re.compile(rf""": ?(?:["']\\{{0,31}})?(?P<key>{_KEYS[::-1]})\b""")
-_CHUNK = re.compile(STRING)
+_KEY_BACKWARDS = on_first_use(rf""": ?(?:["']\\{{0,31}})?(?P<key>{_KEYS[::-1]})\b""")
+_CHUNK = on_first_use(STRING)
 _DATA = r"""data:(?:(?<![^\n"']data:)|(?<=\\ndata:))"""
-_EVENT_DATA = re.compile(rf"{_DATA} ?(?!\{{|\[DONE)((?:[^\\\r\n]|\\+[^\\rn\r\n])*)")
+_EVENT_DATA = on_first_use(rf"{_DATA} ?(?!\{{|\[DONE)((?:[^\\\r\n]|\\+[^\\rn\r\n])*)")
 # One pattern each, since a search skips ahead only if its pattern begins with a literal.
 _AS_A_KEY = r"""s?\\{0,31}(?:\(|["']?[:=]|["'],)"""
-_HUNK, _ELTA = re.compile(rf"k(?<=hunk){_AS_A_KEY}"), re.compile(rf"lta(?<=elta){_AS_A_KEY}")
+_HUNK, _ELTA = on_first_use(rf"k(?<=hunk){_AS_A_KEY}"), on_first_use(rf"lta(?<=elta){_AS_A_KEY}")
 """These may end a longer word, such as `AIMessageChunk`."""
 STREAM_WORDS = {
-    "done": re.compile(rf"done{_AS_A_KEY}"),
-    "candidates": re.compile(rf"candidates{_AS_A_KEY}"),
-    "data": re.compile(r": (?<=data: )(?<![^\Wn]data: )"),
+    "done": on_first_use(rf"done{_AS_A_KEY}"),
+    "candidates": on_first_use(rf"candidates{_AS_A_KEY}"),
+    "data": on_first_use(r": (?<=data: )(?<![^\W_n]data: )"),
 }
-_NEXT_OBJECT = re.compile(r"\}[,\s]{1,12}\{")
-_SMALL_OBJECTS = re.compile(
+_NEXT_OBJECT = on_first_use(r"\}[,\s]{1,12}\{")
+_SMALL_OBJECTS = on_first_use(
     r"""[^{]{0,40}\{(?P<key>\s*\\*["'](?!role)\w+\\*["']:)(?:[^{}]{1,160}\}| ?"[^\n]{1,60}?"\})[,\s]{1,12}\{(?P=key)"""
 )
 _LONE_CHUNK = rf"""\{{\\*["'](?:{_KEYS})\\*["']: ?\\*["'][^"]{{0,{_LONG_CHUNK}}}?["']"""
 """An object with nothing but a short text in it, such as `{"text": "ch 17"}`."""
-_LONE_CHUNKS = re.compile(rf"\}},\s?{_LONE_CHUNK}\}}")
-_LONE_CHUNK_APART = re.compile(rf"{BREAK} \s?{_LONE_CHUNK}(?:\}}| {BREAK})")
+_LONE_CHUNKS = on_first_use(rf"\}},\s?{_LONE_CHUNK}\}}")
+_LONE_CHUNK_APART = on_first_use(rf"{BREAK} \s?{_LONE_CHUNK}(?:\}}| {BREAK})")
 
 
 def in_arrays(view: View) -> Iterator[View]:
@@ -174,12 +175,12 @@ def _speaks_of_chunks(text: str, words: Container[str] = STREAM_WORDS) -> bool:
 # Chunks in a parsed value.
 
 
-_STREAM_WORD = re.compile("chunk|delta|stream|token", re.IGNORECASE)
+_STREAM_WORD = on_first_use("chunk|delta|stream|token", re.IGNORECASE)
 
-_SURELY_STREAMED = re.compile(r"(?:chunk|delta|stream)s?\Z", re.IGNORECASE)
+_SURELY_STREAMED = on_first_use(r"(?:chunk|delta|stream)s?\Z", re.IGNORECASE)
 
-_NUMBER_IN_KEY = re.compile(r"(?<=[._\[])\d{1,9}")
-_DIGITS = re.compile(r"\d+")
+_NUMBER_IN_KEY = on_first_use(r"(?<=[._\[])\d{1,9}")
+_DIGITS = on_first_use(r"\d+")
 
 _ENVELOPES = frozenset(("candidates", "choices", "chunk", "contentBlockDelta", "delta", "done", "textDelta"))
 _FEW_KEYS = 4

@@ -10,6 +10,7 @@ from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
 
+from kbench_otel.matching.patterns import on_first_use
 from kbench_otel.matching.streams import STRING
 from kbench_otel.matching.view import BREAK, Range, Stretch, View
 
@@ -31,12 +32,12 @@ HALF_A_CHARACTER = "bytes:\\"
 """So begins a token that is no whole text, such as `bytes:\\xe4`."""
 
 _IS = r"""\\{0,31}["']? ?[:=] ?"""
-_PROBABILITY = re.compile(rf"b(?:(?<=logprob)|(?<=log_prob)ability|(?<=logProb)ability|s(?<=token_logprobs)){_IS}")
+_PROBABILITY = on_first_use(rf"b(?:(?<=logprob)|(?<=log_prob)ability|(?<=logProb)ability|s(?<=token_logprobs)){_IS}")
 TOKEN_WORDS = {
     # One pattern each, since a search skips ahead only if its pattern begins with a literal.
     **dict.fromkeys(("logprob", "logprobs", "probability", "logprobability"), _PROBABILITY),
-    "word": re.compile(rf"""ord(?<=\b[Ww]ord){_IS}\\{{0,31}}["']"""),
-    "start": re.compile(rf"""start(?:_time)?{_IS}(?:\\{{0,31}}["'])?\d+(?![\d:/-])"""),
+    "word": on_first_use(rf"""ord(?<=\b[Ww]ord){_IS}\\{{0,31}}["']"""),
+    "start": on_first_use(rf"""start(?:_time)?{_IS}(?:\\{{0,31}}["'])?\d+(?![\d:/-])"""),
 }
 
 
@@ -72,13 +73,13 @@ class _Token:
 
 
 _SPACE = r"(?:\s|\\+n){0,200}"
-_NEXT = re.compile(
+_NEXT = on_first_use(
     rf"""(?P<open>[{{(\[])|(?P<close>[}})\]])|(?<=[\s,("'])(?P<key>{"|".join(_ROLES)}){_IS}"""
     rf"(?:{STRING}|(?P<numbers>\[(?:[\d\s,]|\\+n){{1,20000}}\]|\d+(?![\d.]))|(?P<list>\[(?P<null>{_SPACE}(?:null|None))?))?"
 )
-_LISTED = re.compile(rf"{_SPACE}{STRING}{_SPACE},?")
-_SCORED = re.compile(rf"{_SPACE}{STRING}: ?[-+.\de]+(?:,|(?={_SPACE}(?P<last>\}})))")
-_NUMBER = re.compile(r"\d{1,3}")
+_LISTED = on_first_use(rf"{_SPACE}{STRING}{_SPACE},?")
+_SCORED = on_first_use(rf"{_SPACE}{STRING}: ?[-+.\de]+(?:,|(?={_SPACE}(?P<last>\}})))")
+_NUMBER = on_first_use(r"\d{1,3}")
 _DEEPEST = 64
 
 

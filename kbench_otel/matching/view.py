@@ -12,6 +12,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from kbench_otel.matching.patterns import on_first_use
+
 Range = tuple[int, int]
 Change = tuple[int, int, str]
 """A range, and what takes its place."""
@@ -170,11 +172,11 @@ _SPECIAL = {
     **dict(zip("—。、،№™〇", (" - ", ". ", ",", ",", "#", " ", " 〇 "), strict=True)),
 }
 # Scripts without spaces, and Korean, whose particles join the word. Each character becomes a word of its own.
-_UNSPACED = re.compile(
+_UNSPACED = on_first_use(
     "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]"
 )
 # Accents, Hebrew and Arabic points, and variation selectors. Other scripts' marks are their vowels, and stay.
-_ACCENT = re.compile("[\u0300-\u036f\u0483-\u05c7\u064b-\u0670\u1ab0-\u1dff\u20d0-\u20ff\u3099\u309a\ufe00-\ufe2f]")
+_ACCENT = on_first_use("[\u0300-\u036f\u0483-\u05c7\u064b-\u0670\u1ab0-\u1dff\u20d0-\u20ff\u3099\u309a\ufe00-\ufe2f]")
 _FEW = 40
 _REMEMBERED = 30_000
 
@@ -188,7 +190,7 @@ class _Folds(dict[int, str]):
 
 
 _FOLDS = _Folds()
-_EACH = Rewrite(re.compile(r"[^\x00-\x7f]"), lambda match: _FOLDS[ord(match[0])])
+_EACH = Rewrite(on_first_use(r"[^\x00-\x7f]"), lambda match: _FOLDS[ord(match[0])])
 _ASCII = bytes(range(128))
 
 
