@@ -9,17 +9,23 @@ from kbench_otel.matching.view import BREAK, Change, Rewrite, View, byte_classes
 
 # Each of these is tried at every line, so it has to fail within a character or two.
 _A_NUMBER = r"\ \ ?\ ?\d{1,6}:|L?\d{1,6}[:-]|\S[^\s:]*:\d+:|[^\s-][^\s:]*-\d+-"
-_A_FOLD = r"\ [^\s*](?<!\n\n..)|(?<=\r\n)[\ \t](?!\ \ )"
 _A_HYPHEN = "|".join(rf"(?<=[\w.@][-\u2010]{end}\n)" for end in ("", r"[\r\ ]", r"\ \r"))
-_USUAL = r"[\n}]|\ \ \ \ (?<![-\u2010\r\ ]\n....)"
-_MARK = re.compile(rf"\n(?!{_USUAL})(?:{_A_FOLD}|(?<=[-\u2010\r\ ]\n)(?:{_A_HYPHEN})|{_A_NUMBER})")
+_A_FOLD = r"(?<=\r\n)[\ \t](?!\ \ )|\ [^\s*](?<!\n\n..)(?P<bare>)"
+_USUAL = r"[\n}]|\ \ (?<![-\u2010\r\ ]\n..)(?:\ \ |[^\d\ ])"
+_MARK = re.compile(rf"\n(?!{_USUAL})(?:(?<=[-\u2010\r\ ]\n)(?:{_A_HYPHEN})|{_A_NUMBER}|{_A_FOLD})")
 _NUMBER_MARK = re.compile(rf"\n(?![\n}}]|\ \ \ \ )(?:{_A_NUMBER})")
 _AFTER_A_NUMBER = {mark: re.compile(rf"[{mark}](?:(?<=\d.)|(?<=\d [|│])(?!\|))") for mark in "\t→|│"}
 
 
 def has_a_mark(text: str) -> bool:
     """Of a fold, a line number or a hyphen at a line's end."""
-    return "\n" in text and bool(_MARK.search(text) or _has_a_margin(text))
+    if "\n" not in text:
+        return False
+    mark = None
+    for mark in _MARK.finditer(text):
+        if not mark.lastgroup or _LONG_LINE_FOLDED.match(text, mark.start()):
+            return True
+    return (mark is not None and _may_hold_a_property(text)) or _has_a_margin(text)
 
 
 def _has_a_margin(text: str) -> bool:
@@ -56,10 +62,13 @@ def unfold_in_doubt(view: View) -> View:
     return view.changed((start - (text[start - 1] == "\r"), end, "") for start, end in folds)
 
 
+def _may_hold_a_property(text: str) -> bool:
+    return bool(_MAY_BE_A_PROPERTY.search(text.replace(";", ":")))
+
+
 def _folds(text: str, fold: re.Pattern[str], property_end: re.Pattern[str]) -> Iterator[Change]:
     done = 0
-    may_hold_one = fold.search(text) and _MAY_BE_A_PROPERTY.search(text.replace(";", ":"))
-    for name in _PROPERTY.finditer(text) if may_hold_one else ():
+    for name in _PROPERTY.finditer(text) if fold.search(text) and _may_hold_a_property(text) else ():
         if name.start() >= done and (end := property_end.search(text, name.end())):
             done = end.start()
             yield from ((*found.span(), "") for found in fold.finditer(text, name.end(), done))
@@ -225,6 +234,7 @@ def _junctions(text: str, shape: bytes, at: int) -> list[int]:
     start = low + len(shape[low:at].rstrip(b"Aa0"))
     if (word := _OF_WORDS.match(shape, start, at + _LONGEST_WORD)) is None:
         return []
-    if word[0].startswith(b"a") and not _IN_A_FORM.search(text, max(start - _LONGEST_WORD, 0), start):
+    low = max(start - _LONGEST_WORD, 0)
+    if word[0].startswith(b"a") and not _IN_A_FORM.search(text, max(text.rfind("\n", low, start), low), start):
         return []
     return [junction.start() for junction in _JUNCTION.finditer(shape, *word.span())]

@@ -57,7 +57,9 @@ def beside(page: Page, start: int, end: int, partners: Mapping[str, str]) -> lis
     if page.has_parts is not False:
         words += words_of_siblings(page, start)
     if text[start - 1] != " " or not text[start - 2].isalpha():
-        words += words_in_row(page, start, partners.keys())
+        words += (row := words_in_row(page, start, partners.keys()))
+        if plain[start:end] in row:  # One Thomas is no Thomas Thomas.
+            words.remove(plain[start:end])
     return words
 
 
@@ -170,7 +172,7 @@ class Screen:
             seen, places = self._words_on(page)
             found += self._owners_on(page, seen, places)
             words |= seen
-            if (cues := CUES & seen) and may_be_spoken(page.plain, page.text, cues, places):
+            if (cues := CUES & seen) and may_be_spoken(page.plain, page.text, places(cues)):
                 for page in (Page(said.text, lenient=lenient) for said in spoken(View(reading))):
                     found += self._owners_on(page, *self._words_on(page))
         return frozenset(filter(self._listed.__contains__, "\n".join(found).split("\n"))) if found else NOBODY, words

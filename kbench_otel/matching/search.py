@@ -15,6 +15,7 @@ from kbench_otel.matching.kinds.names import hint_goes_with
 from kbench_otel.matching.matches import NOTHING, Matches, Place, Shown, assembled, union
 from kbench_otel.matching.page import PARAGRAPH_END, SEAM, Page
 from kbench_otel.matching.separate_keys import composed
+from kbench_otel.matching.speech import CUES, may_be_spoken
 from kbench_otel.matching.texts import Stream, cut, slices, streams
 from kbench_otel.matching.view import Range, View
 
@@ -51,9 +52,7 @@ def search(
 ) -> Iterator[tuple[int, Found]]:
     """Each with the offset of the slice that its view goes back to."""
     for part in slices(text) if indexes else ():
-        views = readings(View(text[part.start : part.end], streamed=type(text) is Stream))
-        for view in views + [said for each in views for said in spoken(each)]:
-            page = Page(view.text, view.streamed, lenient)
+        for view, page in _pages(View(text[part.start : part.end], streamed=type(text) is Stream), lenient):
             hits = _hits_on(view, page, indexes, skip)
             if skip and skip.met and any(hit.role == "loose" for hit in hits):  # Then the names matter again.
                 hits = _hits_on(view, page, indexes, None)
@@ -61,6 +60,13 @@ def search(
                 hits = [hit for hit in hits if hit.role in POINTERS or part.owns(view, hit.start - 1, hit.end - 1)]
             if hits := hits if near else [hit for hit in hits if not hit.near]:
                 yield part.start, Found(view, page, *_weighed(page, hits, near), indexes)
+
+
+def _pages(whole: View, lenient: bool) -> Iterator[tuple[View, Page]]:
+    for view in readings(whole):
+        yield view, (page := Page(view.text, view.streamed, lenient))
+        if (cues := CUES.intersection(page.plain.split())) and may_be_spoken(page.plain, page.text, page.places(cues)):
+            yield from ((said, Page(said.text, said.streamed, lenient)) for said in spoken(view))
 
 
 def shown_by(hit: Hit, found: Found) -> Shown:

@@ -2,7 +2,8 @@
 
 import re
 import string
-from collections.abc import Callable, Iterator, Set
+from collections.abc import Iterable, Iterator
+from operator import sub
 
 from kbench_otel.matching.view import Change, View, byte_classes
 
@@ -22,16 +23,17 @@ _WORDS = [word for word in (*_VALUES, *_TIMES, *_SCALES) if word.isalpha()]
 # By their first letters, so that most words are passed over after one comparison.
 _INITIALS = "".join(sorted({word[0] for word in _WORDS}))
 _WORD = "|".join(f"{first}(?:{'|'.join(word[1:] for word in _WORDS if word[0] == first)})" for first in _INITIALS)
-_WORD_CUES = frozenset((*_WORDS, "dot", "dash"))
-CUES = _WORD_CUES.union(string.digits)
+CUES = frozenset((*_WORDS, *string.digits, "dot", "dash"))
 """Nothing is said without one of these words."""
 _TWO_WORDS = rf"(?:{_WORD}) +(?:{_WORD}|\d|dash) "
-_IS_SAID = re.compile(rf"dot |dash +\d|{_TWO_WORDS}")
+_IS_SAID = re.compile(rf"dot |dash +(?:\d|(?:{_WORD}) )|{_TWO_WORDS}")
 _LOWER = bytes(ord(chr(c).lower()) if c < 128 and chr(c).isalnum() else 32 for c in range(256))
 _MARK = re.compile(rf" (?=[\d{_INITIALS}])(?:{_TWO_WORDS}|\d +(?:\d +\d|\d +dash|dash) )".encode())
 _DIGITS = byte_classes({"x": range(256), "0": string.digits, " ": " -", ",": ",.;\t\r\n"})
 # Digits with blanks between them, or with commas. A number's other digits are too many to try a pattern at each.
 _APART = re.compile(rb"0 (?<!00 ) {0,2}0(?!0)")
+_CLOSE = 13
+"""Three digits that are said one by one take up no more characters than this."""
 _LISTED = re.compile(rb", {0,4}0(?:[ ,]{1,5}0){5}(?!0)")
 
 _ITEM = rf"(?:{_WORD}|\d)(?![\w']|\.\d)"
@@ -44,11 +46,18 @@ _FEWEST_APART = 7
 """Fewer digits with a comma after each are a list."""
 
 
-def may_be_spoken(plain: str, text: str, cues: Set[str], places: Callable[[Set[str]], list[tuple[int, str]]]) -> bool:
+def may_be_spoken(plain: str, text: str, cues: Iterable[tuple[int, str]]) -> bool:
     """The screen finds the cues in passing, where a search for them would add a quarter to its cost."""
-    if (words := cues & _WORD_CUES) and any(_IS_SAID.match(plain, at) for at, _ in places(words)):
-        return True
-    shape = text.encode("ascii", "replace").translate(_DIGITS) if len(cues) > len(words) else b""
+    digits = []
+    for at, cue in cues:
+        if cue.isdigit():
+            digits.append(at)
+        elif _IS_SAID.match(plain, at):
+            return True
+    digits.sort()
+    if min(map(sub, digits[2:], digits), default=_CLOSE) >= _CLOSE:
+        return False
+    shape = text.encode("ascii", "replace").translate(_DIGITS)
     return bool(_APART.search(shape) or _LISTED.search(shape))
 
 

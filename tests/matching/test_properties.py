@@ -11,7 +11,7 @@ from urllib.parse import quote, quote_plus
 
 import pytest
 
-from kbench_otel.matching.decoding import readings
+from kbench_otel.matching.decoding import readings, readings_together
 from kbench_otel.matching.view import View
 from tests.matching.people import alone, everyone, exposed, matcher_of, redacted
 
@@ -210,6 +210,13 @@ def test_any_range_of_any_reading_maps_back_into_the_original(seed):
             assert all(0 <= low <= high <= len(text) for low, high in reading.origin(start, end)), ascii(text)
         whole = readings(View(f"{text} Z"))[0]
         assert whole.origin(len(whole.text) - 1, len(whole.text)) == [(len(text) + 1, len(text) + 2)], ascii(text)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_screen_gets_every_reading(seed):
+    for text in noise(seed, 1000):
+        together = readings_together(text)
+        assert all(reading.text in together for reading in readings(View(text))), ascii(text)
 
 
 @pytest.mark.parametrize("seed", range(3))
