@@ -186,8 +186,15 @@ def _unlabelled(row: _Row, own: _Cell) -> Iterator[tuple[_Cell, _Cell]]:
         return
     for other, text in enumerate(texts):
         is_a_candidate = abs(other - at) > 1 and _NAME.fullmatch(text) and not (text.islower() or own.text.islower())
-        if is_a_candidate and not _has_a_closer_partner(texts, *sorted((at, other))):
+        is_whole = _is_a_whole_name(text) or _is_a_whole_name(own.text)
+        if is_a_candidate and not is_whole and not _has_a_closer_partner(texts, *sorted((at, other))):
             yield own, row.cells[other]
+
+
+def _is_a_whole_name(cell: str) -> bool:
+    """Ada Holt who lives in Quill is not Ada Holt Quill."""
+    first, *others = cell.lower().split() or [""]
+    return not cell[:1].islower() and is_given_name(first) and any(len(word.rstrip(".")) > 2 for word in others)
 
 
 def _has_a_closer_partner(texts: list[str], left: int, right: int) -> bool:

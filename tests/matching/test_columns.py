@@ -126,6 +126,7 @@ def test_other_rows_and_names(name, value):
         *(["Ada", "Tom", "Quill"], ["Ada", "met", "Quill"], "We met Tom, Ada, 17 others, Quill, and left."),
         "customer_first_name,no,agent_last_name\nAda,17,Quill",
         "last_name | no | first_name | job | Marsh | 12 | Ada | Baker | Quill | 4471 | Jo | Pilot",
+        f"| Ada Holt | {BORN} | baker | Quill |",
         '{"to": "Ada", "no": 17, "from": "Quill"}',
         '[["Ada", 17, 1], [2, 18, "Quill"]]',
         "first_name | Ada\nlast_name | Marsh\nfirst_name | Tom\nlast_name | Quill",
