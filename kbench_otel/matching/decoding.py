@@ -181,8 +181,7 @@ def _undo_backslashes(view: View) -> View:
 
 def _windows_paths(view: View) -> list[View]:
     r"""In `C:\files\nora vance.txt` the backslashes are no escapes."""
-    paths = [view.joined([match.span()]) for match in _WINDOWS_PATH.finditer(view.text)]
-    return [_SLASHES(path) for path in paths]
+    return [_SLASHES(view.joined([path.span()])) for path in _WINDOWS_PATH.finditer(view.text)]
 
 
 # URL escapes, and the `+` that a query string has for a space.

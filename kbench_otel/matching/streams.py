@@ -7,7 +7,7 @@ list, or the values of numbered keys. Wherever they are found, `_seams` says wha
 import json
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from operator import add, itemgetter
 from typing import Any
@@ -152,24 +152,26 @@ def may_hold_chunks(text: str) -> bool:
     return _speaks_of_chunks(text) or ("{" in text and bool(_LONE_CHUNKS.search(text)))
 
 
-def has_a_chunk(objects: str, words: Container[str]) -> bool:
+def has_a_chunk(objects: str, words: Iterable[str]) -> bool:
     """The signs of a stream, where a break stands in place of the end of each object, and the words are known."""
     return _speaks_of_chunks(objects, words) or ("{" in objects and bool(_LONE_CHUNK_APART.search(objects)))
 
 
 def begins_like_chunks(text: str) -> bool:
     """A sign of a stream: small objects of one shape, which are no messages."""
-    found = _SMALL_OBJECTS.match(text) if _NEXT_OBJECT.search(text, 0, 300) and "role" not in text[:12] else None
+    if "}" not in text or "role" in text[:12] or not _NEXT_OBJECT.search(text, 0, 300):
+        return False
+    found = _SMALL_OBJECTS.match(text)
     return found is not None and "role" not in found[0]
 
 
-def _speaks_of_chunks(text: str, words: Container[str] = STREAM_WORDS) -> bool:
+def _speaks_of_chunks(text: str, words: Iterable[str] = STREAM_WORDS) -> bool:
     """Whether a word says that there is a stream. Without a sign, objects in a row are messages or documents."""
     if ":" not in text and "=" not in text:
         return False
     if _HUNK.search(text) or _ELTA.search(text):
         return True
-    return any(STREAM_WORDS[word].search(text) for word in filter(words.__contains__, STREAM_WORDS))
+    return bool(cues := STREAM_WORDS.keys() & words) and any(STREAM_WORDS[cue].search(text) for cue in cues)
 
 
 # Chunks in a parsed value.

@@ -6,7 +6,7 @@ inside JSON, a repr, server-sent events and a reply that was cut short all come 
 """
 
 import re
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
 
@@ -41,11 +41,11 @@ TOKEN_WORDS = {
 }
 
 
-def may_be_spelt(text: str, words: Container[str] = TOKEN_WORDS) -> bool:
+def may_be_spelt(text: str, words: Iterable[str] = ("logprob", "word", "start")) -> bool:
     """If the text's words are known, only their signs are looked for."""
     if "{" not in text and "}" not in text and "=" not in text:
         return False
-    return any(sign.search(text) for sign in {sign for word, sign in TOKEN_WORDS.items() if word in words})
+    return bool(cues := TOKEN_WORDS.keys() & words) and any(TOKEN_WORDS[cue].search(text) for cue in cues)
 
 
 def holds_other_tokens(key: str) -> bool:
