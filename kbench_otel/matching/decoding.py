@@ -59,9 +59,9 @@ def _opened(view: View) -> tuple[list[View], list[View]]:
     return [plain, *_where_different(lines.part_words(guessed), plain)], packed
 
 
-def spoken(reading: View) -> list[View]:
-    """One more reading, with what was said aloud written down, if there is any."""
-    return _where_different(speech.written(reading), reading)
+def spoken(reading: View, plain: str, cues: list[tuple[int, str]]) -> list[View]:
+    """One more reading, with what was said aloud written down, if there is any. The cues are those of its page."""
+    return _where_different(speech.written(reading, plain, cues), reading)
 
 
 def plain_reading(text: str) -> str:

@@ -172,9 +172,9 @@ class Screen:
             seen, places = self._words_on(page)
             found += self._owners_on(page, seen, places)
             words |= seen
-            if (cues := CUES & seen) and may_be_spoken(page.plain, page.text, places(cues)):
-                for page in (Page(said.text, lenient=lenient) for said in spoken(View(reading))):
-                    found += self._owners_on(page, *self._words_on(page))
+            if (cues := places(CUES & seen)) and may_be_spoken(page.plain, page.text, cues):
+                for said in (Page(each.text, lenient=lenient) for each in spoken(View(reading), page.plain, cues)):
+                    found += self._owners_on(said, *self._words_on(said))
         return frozenset(filter(self._listed.__contains__, "\n".join(found).split("\n"))) if found else NOBODY, words
 
     def _remember(self, pieces: list[str], subjects: frozenset[str], words: set[str]) -> bool:

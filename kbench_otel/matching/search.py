@@ -15,7 +15,7 @@ from kbench_otel.matching.kinds.names import hint_goes_with
 from kbench_otel.matching.matches import NOTHING, Matches, Place, Shown, assembled, union
 from kbench_otel.matching.page import PARAGRAPH_END, SEAM, Page
 from kbench_otel.matching.separate_keys import composed
-from kbench_otel.matching.speech import CUES, may_be_spoken
+from kbench_otel.matching.speech import cues_in
 from kbench_otel.matching.texts import Stream, cut, slices, streams
 from kbench_otel.matching.view import Range, View
 
@@ -65,8 +65,8 @@ def search(
 def _pages(whole: View, lenient: bool) -> Iterator[tuple[View, Page]]:
     for view in readings(whole):
         yield view, (page := Page(view.text, view.streamed, lenient))
-        if (cues := CUES.intersection(page.plain.split())) and may_be_spoken(page.plain, page.text, page.places(cues)):
-            yield from ((said, Page(said.text, said.streamed, lenient)) for said in spoken(view))
+        for said in spoken(view, page.plain, cues_in(page.plain)):
+            yield said, Page(said.text, said.streamed, lenient)
 
 
 def shown_by(hit: Hit, found: Found) -> Shown:

@@ -5,6 +5,8 @@ import string
 from collections.abc import Iterable, Iterator
 from operator import sub
 
+import ahocorasick
+
 from kbench_otel.matching.view import Change, View, byte_classes
 
 _UNITS = "zero one two three four five six seven eight nine"
@@ -27,8 +29,7 @@ CUES = frozenset((*_WORDS, *string.digits, "dot", "dash"))
 """Nothing is said without one of these words."""
 _TWO_WORDS = rf"(?:{_WORD}) +(?:{_WORD}|\d|dash) "
 _IS_SAID = re.compile(rf"dot |dash +(?:\d|(?:{_WORD}) )|{_TWO_WORDS}")
-_LOWER = bytes(ord(chr(c).lower()) if c < 128 and chr(c).isalnum() else 32 for c in range(256))
-_MARK = re.compile(rf" (?=[\d{_INITIALS}])(?:{_TWO_WORDS}|\d +(?:\d +\d|\d +dash|dash) )".encode())
+_MARK = re.compile(rf"{_TWO_WORDS}|\d +(?:\d +\d|\d +dash|dash) ")
 _DIGITS = byte_classes({"x": range(256), "0": string.digits, " ": " -", ",": ",.;\t\r\n"})
 # Digits with blanks between them, or with commas. A number's other digits are too many to try a pattern at each.
 _APART = re.compile(rb"0 (?<!00 ) {0,2}0(?!0)")
@@ -46,6 +47,17 @@ _FEWEST_APART = 7
 """Fewer digits with a comma after each are a list."""
 
 
+_FINDER = ahocorasick.Automaton()
+for _cue in CUES:
+    _FINDER.add_word(f" {_cue} ", _cue)
+_FINDER.make_automaton()
+
+
+def cues_in(plain: str) -> list[tuple[int, str]]:
+    """Each with its offset on the page."""
+    return [(end - len(cue), cue) for end, cue in _FINDER.iter(plain)]
+
+
 def may_be_spoken(plain: str, text: str, cues: Iterable[tuple[int, str]]) -> bool:
     """The screen finds the cues in passing, where a search for them would add a quarter to its cost."""
     digits = []
@@ -61,15 +73,15 @@ def may_be_spoken(plain: str, text: str, cues: Iterable[tuple[int, str]]) -> boo
     return bool(_APART.search(shape) or _LISTED.search(shape))
 
 
-def written(view: View) -> View:
-    return _with_addresses(view.changed(_numbers(view.text)))
+def written(view: View, plain: str, cues: Iterable[tuple[int, str]]) -> View:
+    return _with_addresses(view.changed(_numbers(view.text, plain, cues)))
 
 
-def _numbers(text: str) -> Iterator[Change]:
-    shape, done = f" {text} ".encode("ascii", "replace").translate(_LOWER), 0
-    while mark := _MARK.search(shape, done):
-        start, done = mark.start(), mark.start() + 1
-        if run := _RUN.match(text, start):
+def _numbers(text: str, plain: str, cues: Iterable[tuple[int, str]]) -> Iterator[Change]:
+    done = 0
+    for at, _ in sorted(cues):
+        start = at - 1  # A page begins with a space.
+        if start >= done and _MARK.match(plain, at) and (run := _RUN.match(text, start)):
             done = run.end()
             is_an_array = text[max(start - 12, 0) : start].rstrip().endswith(("[", "(", ",")) and run[0][1] == ","
             if not is_an_array and (digits := _digits(run[0].lower())):
