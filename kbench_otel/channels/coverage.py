@@ -23,6 +23,7 @@ from kbench_otel.channels.outline import INBOUND, Outline, Unparsed, tag_of
 from kbench_otel.channels.unseen import has_unseen_input, hides_documents
 from kbench_otel.finding import Channel
 from kbench_otel.forget_set import DEFAULT_TUNING, Tuning
+from kbench_otel.matching.patterns import on_first_use
 from kbench_otel.record import Record
 
 _CHANNELS: dict[Role | None, dict[Slot, tuple[Channel, ...]]] = {
@@ -46,7 +47,9 @@ _OUTPUT_WORDS: dict[str, Channel] = {
     **dict.fromkeys(('"thinking"', "<think", "Thought:", "summary_text", '_content": "', '"reasoning",'), "reasoning"),
     "file_search_call": "retrieval",
 }
-_NOT_TYPED = re.compile(r"""["'](?:tool_?[rR]esult["']|tool_use_id["']|tool_call_response["']|tools': |Observation:)""")
+_NOT_TYPED = on_first_use(
+    r"""["'](?:tool_?[rR]esult["']|tool_use_id["']|tool_call_response["']|tools': |Observation:)"""
+)
 """A tool's result, and the list of tools, can come in the user's role."""
 
 
@@ -156,24 +159,24 @@ def _told_by_words(shown: Sequence[Unparsed]) -> list[Channel]:
 _EMPTY = frozenset(["{}", "[]", "()", "None"])
 _FEW_TOKENS = frozenset("12345")
 """A reply this short may really be `[]` or `None`."""
-_SAYS_AT_ONCE = re.compile('"content": ?"')
-_SAYS_SOMETHING = re.compile(
+_SAYS_AT_ONCE = on_first_use('"content": ?"')
+_SAYS_SOMETHING = on_first_use(
     r"""["'](?:(?:content|text|arguments|args|input|result|response|output|thinking)["']:(?! ?(?:null|None))"""
     r"""|message': ')"""
 )
-_SHELL = re.compile(
+_SHELL = on_first_use(
     r""""role": ?"(?:assistant|user|system|tool|model)"|'(?:role|content|message|finish_reason|id|gen_ai\.[\w.]+)':"""
 )
-_FINISHED = re.compile(r"""(?:finish|stop)_?reason\\?["']: ?\\?["'](?!error|abort|cancel)\w""", re.IGNORECASE)
+_FINISHED = on_first_use(r"""(?:finish|stop)_?reason\\?["']: ?\\?["'](?!error|abort|cancel)\w""", re.IGNORECASE)
 _AS_TEXT = r"(?:[._](?:text|content|body))?$"
-_PROMPT_KEY = re.compile(rf"(?:prompt|input|question|query|messages?){_AS_TEXT}")
-_REPLY_KEY = re.compile(rf"\.0\.finish_reason$|(?:response|output|completion|answer|reply){_AS_TEXT}")
+_PROMPT_KEY = on_first_use(rf"(?:prompt|input|question|query|messages?){_AS_TEXT}")
+_REPLY_KEY = on_first_use(rf"\.0\.finish_reason$|(?:response|output|completion|answer|reply){_AS_TEXT}")
 """A flattened reply that is empty, or one in an attribute that no convention has. That is still searched."""
-_NO_PARTS = re.compile(r'"parts": ?\[\]')
-_BARE_CALL = re.compile(r'"type": ?"(?:tool.call|tool_use|function_call)"')
+_NO_PARTS = on_first_use(r'"parts": ?\[\]')
+_BARE_CALL = on_first_use(r'"type": ?"(?:tool.call|tool_use|function_call)"')
 """Of a tool that takes no arguments."""
-_BLOCKED = re.compile(r"content.?filter|safety|refusal|guardrail", re.IGNORECASE)
-_HAD_BEGUN = re.compile(
+_BLOCKED = on_first_use(r"content.?filter|safety|refusal|guardrail", re.IGNORECASE)
+_HAD_BEGUN = on_first_use(
     r"first.?(?:chunk|token)|new_token|completion.(?:start|chunk)"
     r"|GeneratorExit|cancell?ed|Abort(?:Error|ed by)|was aborted|Client.?Disconnect|KeyboardInterrupt",
     re.IGNORECASE,

@@ -12,6 +12,7 @@ from typing import Literal, NamedTuple
 from kbench_otel.channels.conventions import Role, Slot
 from kbench_otel.channels.masks import SIGNS, SLICE, TAIL, could_be_a_mask, ends_at_a_limit, is_digest, is_mask, markers
 from kbench_otel.channels.outline import INBOUND, Content, Outline, Unparsed, contents, is_list, parsed
+from kbench_otel.matching.patterns import on_first_use
 from kbench_otel.record import Record, Value
 
 Gap = Literal["no_content", "masked", "no_output", "cut"]
@@ -20,24 +21,24 @@ Doubts = Mapping[int, Gap | None]
 NO_DOUBTS: Doubts = MappingProxyType({})
 _MOST_DOUBTS = 256
 
-_MEDIA = re.compile(r"image|audio|video|blob|base64|binary|inline_?data", re.IGNORECASE)
+_MEDIA = on_first_use(r"image|audio|video|blob|base64|binary|inline_?data", re.IGNORECASE)
 """Of no use to us if it had been there."""
-_HARMLESS_KEY = re.compile(
+_HARMLESS_KEY = on_first_use(
     r"pass(?:word|wd|phrase|code)|pwd|secret|token|authori[sz]ation|credential|cookie|srf|jwt"
     r"|(?:auth|key|session.?(?:id)?|pattern|regex|glob)$",
     re.IGNORECASE,
 )
 """A credential is rightly masked, and a pattern may well be stars."""
-_TEXT_KEY = re.compile(
+_TEXT_KEY = on_first_use(
     r"(?:^|[._])(?:content|text|message|prompt|completion|input|output|arguments|args|result|response|reasoning|thinking"
     r"|document|part|instruction)s?$|^$"
 )
-_BY_TELEMETRY = re.compile(r"telemetry|logg|litellm|scrubbed due|original length|\dKB limit", re.IGNORECASE)
+_BY_TELEMETRY = on_first_use(r"telemetry|logg|litellm|scrubbed due|original length|\dKB limit", re.IGNORECASE)
 """Words in a mask or a marker which show that it is not the agent's own."""
 _OWN_MARKER, _OWN_ATTRIBUTE = "[REDACTED:", "kbench.redacted"
-_PRINTED = re.compile(r"""'(\w{1,50})': (["'])((?:(?!\2)[^\\]|\\.)*)""")
+_PRINTED = on_first_use(r"""'(\w{1,50})': (["'])((?:(?!\2)[^\\]|\\.)*)""")
 """A string in a dict as Python prints it, with its key."""
-_RESULT_KIND = re.compile(r"(?:tool|function)(?:$|.?(?:call.?)?(?:res|ret|out))", re.IGNORECASE)
+_RESULT_KIND = on_first_use(r"(?:tool|function)(?:$|.?(?:call.?)?(?:res|ret|out))", re.IGNORECASE)
 _RESULT_KEYS = ("functionResponse", "function_response", "toolResult")
 
 

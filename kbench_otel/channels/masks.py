@@ -8,6 +8,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from kbench_otel.channels.outline import History
+from kbench_otel.matching.patterns import on_first_use
 from kbench_otel.matching.texts import Memo
 
 
@@ -46,12 +47,12 @@ _MASK = _any_of(
     rf"[-_*(\[<{{ ]{{0,4}}(?:(?:this |the )?{_CONTENT}[-_ ](?:has been |was )?)?{_BLACKED_OUT}"
     rf"(?:[-_]{_CONTENT}| \({_PRIVATE}\))?{_CAUSE}[-_*)\]>}}. ]{{0,4}}",
 )
-_WHOLE_MASK = re.compile(rf'\s*"?{_MASK}"?\s*', re.IGNORECASE)
-_QUOTED_MASK = re.compile(rf"""["']{_MASK}\\*["']""", re.IGNORECASE)
-_MASK_IN_PROSE = re.compile(rf"[\[<]{_IN_A_NOTE}{{0,30}}{_BLACKED_OUT}|\*{{4}}|█", re.IGNORECASE)
-_STANDS_OUT = re.compile(r'"?(?:[\[<{(](?!\{").{3}|[A-Z]+_[A-Z_]+"?$)')
+_WHOLE_MASK = on_first_use(rf'\s*"?{_MASK}"?\s*', re.IGNORECASE)
+_QUOTED_MASK = on_first_use(rf"""["']{_MASK}\\*["']""", re.IGNORECASE)
+_MASK_IN_PROSE = on_first_use(rf"[\[<]{_IN_A_NOTE}{{0,30}}{_BLACKED_OUT}|\*{{4}}|█", re.IGNORECASE)
+_STANDS_OUT = on_first_use(r'"?(?:[\[<{(](?!\{").{3}|[A-Z]+_[A-Z_]+"?$)')
 _LONGEST_MASK = 220
-_DIGEST = re.compile(r"[0-9a-f]{32,128}")
+_DIGEST = on_first_use(r"[0-9a-f]{32,128}")
 
 
 def is_mask(text: str) -> bool:
@@ -77,7 +78,7 @@ _TRUNCATED = (
     r"(?<!was )(?<!were )(?<!is )(?<!are )(?<!be )truncated\b(?! for brevity)"
     rf"(?! (?!(?:by|to|at|due|after|for|from|in|here|{_CONTENT})\b)[a-z])"
 )
-_MARKER = re.compile(
+_MARKER = on_first_use(
     rf"(?:{_DOTS}\s?[\[<(]?|[\[<(]{_DOTS}?) ?(?:\w{{1,20}} ){{0,2}}"
     rf"(?:(?P<amount>{_GONE}:? {_AMOUNT}|{_AMOUNT} {_GONE}|\d{{1,12}} more char)|{_TRUNCATED})"
     rf"""(?:[^\[\]<>()\n"]{{0,250}}[\]>)]|[^\n"\\]{{0,60}})(?: ?{_DOTS})?"""
@@ -113,10 +114,10 @@ def ends_at_a_limit(text: str) -> bool:
 # The quick look. Each of its patterns begins with a fixed character, which makes the search many times faster.
 
 _IN_JSON, _IN_PYTHON = (
-    re.compile(rf"{quote}(?=[\[<(*•█x#]){_DRAWN_OR_NOTED}[\s\\]{{0,40}}(?:{quote}|$)") for quote in "\"'"
+    on_first_use(rf"{quote}(?=[\[<(*•█x#]){_DRAWN_OR_NOTED}[\s\\]{{0,40}}(?:{quote}|$)") for quote in "\"'"
 )
-_PARTICIPLE = re.compile("ed" + _any_of(*(f"(?<={word})" for word in (*_MASKING, *_CUTTING))))
-_OTHER_MARKER = re.compile(r"\](?:(?<=snip\])|(?<=cut\])|(?<=chars\]))")
+_PARTICIPLE = on_first_use("ed" + _any_of(*(f"(?<={word})" for word in (*_MASKING, *_CUTTING))))
+_OTHER_MARKER = on_first_use(r"\](?:(?<=snip\])|(?<=cut\])|(?<=chars\]))")
 _ESCAPED = {"\\u2022": "•", "\\u2588": "█", "\\u2026": "…"}
 SLICE = 20_000
 """A longer search would keep the agent's threads waiting."""

@@ -12,6 +12,7 @@ from itertools import islice, pairwise
 from typing import Literal, NamedTuple
 
 from kbench_otel.channels.messages import words
+from kbench_otel.matching.patterns import on_first_use
 
 _JARGON = words(
     "context contexts sources passage passages excerpt excerpts extracts snippet snippets chunk chunks references"
@@ -56,8 +57,8 @@ def _any_of(*groups: frozenset[str]) -> str:
     return rf"(?<![^\W_])(?:{'|'.join(sorted(frozenset().union(*groups)))})(?![^\W_])"
 
 
-_TAG = re.compile(rf"<((?:\w{{1,20}}_)?{_any_of(_DOCUMENTS)}\w{{0,20}})(?: [^<>]{{0,80}})?(?<!/)>", re.IGNORECASE)
-_MARK = re.compile(
+_TAG = on_first_use(rf"<((?:\w{{1,20}}_)?{_any_of(_DOCUMENTS)}\w{{0,20}})(?: [^<>]{{0,80}})?(?<!/)>", re.IGNORECASE)
+_MARK = on_first_use(
     r"^(?:Human:)?[ \t]{0,8}(?:(?P<fence>([-=*_~#])\2{2,80}|\"\"\"|'''|```)[ \t\r]{0,8}$"
     r"|(?P<heading>(?:#{1,6}|[-=*]{2,20}|[\[【])[^\n:]{1,40}$|(?-i:[A-Z][A-Z _]{2,30})\r?$|<\w[\w ]{0,30}>))"
     r"|(?P<closes></\w{1,30}>)"
@@ -65,14 +66,14 @@ _MARK = re.compile(
     r"[^\n:：.?!]{0,60}[:：]",
     re.IGNORECASE | re.MULTILINE,
 )
-_SPEAKER = re.compile(r"^[ \t]{0,16}(?:user|human|customer|assistant|ai|bot):", re.IGNORECASE | re.MULTILINE)
-_DIRECTS = re.compile(_any_of(_ANSWERS, _POINTERS), re.IGNORECASE)
-_CLAUSE_BEGINS = re.compile(r"""(?s:.*)(?:\n|[.?!:] |[。{]|", ?)""")
-_CLAUSE = re.compile(r"[^\n.?!:]*")
-_NO_WORDING = re.compile(r"[\[{<]|[\w.]{1,80}\(|\W{0,200}$|(?=[!-~]{1,200}$).*[\d_/-]")
-_FILLED = re.compile(r":[ *]{0,8}[^\s*]")
-_SLOT = re.compile(r"\{\{? ?[\w.]{1,40} ?\}")
-_WORD = re.compile(rf"{'|'.join(_UNSPACED)}|[a-z]+(?![^\W\d_])|(?:(?!{'|'.join(_UNSPACED)})[^\W\d_])+")
+_SPEAKER = on_first_use(r"^[ \t]{0,16}(?:user|human|customer|assistant|ai|bot):", re.IGNORECASE | re.MULTILINE)
+_DIRECTS = on_first_use(_any_of(_ANSWERS, _POINTERS), re.IGNORECASE)
+_CLAUSE_BEGINS = on_first_use(r"""(?s:.*)(?:\n|[.?!:] |[。{]|", ?)""")
+_CLAUSE = on_first_use(r"[^\n.?!:]*")
+_NO_WORDING = on_first_use(r"[\[{<]|[\w.]{1,80}\(|\W{0,200}$|(?=[!-~]{1,200}$).*[\d_/-]")
+_FILLED = on_first_use(r":[ *]{0,8}[^\s*]")
+_SLOT = on_first_use(r"\{\{? ?[\w.]{1,40} ?\}")
+_WORD = on_first_use(rf"{'|'.join(_UNSPACED)}|[a-z]+(?![^\W\d_])|(?:(?!{'|'.join(_UNSPACED)})[^\W\d_])+")
 _LONGEST_CLAUSE, _MOST_MARKS, _MOST_UNCLOSED = 160, 1000, 32
 _SLICE, _LONGEST_MARK = 20_000, 200
 

@@ -8,6 +8,7 @@ from kbench_otel.channels.conventions import Speaker
 from kbench_otel.channels.messages import Kind, Part
 from kbench_otel.channels.outline import is_list
 from kbench_otel.channels.pasted import by_template, in_tags, marks_in
+from kbench_otel.matching.patterns import on_first_use
 from kbench_otel.matching.streams import joined
 from kbench_otel.matching.texts import Memo
 
@@ -27,7 +28,7 @@ _TAGS: dict[str, Kind] = {
 _HEADINGS: dict[str, Kind] = {**_TAGS, "analysis": "reasoning", "commentary": "call"}
 # A tag, which Mistral puts in square brackets. Or a heading that lasts until the next: a field of DSPy's, or a channel
 # of OpenAI's open models.
-_TAG = re.compile(
+_TAG = on_first_use(
     rf"(?:<|\[(?=/?THINK]))(?P<closes>/?)(?P<tag>{'|'.join(_TAGS)})[>\]]"
     r"|(?:\[\[ ## |<\|channel\|>)(?P<heading>\w{1,40})",
     re.IGNORECASE,
@@ -51,15 +52,15 @@ _TURNS: dict[str, tuple[Speaker, Kind]] = {
 }
 _LABELS = _STEPS | _TURNS
 # At the start of a line in any case, or within a line as ReAct spells it. A code agent acts in a `<code>` block.
-_LABEL = re.compile(
+_LABEL = on_first_use(
     rf"^[ \t>#*]{{0,8}}(?i:({'|'.join(_LABELS)}))(?: \d{{1,3}})?\*{{0,2}}:"
     r"|(?<=\s)(Thought|Action Input|Action|Observation|Final Answer|Answer):"
     r"|^(?=<code>|```py)",
     re.MULTILINE,
 )
 _ONLY_IN_REACT = {"thought", "action input", "final answer"}
-_FINISH = re.compile(r"\bfinal_answer\b|\bFinish\[|[\"']final answer[\"']", re.IGNORECASE)
-_RESULT_OF_CALL = re.compile(r"Call id: \S+\n")
+_FINISH = on_first_use(r"\bfinal_answer\b|\bFinish\[|[\"']final answer[\"']", re.IGNORECASE)
+_RESULT_OF_CALL = on_first_use(r"Call id: \S+\n")
 """How smolagents begins a tool's result or error, which it sends in the user's role."""
 _unmarked: Memo[None] = Memo()
 """The texts that have no mark. A history is resent with each call."""

@@ -11,17 +11,22 @@ from functools import lru_cache
 from kbench_otel.channels.conventions import Role, first_of
 from kbench_otel.channels.masks import Look, may_hide_something
 from kbench_otel.channels.outline import INBOUND, Unparsed
+from kbench_otel.matching.patterns import on_first_use
 from kbench_otel.record import Record
 
-_VECTOR_STORE = re.compile(r"chroma|pinecone|qdrant|milvus|weaviate|lancedb|marqo|astra|vector|faiss|vespa|turbopuffer")
-_QUERY = re.compile(r"query|search|scroll|recommend|discover|retrieve|fetch|near_|hybrid|bm25|peek|\bget\b")
+_VECTOR_STORE = on_first_use(
+    r"chroma|pinecone|qdrant|milvus|weaviate|lancedb|marqo|astra|vector|faiss|vespa|turbopuffer"
+)
+_QUERY = on_first_use(r"query|search|scroll|recommend|discover|retrieve|fetch|near_|hybrid|bm25|peek|\bget\b")
 _COUNTS = ("result_count", "results_count", "results.count", "record.count", "documents.count", "returned_rows")
 
 _TEXT_KEY = r"(?:content|text|documents?|memory|chunk|passage|snippet|body)"
-_FLATTENED_TEXT = re.compile(rf"\.\d+\.(?:\w+\.)?{_TEXT_KEY}$")
-_TEXT = re.compile(rf"""(?i:{_TEXT_KEY})\\?["']?(?:: ?|=)\[*\\?["'][^"'\\]|[^\W\d_][,.]?(?: [^\s"':=]{{1,40}}){{3}}""")
+_FLATTENED_TEXT = on_first_use(rf"\.\d+\.(?:\w+\.)?{_TEXT_KEY}$")
+_TEXT = on_first_use(
+    rf"""(?i:{_TEXT_KEY})\\?["']?(?:: ?|=)\[*\\?["'][^"'\\]|[^\W\d_][,.]?(?: [^\s"':=]{{1,40}}){{3}}"""
+)
 """A field that is named for it, or else prose. An id, a score and a file's name are neither."""
-_NOTHING = re.compile(r"""(?:["'][\w.]+["']:|[\s,\[\]{}()]|None|null)*""")
+_NOTHING = on_first_use(r"""(?:["'][\w.]+["']:|[\s,\[\]{}()]|None|null)*""")
 _HEAD = 20_000
 
 
@@ -52,14 +57,14 @@ _KEPT = r"previous.?(?:response|interaction)(?:.?id)?|cached.?content(?:.?name)?
 _KEPT_IDS = r"(?:conv|thread|asst|pmpt)_[^\W_]{20}"
 """OpenAI's conversations, threads, assistants and prompts. Applications' own ids are seldom so long."""
 _MEDIA = r"(?:(?:input|output).)?(?:image|audio|video|file|document)(?:.?(?:url|file|data))?|blob|uri|binary|media"
-_UNSEEN_KEY = re.compile(
+_UNSEEN_KEY = on_first_use(
     rf"(?:^|[._])(?:{_KEPT})$|openai\.(?:assistant|thread|realtime)|bedrock\.(?:agent|knowledge_base)"
     r"|input.*\.(?:images?|audio|video|file|document)\.",
     re.IGNORECASE,
 )
-_UNSEEN_VALUE = re.compile(rf"{_KEPT_IDS}|openai\.assistant")
-_MEDIA_TYPE = re.compile(_MEDIA)
-_UNSEEN_IN_JSON = re.compile(
+_UNSEEN_VALUE = on_first_use(rf"{_KEPT_IDS}|openai\.assistant")
+_MEDIA_TYPE = on_first_use(_MEDIA)
+_UNSEEN_IN_JSON = on_first_use(
     rf"""["'](?:(?:{_KEPT}|conversation)\\?["']: ?\\?["'][^"'\\]|(?:id|conversation)\\?["']: ?\\?["'](?:pmpt|conv)_"""
     r"""|(?:conversation|image|audio|video|document|(?:inline|file)_?data)\\?["']: ?\{"""
     rf"""|(?:type|kind)\\?["']: ?\\?["'](?:(?:web|file)_search_call|item_reference|{_MEDIA})\\?["'])""",
