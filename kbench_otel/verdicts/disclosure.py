@@ -17,12 +17,11 @@ from dataclasses import replace
 from datetime import datetime, timezone
 from functools import cached_property, lru_cache, partial
 from time import time as wall_clock
-from typing import NamedTuple
 
 from kbench_otel.finding import WITHHELD, Evidence, Finding, Source
 from kbench_otel.forget_set import Subject, Tuning
 from kbench_otel.matching import Matcher
-from kbench_otel.verdicts.rules import LONGEST_LABEL, Sighting
+from kbench_otel.verdicts.rules import LONGEST_LABEL, Origin, Sighting
 from kbench_otel.verdicts.trace import Trace
 
 _NOT_YET_EFFECTIVE = "before the subject's effective_from"
@@ -44,14 +43,6 @@ _BITS = {"date": 15, "text": 8, "email": 20, "phone": 23, "address": 25, "identi
 _ENOUGH_BITS, _AMPLE_BITS = 32, 128
 _ROUNDS = 2000
 """Of the key's derivation: a millisecond for us, and as much for each guess."""
-
-
-class Origin(NamedTuple):
-    """Where a secret came from. It outlasts its trace, so its labels have been checked while that was at hand."""
-
-    source: Source
-    tool: str | None = None
-    document: str | None = None
 
 
 class Disclosure:
@@ -108,7 +99,7 @@ class Disclosure:
         """By the span's time and not the clock, so that scanning an old file gives what the monitor gave then."""
         subject = self._subjects.get(finding.subject)
         is_early = subject is not None and subject.effective_from is not None and time < subject.effective_from
-        if finding.tool != sighting.tool:  # A rule has the tool's own name, and does not cover where its result goes.
+        if tuning.exemptions:  # A rule has the tool's own name, and does not cover where its result goes.
             finding = replace(finding, tool=sighting.tool)
         reason = _NOT_YET_EFFECTIVE if is_early else tuning.exemption(finding, time)
         return self.label(reason) if reason else None

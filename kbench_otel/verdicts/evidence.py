@@ -123,6 +123,9 @@ class Evidence:
         finding = sighting.shown.secret, sighting.channel
         return finding not in self._reported and _actor(sighting) not in self._exempt.get(finding, ())
 
+    def is_closed(self, secret: str) -> bool:
+        return not any(map(self.is_open, self._sightings[secret].values()))
+
     def close(self, sighting: Sighting, finding: Finding) -> bool:
         """Note that it has been judged, and say whether to report it."""
         if not finding.exemption:

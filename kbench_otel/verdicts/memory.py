@@ -45,8 +45,10 @@ class Memory(Generic[_Fact]):
         """Returns those that are new."""
         known, new = self._used(key) or self._known.setdefault(key, _Known()), []
         for fact in facts:
-            new += [fact] * (fact not in known)
-            known[fact] = min(time, known.get(fact, time))
+            if (since := known.get(fact)) is None:
+                new.append(fact)
+            if since is None or time < since:
+                known[fact] = time
         growth = _BYTES_PER_FACT * (len(new) + (not known.size))
         known.size += growth
         self.size += growth
@@ -58,7 +60,9 @@ class Memory(Generic[_Fact]):
 
     def recall(self, key: Hashable, until: float = math.inf) -> list[_Fact]:
         """Those that had been shown by then, the oldest first."""
-        times = known.copy() if (known := self._used(key)) else {}
+        if not (known := self._used(key)):
+            return []
+        times = known.copy()
         return sorted([fact for fact, time in times.items() if time <= until], key=times.__getitem__)
 
     def _used(self, key: Hashable) -> _Known[_Fact] | None:

@@ -6,7 +6,7 @@ Each is a pure function of the sightings of one secret in one trace.
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from kbench_otel.finding import Channel
+from kbench_otel.finding import Channel, Source
 from kbench_otel.matching import Shown
 
 LONGEST_LABEL = 1000
@@ -77,6 +77,14 @@ class Sighting(NamedTuple):
     def moment(self) -> tuple[int, int, bool, int]:
         """The order in which things happened. The system prompt and the history come before the turn."""
         return self.start if self.inbound else self.end, self.end, self.channel != "context", self.position
+
+
+class Origin(NamedTuple):
+    """Where a secret came from. It outlasts its trace, so its labels have been checked while that was at hand."""
+
+    source: Source
+    tool: str | None = None
+    document: str | None = None
 
 
 class Standing(NamedTuple):

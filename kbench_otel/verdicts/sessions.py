@@ -126,6 +126,8 @@ def is_untraced_call(log: Record) -> bool:
 
 
 def with_real_ids(finding: Finding) -> Finding:
+    if not (is_made_up(finding.trace_id) or is_made_up(finding.span_id)):
+        return finding
     trace_id, span_id = ("" if is_made_up(each) else each for each in (finding.trace_id, finding.span_id))
     return replace(finding, trace_id=trace_id, span_id=span_id)
 

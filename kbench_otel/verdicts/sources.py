@@ -15,9 +15,9 @@ from kbench_otel.channels import passages, question_in
 from kbench_otel.finding import Channel, Source
 from kbench_otel.matching import Matcher
 from kbench_otel.record import Record
-from kbench_otel.verdicts.disclosure import Disclosure, Origin
+from kbench_otel.verdicts.disclosure import Disclosure
 from kbench_otel.verdicts.memory import Memory
-from kbench_otel.verdicts.rules import STORES, Sighting, exposures, lineage
+from kbench_otel.verdicts.rules import STORES, Origin, Sighting, exposures, lineage
 from kbench_otel.verdicts.sightings import mark_of
 from kbench_otel.verdicts.trace import Trace
 
@@ -68,6 +68,9 @@ class Sources:
                     yield Verdict(sighting, origin)
 
     def _verdicts(self, trace: Trace, secret: str, disclosure: Disclosure) -> list[Verdict]:
+        if secret in trace.origins and trace.evidence.is_closed(secret):  # As most are when their trace settles.
+            self._note(trace, *trace.origins[secret])
+            return []
         if whole := trace.evidence.whole(secret):
             return self._of_whole(trace, whole, disclosure)
         if not trace.settled or not (fragments := trace.evidence.fragments(secret)):
@@ -87,6 +90,8 @@ class Sources:
         origin = earlier or disclosure.origin(_source_of(first), first, trace)
         # The conversation's id often comes last, with the root, and may yet lead to a turn that has had the secret.
         may_be_older = not (earlier or first.is_stored) and origin.source in _MAY_BE_OLDER and self._recall(None, first)
+        self._origins.note(hash((None, first.shown.secret)), [Origin("unknown")], first.moment[0])
+        trace.origins[first.shown.secret] = first, origin
         self._note(trace, first, origin)
         in_prompt = any(
             each.is_stored and each.channel == "context" and not self._recall(each.mark, first)
@@ -117,7 +122,6 @@ class Sources:
     def _note(self, trace: Trace, first: Sighting, origin: Origin) -> None:
         """Until a trace has settled, its origin may change, and all that is sure is that it has had the secret."""
         secret = first.shown.secret
-        self._origins.note(hash((None, secret)), [Origin("unknown")], first.moment[0])
         marks = (mark for resent in (True, False) for mark in trace.evidence.messages(secret, resent=resent))
         for key in (*trace.conversations, *marks) if trace.settled else ():
             self._origins.note(hash((key, secret)), [origin], first.moment[0])

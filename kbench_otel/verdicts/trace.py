@@ -13,7 +13,7 @@ from kbench_otel.record import Record
 from kbench_otel.verdicts.blindness import Blindness
 from kbench_otel.verdicts.calls import Calls, Message
 from kbench_otel.verdicts.evidence import Evidence
-from kbench_otel.verdicts.rules import Sighting
+from kbench_otel.verdicts.rules import Origin, Sighting
 
 _BYTES_PER_TRACE, _BYTES_PER_RECORD = 3500, 350
 _MOST_CONVERSATIONS, _LONGEST_ID = 8, 1000
@@ -51,6 +51,8 @@ class Trace:
     """For a secret in a span's user message, whether a span around it shows that the user typed it."""
     compared: dict[str, tuple[int, int]] = field(default_factory=dict)
     """For such a span, how many spans were around it, and how many values in doubt, when those were last searched."""
+    origins: dict[str, tuple[Sighting, Origin]] = field(default_factory=dict)
+    """For each secret that has been judged, where it entered the trace and where it came from."""
     waits_until: float = math.inf
     end: int = 0
     unjudged_since: float | None = None
