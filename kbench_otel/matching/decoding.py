@@ -408,6 +408,7 @@ _GUESSED_WRAPPINGS: _Rewriters = (
     ("=", mail.join_any_lines),
     ("=", mail.unquote_all),
     *((hyphen, lines.without_last(hyphen)) for hyphen in "-\u2010"),
+    ("- ", lines.join_unwrapped),
 )
 # These are for the first reading, and would leave the second nothing to go by.
 _AFTER_GUESSING: _Rewriters = (

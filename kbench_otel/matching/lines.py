@@ -19,6 +19,8 @@ _AFTER_A_NUMBER = {mark: re.compile(rf"[{mark}](?:(?<=\d.)|(?<=\d [|│])(?!\|))
 
 def has_a_mark(text: str) -> bool:
     """Of a fold, a line number or a hyphen at a line's end."""
+    if "-" in text and join_unwrapped.pattern.search(text):
+        return True
     if "\n" not in text:
         return False
     mark = None
@@ -162,6 +164,8 @@ _NEXT_LINE = r" ?\r?\n[ \t]{0,12}"
 # PDFium gives either of the last two for the hyphen and the line break together.
 strip_soft_hyphens = Rewrite(re.compile(rf"\xad{_NEXT_LINE}|[\x02\ufffe](?<=[^\W\d_].)(?=[^\W\d_])"), "")
 keep_hyphens_in_numbers = Rewrite(re.compile(rf"-(?<=\d-){_NEXT_LINE}(?=\d)"), "-")
+# What cuts a document into chunks often turns each line break into a blank.
+join_unwrapped = Rewrite(re.compile(r"- (?<=[^\W\d_][a-zß-ÿ]- )(?!(?:and|or|to|und|oder) )(?=[a-zß-ÿ]{2})"), "")
 
 _HYPHEN = Rewrite(re.compile(rf"-(?<=\w-){_NEXT_LINE}(?=\w)"), "-")
 _HYPHENATED = re.compile(rf"(?<![\w.+@-])(?:[\w.+@-]{{1,80}}(?<=\w-){_NEXT_LINE}){{1,4}}[\w.+@-]{{1,80}}")

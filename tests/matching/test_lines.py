@@ -137,13 +137,24 @@ def test_the_hyphen_may_be_the_values_own(field, value):
 
 
 @pytest.mark.parametrize(
-    "text", ["Ada Qu-\nillon", "Marine sur-\nveyors", "4065550177-\n9", "9-\n4065550177", "Ada Qu-\n\nill", "Qu -\nill"]
+    "text",
+    [
+        "Ada Qu-\nillon",
+        "Marine sur-\nveyors",
+        "4065550177-\n9",
+        "9-\n4065550177",
+        "Ada Qu-\n\nill",
+        "Qu -\nill",
+        "Ada Qu- illon",
+    ],
 )
 def test_a_hyphen_makes_no_value_whole(text):
     assert_not_found(text)
 
 
-@pytest.mark.parametrize("text", ["Marine sur\ufffeveyor", "Marine sur\x02veyor", "Her job-\nmarine surveyor"])
+@pytest.mark.parametrize(
+    "text", ["Marine sur\ufffeveyor", "Marine sur\x02veyor", "Her job-\nmarine surveyor", "Mar- ine sur- veyor"]
+)
 def test_other_hyphens(text):
     assert_found_and_removed("occupation", text)
 
