@@ -18,7 +18,7 @@ from kbench_otel.matching.view import APART, BREAK, Range, Rewrite, Stretch, Vie
 DEPTH = 4
 """How many encodings inside each other are undone."""
 
-_SIGNS = "\n(=[%\\&<*`+\x02"
+_SIGNS = (*"\n(=[%\\&<*`+\x02", "- ")
 """A text in ASCII with none of these can hold nothing but base64."""
 
 _Rewriters = tuple[tuple[str, Callable[[View], View]], ...]
