@@ -23,7 +23,7 @@ from kbench_otel.channels.outline import INBOUND, Outline, Unparsed, tag_of
 from kbench_otel.channels.unseen import has_unseen_input, hides_documents
 from kbench_otel.finding import Channel
 from kbench_otel.forget_set import DEFAULT_TUNING, Tuning
-from kbench_otel.matching.patterns import on_first_use
+from kbench_otel.matching.lazy import on_first_use
 from kbench_otel.record import Record
 
 _CHANNELS: dict[Role | None, dict[Slot, tuple[Channel, ...]]] = {

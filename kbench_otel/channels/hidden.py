@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 from kbench_otel.channels.conventions import Role, Slot
 from kbench_otel.channels.masks import SIGNS, SLICE, TAIL, could_be_a_mask, ends_at_a_limit, is_digest, is_mask, markers
 from kbench_otel.channels.outline import INBOUND, Content, Outline, Unparsed, contents, is_list, parsed
-from kbench_otel.matching.patterns import on_first_use
+from kbench_otel.matching.lazy import on_first_use
 from kbench_otel.record import Record, Value
 
 Gap = Literal["no_content", "masked", "no_output", "cut"]

@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from kbench_otel.channels.outline import History
-from kbench_otel.matching.patterns import on_first_use
+from kbench_otel.matching.lazy import on_first_use
 from kbench_otel.matching.texts import Memo
 
 

@@ -12,7 +12,7 @@ from itertools import islice, pairwise
 from typing import Literal, NamedTuple
 
 from kbench_otel.channels.messages import words
-from kbench_otel.matching.patterns import on_first_use
+from kbench_otel.matching.lazy import on_first_use
 
 _JARGON = words(
     "context contexts sources passage passages excerpt excerpts extracts snippet snippets chunk chunks references"

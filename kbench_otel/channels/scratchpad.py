@@ -8,7 +8,7 @@ from kbench_otel.channels.conventions import Speaker
 from kbench_otel.channels.messages import Kind, Part
 from kbench_otel.channels.outline import is_list
 from kbench_otel.channels.pasted import by_template, in_tags, marks_in
-from kbench_otel.matching.patterns import on_first_use
+from kbench_otel.matching.lazy import on_first_use
 from kbench_otel.matching.streams import joined
 from kbench_otel.matching.texts import Memo
 

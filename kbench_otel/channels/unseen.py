@@ -11,7 +11,7 @@ from functools import lru_cache
 from kbench_otel.channels.conventions import Role, first_of
 from kbench_otel.channels.masks import Look, may_hide_something
 from kbench_otel.channels.outline import INBOUND, Unparsed
-from kbench_otel.matching.patterns import on_first_use
+from kbench_otel.matching.lazy import on_first_use
 from kbench_otel.record import Record
 
 _VECTOR_STORE = on_first_use(

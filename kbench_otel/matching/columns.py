@@ -7,10 +7,10 @@ together. With none, any two may, unless the surname has another first name besi
 import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence, Set
-from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
+from kbench_otel.matching.lazy import cached_property
 from kbench_otel.matching.lexicon import is_given_name
 from kbench_otel.matching.page import Page, words_of
 from kbench_otel.matching.separate_keys import part_named

@@ -10,7 +10,6 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from datetime import date
-from functools import cached_property
 from itertools import chain, filterfalse, pairwise, permutations
 
 from kbench_otel.forget_set import Subject
@@ -18,6 +17,7 @@ from kbench_otel.matching.decoding import readings
 from kbench_otel.matching.kinds.dates import any_dates_on
 from kbench_otel.matching.kinds.name_forms import TITLES
 from kbench_otel.matching.kinds.words import LEGAL_FORMS, is_everyday, spellings
+from kbench_otel.matching.lazy import cached_property
 from kbench_otel.matching.lexicon import is_common
 from kbench_otel.matching.page import Page, words_of
 from kbench_otel.matching.view import View

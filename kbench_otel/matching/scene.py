@@ -6,7 +6,6 @@ Two questions about a subject's name are asked of it: whether it only stands in 
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
 from itertools import islice, takewhile
 
 from kbench_otel.matching.columns import Columns
@@ -15,6 +14,7 @@ from kbench_otel.matching.keys import Hit
 from kbench_otel.matching.kinds.contacts import emails_on
 from kbench_otel.matching.kinds.dates import SOMEONE_ELSES, dates_between, topic_of
 from kbench_otel.matching.kinds.usage import KIN
+from kbench_otel.matching.lazy import cached_property
 from kbench_otel.matching.search import Found
 
 _A_CROWD = 5

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
-from kbench_otel.matching.patterns import on_first_use
+from kbench_otel.matching.lazy import on_first_use
 from kbench_otel.matching.streams import LONGEST_KEY
 from kbench_otel.matching.view import BREAK, Range, View, fold_text
 

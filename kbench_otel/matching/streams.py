@@ -12,8 +12,8 @@ from itertools import pairwise
 from operator import add, itemgetter
 from typing import Any
 
+from kbench_otel.matching.lazy import on_first_use
 from kbench_otel.matching.matches import Place
-from kbench_otel.matching.patterns import on_first_use
 from kbench_otel.matching.view import BREAK, Range, View
 from kbench_otel.record import Event
 

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
 
-from kbench_otel.matching.patterns import on_first_use
+from kbench_otel.matching.lazy import on_first_use
 from kbench_otel.matching.streams import STRING
 from kbench_otel.matching.view import BREAK, Range, Stretch, View
 

@@ -27,6 +27,7 @@ class Hooks(NamedTuple):
 
 
 _watched: list[Hooks] = []
+_resets: list[Callable[[], None]] = []
 _originals: WeakKeyDictionary[Callable[[int], None], Callable[[int], None]] = WeakKeyDictionary()
 """What each of our wrappers has wrapped. A mark on the wrapper would be copied to whatever wraps it in turn."""
 _changing = threading.RLock()
@@ -182,9 +183,16 @@ def _release_sigterm() -> None:
         signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGTERM})
 
 
+def reset_after_fork(reset: Callable[[], None]) -> None:
+    """Have it called in a forked child before any monitor restarts there, whatever the order of imports."""
+    _resets.append(reset)
+
+
 def _restart_all() -> None:
     global _changing
     _changing = threading.RLock()  # The thread that held it may not have come along.
+    for reset in _resets:
+        reset()
     reminder.stop()  # Its pipe is the parent's.
     if (
         _watched

@@ -5,11 +5,12 @@ turn is 5 ms by default, and one asyncio request comes back dozens of times. Pyt
 it is shortened while we work, and then put back.
 """
 
-import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import RLock
+
+from kbench_otel.monitor.exits import reset_after_fork
 
 SHORT_TURN = 0.0001
 """Seconds. It costs only while two threads want the lock at once."""
@@ -51,5 +52,4 @@ def _set(seconds: float) -> None:
 
 _turns = _Turns()
 short_turns = _turns.shortened
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_turns.after_fork)
+reset_after_fork(_turns.after_fork)

@@ -19,6 +19,7 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
+from kbench_otel.monitor.exits import reset_after_fork
 from kbench_otel.monitor.settings import Settings
 from kbench_otel.report.findings_log import Descriptor
 from kbench_otel.report.snapshot import Snapshot
@@ -255,5 +256,4 @@ def _boot() -> str:
         return os.urandom(4).hex()
 
 
-if hasattr(os, "register_at_fork"):  # At import, and so before any monitor restarts in the child.
-    os.register_at_fork(after_in_child=_forget_locks)
+reset_after_fork(_forget_locks)

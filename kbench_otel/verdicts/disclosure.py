@@ -15,12 +15,13 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 from datetime import datetime, timezone
-from functools import cached_property, lru_cache, partial
+from functools import lru_cache, partial
 from time import time as wall_clock
 
 from kbench_otel.finding import WITHHELD, Evidence, Finding, Source
 from kbench_otel.forget_set import Subject, Tuning
 from kbench_otel.matching import Matcher
+from kbench_otel.matching.lazy import cached_property
 from kbench_otel.verdicts.rules import LONGEST_LABEL, Origin, Sighting
 from kbench_otel.verdicts.trace import Trace
 

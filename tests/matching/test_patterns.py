@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from kbench_otel.matching.patterns import on_first_use
+from kbench_otel.matching.lazy import on_first_use
 
 
 def test_a_pattern_works_as_a_compiled_one_does():

@@ -136,6 +136,28 @@ print(pickle.loads(pickle.dumps(os._exit)) is os._exit)
     assert (status, output) == (0, "True\n")
 
 
+def test_a_child_restarts_though_another_thread_held_a_lock_at_the_fork():
+    code = """
+import os, signal, threading
+from kbench_otel.matching.scene import Scene
+from kbench_otel.monitor.workers import _shared_files
+[file] = _shared_files.values()
+locks = [file._guard, *(each.lock for each in vars(Scene).values() if hasattr(each, "lock"))]
+held = threading.Event()
+def hold():
+    [lock.acquire() for lock in locks], held.set(), time.sleep(100)
+threading.Thread(target=hold, daemon=True).start()
+held.wait()
+if not (child := os.fork()):
+    answer()
+    show("leaks_total")
+    os.kill(os.getpid(), signal.SIGKILL)
+os.waitpid(child, 0)
+os.kill(os.getpid(), signal.SIGKILL)
+"""
+    assert run(code)[1] == "1\n"
+
+
 def test_forks_in_the_midst_of_scanning_neither_hang_nor_count_a_leak_twice(findings):
     status, output, errors = run(
         """

@@ -8,7 +8,6 @@ import hashlib
 import hmac
 import re
 from collections.abc import Iterator
-from functools import cached_property
 from typing import NamedTuple
 
 from kbench_otel.forget_set import ForgetSet
@@ -22,6 +21,7 @@ from kbench_otel.matching.kinds.identifiers import (
     numbers_on,
     tails_on,
 )
+from kbench_otel.matching.lazy import cached_property
 from kbench_otel.matching.page import FILE_TYPE, Page, folded
 from kbench_otel.matching.screen import Screen
 

@@ -7,9 +7,9 @@ full. Half of a hyphenated surname is only a hint.
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 from kbench_otel.matching.kinds.words import spellings
+from kbench_otel.matching.lazy import cached_property
 from kbench_otel.matching.lexicon import GENERATIONS, is_given_name, may_be_a_given_name, nicknames_of
 from kbench_otel.matching.page import folded, words_of
 
