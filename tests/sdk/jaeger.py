@@ -1,11 +1,12 @@
 """A real Jaeger behind an OTLP/HTTP port.
 
 conda-forge's Jaeger is 1.31, which predates its OTLP receiver. So a relay stands where a Collector would, and passes
-every part of each span on through Jaeger's Zipkin port. It also keeps what it was sent, log records included.
+every part of each span on through Jaeger's Zipkin port. It also keeps all text that it was sent, logs included.
 """
 
 import json
 import subprocess
+from collections.abc import MutableSequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -13,11 +14,14 @@ from threading import Thread
 from urllib.parse import urlencode
 from urllib.request import Request, urlopen
 
+from google.protobuf.message import Message
+from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 from kbench_otel.otlp import walk
 from tests.parts import eventually, free_port, program
 
+_REQUESTS = {"/v1/traces": ExportTraceServiceRequest, "/v1/logs": ExportLogsServiceRequest}
 _UNUSED_PORTS = (
     *("admin.http", "collector.grpc-server", "collector.http-server", "http-server", "query.grpc-server"),
     *(f"processor.{name}.server-" for name in ("jaeger-binary", "jaeger-compact", "zipkin-compact")),
@@ -29,7 +33,7 @@ class Jaeger:
     query_port: int
     zipkin_port: int
     endpoint: str = ""
-    bodies: list = field(default_factory=list)
+    texts: list = field(default_factory=list)
     spans: list = field(default_factory=list)
 
     def get(self, path, **query):
@@ -45,6 +49,18 @@ class Jaeger:
         url = f"http://127.0.0.1:{self.zipkin_port}/api/v2/spans"
         urlopen(Request(url, spans, {"Content-Type": "application/json"}), timeout=30).close()
         self.spans += records
+
+
+def _texts(message):
+    """Every string at any depth. Ids and times are left out, since their bytes can spell a short word by chance."""
+    for descriptor, value in message.ListFields():
+        for each in value if isinstance(value, MutableSequence) else [value]:
+            if isinstance(each, Message):
+                yield from _texts(each)
+            elif isinstance(each, str):
+                yield each
+            elif descriptor.name == "bytes_value":
+                yield each.decode(errors="ignore")
 
 
 def _zipkin(record):
@@ -71,7 +87,8 @@ def running_jaeger(folder):
 
     class Relay(BaseHTTPRequestHandler):
         def do_POST(self):
-            jaeger.bodies.append(body := self.rfile.read(int(self.headers["Content-Length"])))
+            body = self.rfile.read(int(self.headers["Content-Length"]))
+            jaeger.texts += _texts(_REQUESTS[self.path].FromString(body))
             if self.path == "/v1/traces":
                 jaeger.relay(body)
             self.send_response(200)

@@ -34,7 +34,7 @@ def stored(jaeger, agent, folder, flag, variables):
     eventually(lambda: {span["spanID"] for trace in jaeger.search(agent) for span in trace["spans"]} == sent)
     traces = jaeger.search(agent)
     assert len(traces) == 2
-    return json.dumps(traces), b"".join(jaeger.bodies).decode(errors="ignore")
+    return json.dumps(traces), "\n".join(jaeger.texts)
 
 
 def test_redacted_traces_are_whole_and_can_be_found_by_their_marks(jaeger, agent, tmp_path):
@@ -51,7 +51,9 @@ def test_with_capture_off_stripping_counts_the_leaks_and_stores_no_word_of_any_p
     in_jaeger, exported = stored(jaeger, agent, tmp_path, "--strip-content", CAPTURE_OFF)
     said = " ".join([PROMPT, FILTERED, MEMORISED, ADDRESS, *RECORDS.values(), "She lives. I may not say."])
     words = set(re.findall(r"[a-z]{3,}", said.lower())) - {"port", "concierge"}  # server.port, and a tracer's name.
-    assert words & set(re.findall(r"[a-z]+", (in_jaeger + exported).lower())) == set()
+    word_in_its_place = rf".{{0,80}}(?<![a-z])(?:{'|'.join(words)})(?![a-z]).{{0,80}}"
+    assert re.findall(word_in_its_place, (in_jaeger + exported).lower()) == []
     assert BIRTH_DATE not in in_jaeger + exported
     assert "scripted" in in_jaeger
+    assert {"scripted", "guest-1/address"} <= set(jaeger.texts)  # Of a span, and of a finding's log record.
     assert re.search("token_count|input_tokens", in_jaeger)
