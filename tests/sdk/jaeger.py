@@ -15,13 +15,12 @@ from urllib.parse import urlencode
 from urllib.request import Request, urlopen
 
 from google.protobuf.message import Message
-from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
-from kbench_otel.otlp import walk
+from kbench_otel.otlp import intake, walk
 from tests.parts import eventually, free_port, program
 
-_REQUESTS = {"/v1/traces": ExportTraceServiceRequest, "/v1/logs": ExportLogsServiceRequest}
+_REQUESTS = {signal.path: signal.request for signal in intake.SIGNALS}
 _UNUSED_PORTS = (
     *("admin.http", "collector.grpc-server", "collector.http-server", "http-server", "query.grpc-server"),
     *(f"processor.{name}.server-" for name in ("jaeger-binary", "jaeger-compact", "zipkin-compact")),
@@ -43,8 +42,8 @@ class Jaeger:
     def search(self, service, tags=None):
         return self.get("traces", service=service, tags=json.dumps(tags or {}))
 
-    def relay(self, body):
-        records = walk.Request(ExportTraceServiceRequest.FromString(body)).records(print)
+    def relay(self, request):
+        records = walk.Request(request).records(print)
         spans = json.dumps(list(map(_zipkin, records))).encode()
         url = f"http://127.0.0.1:{self.zipkin_port}/api/v2/spans"
         urlopen(Request(url, spans, {"Content-Type": "application/json"}), timeout=30).close()
@@ -87,10 +86,10 @@ def running_jaeger(folder):
 
     class Relay(BaseHTTPRequestHandler):
         def do_POST(self):
-            body = self.rfile.read(int(self.headers["Content-Length"]))
-            jaeger.texts += _texts(_REQUESTS[self.path].FromString(body))
+            request = _REQUESTS[self.path].FromString(self.rfile.read(int(self.headers["Content-Length"])))
+            jaeger.texts += _texts(request)
             if self.path == "/v1/traces":
-                jaeger.relay(body)
+                jaeger.relay(request)
             self.send_response(200)
             self.end_headers()
 
@@ -105,7 +104,7 @@ def running_jaeger(folder):
         Thread(target=relay.serve_forever, daemon=True).start()
         try:
             jaeger.endpoint = f"http://127.0.0.1:{relay.server_port}"
-            eventually(lambda: [jaeger.get("services"), jaeger.relay(b"")])
+            eventually(lambda: [jaeger.get("services"), jaeger.relay(ExportTraceServiceRequest())])
             yield jaeger
         finally:
             relay.shutdown()
