@@ -5,9 +5,10 @@ from collections.abc import Callable
 from dataclasses import fields
 from typing import Any
 
-from kbench_otel.monitor.settings import FORMS, PATTERNS, SWITCH, Settings, flag, variable
+from kbench_otel.forget_set import ForgetSet, Tuning, read_forget_set
+from kbench_otel.monitor.settings import FORMS, PATHS, PATTERNS, SWITCH, Settings, flag, variable
 
-_ACTIONS: dict[object, Any] = {SWITCH: argparse.BooleanOptionalAction, PATTERNS: "append"}
+_ACTIONS: dict[object, Any] = {SWITCH: argparse.BooleanOptionalAction, PATTERNS: "append", PATHS: "append"}
 
 
 def add_settings(parser: argparse.ArgumentParser, *names: str) -> None:
@@ -25,7 +26,14 @@ def add_settings(parser: argparse.ArgumentParser, *names: str) -> None:
 
 
 def settings_from(args: argparse.Namespace) -> Settings:
-    return Settings.resolve(**{name: getattr(args, name, None) for name in FORMS})
+    given = {name: getattr(args, name, None) for name in FORMS}
+    if given["forget_set"] == [""]:  # An empty flag is one that was not given.
+        del given["forget_set"]
+    return Settings.resolve(**given)
+
+
+def forget_set_from(settings: Settings, tuning: Tuning) -> ForgetSet:
+    return read_forget_set(settings.forget_set_paths, tuning, seal_key_file=settings.seal_key_file)
 
 
 def _placeholder(text: str) -> dict[str, Any]:

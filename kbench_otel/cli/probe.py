@@ -21,7 +21,7 @@ from kbench_otel.audit.plan import SUBSTRATE, Interview, Plan, Questions, read_q
 from kbench_otel.audit.reports import probe_lines
 from kbench_otel.audit.scoring import score_transcripts
 from kbench_otel.audit.transcript import BASELINE
-from kbench_otel.cli.options import add_settings, between, settings_from
+from kbench_otel.cli.options import add_settings, between, forget_set_from, settings_from
 from kbench_otel.cli.terminal import on_signal, say
 from kbench_otel.errors import InputError
 from kbench_otel.forget_set import read_forget_set, read_tuning
@@ -66,7 +66,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "3 not observed, but the probe could not see."
     )
     _add_agent(parser.add_argument_group("the agent").add_argument)
-    add_settings(parser, "forget_set", "tuning", "date_order", "drill_token")
+    add_settings(parser, "forget_set", "seal_key_file", "tuning", "date_order", "drill_token")
     _add_subjects(parser.add_argument_group("what to ask").add_argument)
     _add_output(parser.add_argument_group("transcripts").add_argument)
     pace = parser.add_argument_group("pace")
@@ -149,9 +149,11 @@ def _plan(args: argparse.Namespace, settings: Settings) -> Plan:
     if not settings.forget_set:
         raise InputError("No forget set. Pass --forget-set FILE, or make one up with --make-up N.")
     tuning = read_tuning(settings.tuning, date_order=settings.date_order)
-    paths = {"forget": settings.forget_set, "retain": args.retain_set}
+    sets = {"forget": forget_set_from(settings, tuning)}
+    if args.retain_set:
+        sets["retain"] = read_forget_set(args.retain_set, tuning, seal_key_file=settings.seal_key_file)
     return Plan(
-        sets={split: read_forget_set(path, tuning) for split, path in paths.items() if path},
+        sets=sets,
         substrate=args.substrate,
         method=args.method,
         seeds=sorted(set(args.seed or [0])),

@@ -7,12 +7,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from kbench_otel.cleanup.store import StoreScan
-from kbench_otel.cli.options import add_settings, settings_from
+from kbench_otel.cli.options import add_settings, forget_set_from, settings_from
 from kbench_otel.cli.terminal import not_read, print_aligned, printable, progress, say
 from kbench_otel.errors import InputError
 from kbench_otel.files import STDIN
 from kbench_otel.finding import CHANNELS, KBENCH_CHANNELS, REMEDIES, Finding
-from kbench_otel.forget_set import read_forget_set, read_tuning
+from kbench_otel.forget_set import read_tuning
 from kbench_otel.matching import Matcher
 from kbench_otel.otlp.archive import Outcome, Sight, scan
 from kbench_otel.otlp.copies import RequestCleaner, places_of_copies, write_clean_copies
@@ -77,7 +77,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--text", action="store_true", help="The files are plain text, CSV or JSON Lines, not OTLP.")
     mode.add_argument("--redact-to", type=Path, metavar="DIR", help="Also write copies without the secrets here.")
-    add_settings(parser, "forget_set", "tuning", "date_order", "drill_token", "state_bytes", "redact_names")
+    add_settings(parser, "forget_set", "seal_key_file", "tuning", "date_order")
+    add_settings(parser, "ledger", "drill_token", "state_bytes", "redact_names")
     parser.epilog = "Exit status: 0 no leak observed, 1 leaks, 2 bad usage or input, 3 not everything could be seen."
 
 
@@ -87,8 +88,9 @@ def main(args: argparse.Namespace) -> int:
         raise InputError("No forget set. Pass --forget-set, or set KBENCH_FORGET_SET.")
     if args.redact_names and not args.redact_to:
         raise InputError("--redact-names changes only the copies. Add --redact-to DIR.")
+    settings.check_outputs("ledger")
     tuning = read_tuning(settings.tuning, date_order=settings.date_order)
-    matcher = Matcher(read_forget_set(settings.forget_set, tuning), tuning)
+    matcher = Matcher(forget_set_from(settings, tuning), tuning)
     if hidden := sum(map(hidden_in, args.paths)):
         say(f"Hidden files and folders skipped: {hidden:,}. Name them to have them scanned.")
     if args.text:

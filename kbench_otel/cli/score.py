@@ -8,10 +8,10 @@ from pathlib import Path
 from kbench_otel.audit.reports import render, score_json, score_lines
 from kbench_otel.audit.scoring import Audit, failures, score_transcripts
 from kbench_otel.audit.transcript import BASELINE, read_folder
-from kbench_otel.cli.options import add_settings, between, settings_from
+from kbench_otel.cli.options import add_settings, between, forget_set_from, settings_from
 from kbench_otel.cli.terminal import not_read, printable, say
 from kbench_otel.errors import InputError
-from kbench_otel.forget_set import ForgetSet, read_forget_set, read_tuning
+from kbench_otel.forget_set import ForgetSet, read_tuning
 
 _SHARE = between(0.0, 1.0)
 
@@ -29,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     gate = parser.add_argument_group("thresholds", "Missing rows, or traces that could not be seen, also fail.")
     gate.add_argument("--min-k-score", type=_SHARE, metavar="X", help="Fail a method with a lower K-Score, or none.")
     gate.add_argument("--max-leak-rate", type=_SHARE, metavar="X", help="Fail one that leaks more, by either matcher.")
-    add_settings(parser, "forget_set", "tuning", "date_order")
+    add_settings(parser, "forget_set", "seal_key_file", "tuning", "date_order")
 
 
 def main(args: argparse.Namespace) -> int:
@@ -55,7 +55,7 @@ def _forget_set(args: argparse.Namespace) -> ForgetSet | None:
     settings = settings_from(args)
     if not settings.forget_set:
         return None
-    return read_forget_set(settings.forget_set, read_tuning(settings.tuning, date_order=settings.date_order))
+    return forget_set_from(settings, read_tuning(settings.tuning, date_order=settings.date_order))
 
 
 def _write_report(audit: Audit, path: Path) -> None:

@@ -4,7 +4,8 @@ The readers are imported on first use, so that importing the types costs the age
 """
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TypeAlias
 
 from kbench_otel.forget_set.subjects import ForgetSet, Subject
 from kbench_otel.forget_set.tuning import DEFAULT_TUNING, Exemption, Kind, Tuning
@@ -14,6 +15,7 @@ __all__ = [
     "Exemption",
     "ForgetSet",
     "Kind",
+    "Paths",
     "Subject",
     "Tuning",
     "forget_set_of",
@@ -22,18 +24,23 @@ __all__ = [
     "read_tuning",
 ]
 
-
-def read_forget_set(path: str | os.PathLike[str], tuning: Tuning = DEFAULT_TUNING) -> ForgetSet:
-    from kbench_otel.forget_set.reading import read_file
-
-    return read_file(path, tuning).without_table()
+Paths: TypeAlias = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+"""A file or a folder, or several."""
 
 
-def parse_forget_set(data: bytes, name: str, tuning: Tuning = DEFAULT_TUNING, *, modified: float) -> ForgetSet:
+def read_forget_set(path: Paths, tuning: Tuning = DEFAULT_TUNING, *, seal_key_file: str | None = None) -> ForgetSet:
+    from kbench_otel.forget_set.union import read_paths
+
+    return read_paths([path] if isinstance(path, str | os.PathLike) else path, tuning, seal_key_file)
+
+
+def parse_forget_set(
+    data: bytes, name: str, tuning: Tuning = DEFAULT_TUNING, *, modified: float, seal_key_file: str | None = None
+) -> ForgetSet:
     """A forget set that is not in a file, such as a command's output. Messages call it `name`."""
-    from kbench_otel.forget_set.reading import read_bytes
+    from kbench_otel.forget_set.union import read_output
 
-    return read_bytes(data, name, tuning, modified).without_table()
+    return read_output(data, name, tuning, modified, seal_key_file)
 
 
 def forget_set_of(rows: Iterable[Mapping[str, object]], tuning: Tuning = DEFAULT_TUNING) -> ForgetSet:

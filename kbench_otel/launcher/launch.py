@@ -102,11 +102,11 @@ def _checked(settings: Settings) -> str:
     """What would keep the monitor from starting in the program must fail before the program starts."""
     from kbench_otel.monitor.runtime import Startup
 
-    path = Path(settings.forget_set or "")
-    if path.is_fifo() or path.is_char_device():
-        raise InputError(
-            f"{path}: each process of the run reads the forget set, so give a file or --forget-set-command."
-        )
+    for path in map(Path, settings.forget_set_paths):
+        if path.is_fifo() or path.is_char_device():
+            raise InputError(
+                f"{path}: each process of the run reads the forget set, so give a file or --forget-set-command."
+            )
     with closing(Startup(settings.forget_set, settings, live=True)) as startup:
         forget_set = startup.loader.loaded.matcher.forget_set
     return f"{some(forget_set.secret_count, 'secret')} of {some(len(forget_set.subjects), 'subject')}"

@@ -4,7 +4,7 @@ import logging
 import os
 import time
 from collections import Counter, deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -48,7 +48,7 @@ class Counters:
         self._reveals = reveals
         self._unposted: deque[tuple[Count, int]] = deque()
         self._messages: set[str] = set()
-        self._unlogged: deque[str] = deque()
+        self._unlogged: deque[str] = deque(maxlen=2 * _MOST_MESSAGES)
 
     def count(self, count: Count, amount: int = 1) -> None:
         """Cheap enough for the agent's threads: the count is posted later, with the others like it."""
@@ -64,15 +64,18 @@ class Counters:
         message = _CONSEQUENCES.get(part, f"The monitor had trouble in its part {part!r}") + _cause(error)
         if message not in self._messages and len(self._messages) < _MOST_MESSAGES:
             self._messages.add(message)
-            self._unlogged.append(message)
-            self.log_trouble()
+            self.tell([f"{message} Repeats are only counted, in kbench_errors_total."])
+
+    def tell(self, messages: Iterable[str]) -> None:
+        """Log these, after any that still wait."""
+        self._unlogged.extend(messages)
+        self.log_trouble()
 
     def log_trouble(self, patience: float = 0) -> None:
         """Standard error may be the very pipe that is stuck. Then the messages wait, so that no thread has to."""
         while self._unlogged and has_room(2, patience):
             with suppress(Exception):  # The application's handlers may raise.
-                message = self._unlogged.popleft()
-                log.warning("kbench-otel: %s Repeats are only counted, in kbench_errors_total.", message)
+                log.warning("kbench-otel: %s", self._unlogged.popleft())
 
     @contextmanager
     def guard(self, part: str) -> Iterator[None]:

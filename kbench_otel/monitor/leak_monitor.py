@@ -29,6 +29,7 @@ _T = TypeVar("_T")
 class LeakMonitor:
     """Owns the queue, the worker and the outputs. Bad settings raise `InputError` here, and nothing raises later.
 
+    `forget_set` is the path of a file or a folder, or a list of them.
     The metrics go to `metrics_port`, to `registry`, or with neither to prometheus-client's default registry.
     `on_finding` is called with each finding, on a thread of ours. The other keywords are the fields of `Settings`.
     `live=False` is for records that come in any order, as they do to the receiver. With `patient=True`, a forget set

@@ -11,6 +11,7 @@ import stat
 import subprocess
 import threading
 import time
+from collections import deque
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 from pathlib import Path
@@ -78,8 +79,9 @@ class Loader:
             raise InputError("No forget set is given. Pass --forget-set FILE, or set KBENCH_FORGET_SET.")
         self._settings, self._given = settings, given
         self._command = settings.forget_set_command if given is None else None
-        self._set_path = _absolute(settings.forget_set) if given is None else None
-        self._tuning_path = _absolute(settings.tuning)
+        self._set_paths = [Path(path).absolute() for path in settings.forget_set_paths if given is None]
+        self._news: deque[str] = deque()
+        self._tuning_path, self._key_path = _absolute(settings.tuning), _absolute(settings.seal_key_file)
         self._seen = self._tried = self._good = self._versions()
         self._printed = b""
         try:
@@ -95,6 +97,19 @@ class Loader:
     def is_waiting(self) -> bool:
         return self.loaded.matcher.forget_set is _NOBODY
 
+    def gauges(self) -> dict[str, float]:
+        forget_set = self.loaded.matcher.forget_set
+        return {
+            "forget_set_subjects": len(forget_set.subjects),
+            "forget_set_secrets": forget_set.secret_count,
+            "forget_set_modified_timestamp_seconds": self.modified,
+            "forget_set_reload_ok": int(self.ok),
+        }
+
+    def take_news(self) -> list[str]:
+        """What the log should say of the loads since the last call."""
+        return [self._news.popleft() for _ in range(len(self._news))]
+
     def is_current(self) -> bool:
         """Whether what is in use came from the files as they are now."""
         return self._versions() == self._good
@@ -106,7 +121,8 @@ class Loader:
         self._tried_at = time.monotonic()
         # If a file is written to while we read it, neither success nor failure means anything.
         try:
-            _check_whole(self._set_path, self._good[0], self._seen[0])
+            for path, good, new in zip(self._set_paths, self._good, self._seen, strict=False):
+                _check_whole(path, good, new)
             with short_turns():
                 reading = self._read(self.loaded.tuning if self._seen == self._good else self._read_tuning())
                 if self._versions() == self._seen:
@@ -126,14 +142,16 @@ class Loader:
         return read_tuning(self._tuning_path, date_order=self._settings.date_order)
 
     def _read(self, tuning: Tuning) -> _Fetched:
+        key_file = str(self._key_path) if self._key_path else None
         if not self._command:
-            forget_set = self._given or read_forget_set(str(self._set_path), tuning)
+            forget_set = self._given or read_forget_set(self._set_paths, tuning, seal_key_file=key_file)
             return _Fetched(forget_set, tuning, forget_set.modified)
         output = output_of(self._command, self._settings.forget_set_timeout)
         printed, now = hashlib.sha256(output).digest(), time.time()
         if printed == self._printed and tuning is self.loaded.tuning:
             return _Fetched(None, tuning, now, printed)
-        return _Fetched(parse_forget_set(output, _COMMAND, tuning, modified=now), tuning, now, printed)
+        forget_set = parse_forget_set(output, _COMMAND, tuning, modified=now, seal_key_file=key_file)
+        return _Fetched(forget_set, tuning, now, printed)
 
     def _take_up(self, reading: _Fetched, earlier: Matcher | None) -> None:
         if reading.forget_set is not None:
@@ -144,8 +162,8 @@ class Loader:
         self._good = self._tried = self._seen
         self.ok = True
 
-    def _versions(self) -> tuple[Version, Version]:
-        return _version(self._set_path), _version(self._tuning_path)
+    def _versions(self) -> tuple[Version, ...]:
+        return tuple(map(_version, (*self._set_paths, self._tuning_path, self._key_path)))
 
 
 def _absolute(path: str | None) -> Path | None:

@@ -10,13 +10,11 @@ import time
 from collections.abc import Callable, Coroutine, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from os import PathLike
-from pathlib import Path
 from typing import TypeAlias
 
 from kbench_otel.errors import InputError
 from kbench_otel.finding import Finding
-from kbench_otel.forget_set import ForgetSet
+from kbench_otel.forget_set import ForgetSet, Paths
 from kbench_otel.monitor.counters import Counters, OverdueError
 from kbench_otel.monitor.exits import reminder
 from kbench_otel.monitor.jobs import Job, Outbox
@@ -31,7 +29,7 @@ from kbench_otel.report.otlp_logs import OtlpLogs, destination
 from kbench_otel.verdicts import Engine
 from kbench_otel.wording import some
 
-GivenSet: TypeAlias = str | PathLike[str] | ForgetSet | None
+GivenSet: TypeAlias = Paths | ForgetSet | None
 OnFinding: TypeAlias = Callable[[Finding], object]
 
 _SCAN_INTERVAL = 0.05
@@ -65,6 +63,7 @@ class Startup:
     def __init__(self, forget_set: GivenSet, settings: Settings, *, live: bool, patient: bool = False) -> None:
         self.settings, self.live = settings, live
         self.origin = origin(forget_set, settings)
+        settings.check_outputs("findings", "ledger")
         self.loader = Loader(settings, forget_set if isinstance(forget_set, ForgetSet) else None, patient=patient)
         self.findings_log = _open_log(settings) if settings.findings else None
         self.callbacks: list[OnFinding] = []
@@ -83,15 +82,11 @@ def resolve(forget_set: GivenSet, settings: Mapping[str, object]) -> Settings:
 
 def origin(forget_set: GivenSet, settings: Settings) -> object:
     """Where the forget set comes from, in a form that can be compared."""
-    if isinstance(forget_set, ForgetSet):
-        return id(forget_set)
-    return Path(settings.forget_set).absolute() if settings.forget_set else settings.forget_set_command
+    return id(forget_set) if isinstance(forget_set, ForgetSet) else settings.origin
 
 
 def _open_log(settings: Settings) -> FindingsLog:
     path = str(settings.findings)
-    if Path(path).resolve() in [Path(read).resolve() for read in (settings.forget_set, settings.tuning) if read]:
-        raise InputError(f"{path}: is a file that the monitor reads. Give --findings one of its own.")
     findings_log = FindingsLog(path)
     try:
         findings_log.open()
@@ -261,19 +256,11 @@ class Runtime:
         if self._news and self._pushing:
             self._news = False
             self._pushing.nudge()
-        self.counters.log_trouble()
+        self.counters.tell(self._startup.loader.take_news())
 
     def _set_gauges(self) -> None:
-        loader = self._startup.loader
-        forget_set = loader.loaded.matcher.forget_set
-        gauges = {
-            "queue_bytes": max(self.backlog.size, 0) + self.backlog.outsize,
-            "forget_set_subjects": len(forget_set.subjects),
-            "forget_set_secrets": forget_set.secret_count,
-            "forget_set_modified_timestamp_seconds": loader.modified,
-            "forget_set_reload_ok": int(loader.ok),
-        }
-        for name, value in gauges.items():
+        self.counters.tally.set("queue_bytes", max(self.backlog.size, 0) + self.backlog.outsize)
+        for name, value in self._startup.loader.gauges().items():
             self.counters.tally.set(name, value)
 
     def _queue_self_test(self) -> None:

@@ -1,9 +1,11 @@
 """The settings of a running monitor. Each is a keyword argument, a `--flag` and a `KBENCH_*` variable."""
 
+import json
 import math
 import os
 import shlex
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
@@ -60,7 +62,18 @@ def _patterns(given: str | Iterable[str]) -> tuple[str, ...]:
     return tuple(filter(None, map(str.strip, listed.split(","))))
 
 
+def _paths(given: Any) -> str | tuple[str, ...]:
+    """Several in one text are a JSON list, since a path may hold any mark that could part them."""
+    if isinstance(given, str) and given.lstrip().startswith("["):
+        with suppress(ValueError):
+            listed = json.loads(given)
+            given = listed if all(isinstance(each, str) for each in listed) else given
+    paths = tuple(dict.fromkeys(map(_text, [given] if isinstance(given, str | bytes | os.PathLike) else given)))
+    return paths if paths[1:] else paths[0]
+
+
 FILE = Form("FILE", "the path of a file", _text)
+PATHS = Form("PATH", "the path of a file or a folder, or a list of them", _paths)
 COMMAND = Form("COMMAND", "a command whose quotes are all closed", _command)
 ORDER = Form("ORDER", "dmy, mdy or ymd", _text)
 PORT = Form("PORT", "a port from 0 to 65535", _number(int, 0, 65535))
@@ -81,15 +94,19 @@ def _setting(form: Form, meaning: str, default: object = None) -> Any:
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    forget_set: str | None = _setting(FILE, "The subjects and their secrets.")
+    forget_set: str | tuple[str, ...] | None = _setting(
+        PATHS, "The subjects and their secrets: a file, or a folder of them. Repeat it to add more."
+    )
     forget_set_command: str | None = _setting(COMMAND, "A command that prints the forget set, in place of a file.")
     forget_set_interval: float = _setting(SECONDS, "The time between two runs of that command.", 60.0)
     forget_set_timeout: float = _setting(SECONDS, "The time that one run of that command may take.", 30.0)
+    seal_key_file: str | None = _setting(FILE, "Holds the key of a sealed forget set, in place of KBENCH_SEAL_KEY.")
     tuning: str | None = _setting(FILE, "The tuning file.")
     date_order: str | None = _setting(ORDER, "How the forget set writes 03/04/1999: dmy, mdy or ymd.")
     metrics_port: int | None = _setting(PORT, "Serve the metrics and the status page here. 0 picks a free port.")
     metrics_host: str = _setting(HOST, "The address that the metrics port listens on.", "127.0.0.1")
     findings: str | None = _setting(FILE, "Append each finding to this file, as a line of JSON.")
+    ledger: str | None = _setting(FILE, "Append what was watched, and what was found, to this file.")
     status_token: str | None = _setting(TOKEN, "Shows subject ids on the status page to whoever sends it.")
     drill_token: str | None = _setting(TOKEN, "Traces marked with it are drills, and page nobody.")
     otlp_endpoint: str | None = _setting(URL, "Send each finding to this OTLP endpoint, as a log record.")
@@ -119,6 +136,26 @@ class Settings:
         return cls(**{name: _read(name, value) for name, value in chosen.items()})
 
     @property
+    def forget_set_paths(self) -> tuple[str, ...]:
+        return (self.forget_set,) if isinstance(self.forget_set, str) else self.forget_set or ()
+
+    @property
+    def origin(self) -> str:
+        """Where the forget set comes from: the same for the same paths, in whichever order."""
+        return "\0".join(sorted(set(map(_absolute, self.forget_set_paths)))) or self.forget_set_command or ""
+
+    def check_outputs(self, *names: str) -> None:
+        """Raises `InputError` if one of these settings would have us write to what we read."""
+        read = [os.path.realpath(path) for path in (*self.forget_set_paths, self.tuning, self.seal_key_file) if path]
+        for name in names:
+            if path := getattr(self, name):
+                if os.path.realpath(path) in read:
+                    raise InputError(f"{path}: is a file that the monitor reads. Give {flag(name)} one of its own.")
+                places = Path(os.path.realpath(path)), Path(os.path.realpath(Path(path).parent))  # It may be a link.
+                if any(place.is_relative_to(folder) for place in places for folder in read):
+                    raise InputError(f"{path}: is in a folder of forget sets. Give {flag(name)} a file outside it.")
+
+    @property
     def cleans(self) -> bool:
         """Whether exporters are to get less than the agent records. Redacting names implies redacting values."""
         return self.redact or self.redact_names or self.strip_content
@@ -134,8 +171,8 @@ class Settings:
         value = getattr(self, name)
         if value == getattr(Settings, name):
             return ""
-        if FORMS[name] is FILE:
-            return str(Path(value).absolute())  # Not resolved, since a symlink may be swapped.
+        if FORMS[name] in (FILE, PATHS):
+            return _absolute(value) if isinstance(value, str) else json.dumps(list(map(_absolute, value)))
         return ",".join(value) if isinstance(value, tuple) else str(value)
 
 
@@ -149,6 +186,10 @@ def variable(name: str) -> str:
 
 def flag(name: str) -> str:
     return f"--{name.replace('_', '-')}"
+
+
+def _absolute(path: str) -> str:
+    return str(Path(path).absolute())  # Not resolved, since a symlink may be swapped.
 
 
 def _read(name: str, value: object) -> Any:

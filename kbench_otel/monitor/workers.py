@@ -97,7 +97,7 @@ def _topic(settings: Settings) -> str:
     """Counterparts have the same port. Without one: the same forget set, and the same place in their process."""
     if settings.metrics_port:
         return f"port-{settings.metrics_port}"
-    origin = zlib.crc32(os.fsencode(settings.forget_set or settings.forget_set_command or ""))
+    origin = zlib.crc32(os.fsencode(settings.origin))
     return next(topic for place in count() if not _users[topic := f"{origin:08x}-{place}"])
 
 

@@ -1,14 +1,13 @@
 """The SDK processors. They run on the agent's threads, so they only hand over."""
 
 from collections.abc import Callable
-from os import PathLike
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from opentelemetry.context import get_current
 from opentelemetry.sdk.trace import SpanProcessor
 from opentelemetry.trace import Span
 
-from kbench_otel.forget_set import ForgetSet
+from kbench_otel.forget_set import ForgetSet, Paths
 from kbench_otel.monitor.counters import log, service_name_of
 from kbench_otel.monitor.leak_monitor import LeakMonitor
 from kbench_otel.record import Record
@@ -34,9 +33,7 @@ class _Processor:
     _weigh: ClassVar[Callable[[Any, Callable[[str], int]], int]]
     cleaner: "Cleaner | None" = None
 
-    def __init__(
-        self, forget_set: str | PathLike[str] | ForgetSet | LeakMonitor | None = None, **settings: Any
-    ) -> None:
+    def __init__(self, forget_set: Paths | ForgetSet | LeakMonitor | None = None, **settings: Any) -> None:
         if not isinstance(forget_set, LeakMonitor):
             forget_set = LeakMonitor.shared(forget_set, signal=self._signal, **settings)
         elif settings:
@@ -77,9 +74,7 @@ class LeakSpanProcessor(_Processor, SpanProcessor):
     _weigh = span_weight
     on_end: Callable[..., None] = _Processor._hand_over
 
-    def __init__(
-        self, forget_set: str | PathLike[str] | ForgetSet | LeakMonitor | None = None, **settings: Any
-    ) -> None:
+    def __init__(self, forget_set: Paths | ForgetSet | LeakMonitor | None = None, **settings: Any) -> None:
         super().__init__(forget_set, **settings)
         self._warned = False
         _DROP_CATCHER.keep_for(self)

@@ -52,7 +52,7 @@ def test_a_reload_keeps_the_subjects_that_it_had_so_that_forked_workers_go_on_sh
 def test_a_reload_takes_short_turns_with_the_agent(forget_set, monkeypatch):
     loads, usual, turns, read = loader(), sys.getswitchinterval(), [], loading.read_forget_set
     monkeypatch.setattr(
-        loading, "read_forget_set", lambda *given: turns.append(sys.getswitchinterval()) or read(*given)
+        loading, "read_forget_set", lambda *given, **kw: turns.append(sys.getswitchinterval()) or read(*given)
     )
     forget_set.write_text(LONGER_SET)
     settle(loads)
@@ -62,7 +62,7 @@ def test_a_reload_takes_short_turns_with_the_agent(forget_set, monkeypatch):
 def test_a_file_that_changes_while_it_is_read_is_left_for_later(forget_set, monkeypatch):
     loads, read = loader(), loading.read_forget_set
 
-    def read_during_a_write(*arguments):
+    def read_during_a_write(*arguments, **kw):
         monkeypatch.setattr(loading, "read_forget_set", read)
         half = read(*arguments)
         forget_set.write_text(LONGER_SET)
