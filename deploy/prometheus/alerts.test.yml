@@ -479,6 +479,26 @@ tests:
               dashboard_url: *sight
               runbook_url: docs/runbook.md#kbenchforgetsetstale
 
+  - name: two of three replicas see the forget set shrink and are restarted, which makes one alert that lasts an hour
+    interval: 1m
+    input_series:
+      - {series: 'kbench_forget_set_last_shrink_timestamp_seconds{job="a", instance="1"}', values: 0x9 590x2 stale _x2 0x70}
+      - {series: 'kbench_forget_set_last_shrink_timestamp_seconds{job="a", instance="2"}', values: 0x10 650x1 stale}
+      - {series: 'kbench_forget_set_last_shrink_timestamp_seconds{job="a", instance="3"}', values: 0x85}
+      - {series: 'kbench_forget_set_last_shrink_timestamp_seconds{job="b", instance="4"}', values: 0x85}
+    alert_rule_test:
+      - {alertname: KBenchForgetSetShrank, eval_time: 9m}
+      - alertname: KBenchForgetSetShrank
+        eval_time: 11m
+        exp_alerts: &shrank
+          - exp_labels: {severity: warning, job: a}
+            exp_annotations:
+              summary: A reload dropped over a tenth of the subjects of a, who are no longer watched.
+              dashboard_url: *sight
+              runbook_url: docs/runbook.md#kbenchforgetsetshrank
+      - {alertname: KBenchForgetSetShrank, eval_time: 65m, exp_alerts: *shrank}
+      - {alertname: KBenchForgetSetShrank, eval_time: 72m}
+
   - name: finished batch jobs raise nothing, whether their metrics stay in the Pushgateway or are deleted
     interval: 1m
     input_series:

@@ -254,6 +254,19 @@ groups:
           dashboard_url: *sight
           runbook_url: docs/runbook.md#kbenchforgetsetstale
 
+      # The range keeps the word of a process that has since been replaced, and knows only the shorter list.
+      - alert: KBenchForgetSetShrank
+        expr: |
+          time() - max by (namespace, job) (
+            max_over_time(kbench_forget_set_last_shrink_timestamp_seconds[1h]) > 0
+          ) < 3600
+        labels:
+          severity: warning
+        annotations:
+          summary: A reload dropped over a tenth of the subjects of {{ $labels.job }}, who are no longer watched.
+          dashboard_url: *sight
+          runbook_url: docs/runbook.md#kbenchforgetsetshrank
+
       # A failed reload has an alert of its own, which waits in case the file was only half written.
       - alert: KBenchMonitorErrors
         expr: |

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import fields
 from typing import Any
 
+from kbench_otel.cli.terminal import say
 from kbench_otel.forget_set import ForgetSet, Tuning, read_forget_set
 from kbench_otel.monitor.settings import FORMS, PATHS, PATTERNS, SWITCH, Settings, flag, variable
 
@@ -33,7 +34,8 @@ def settings_from(args: argparse.Namespace) -> Settings:
 
 
 def forget_set_from(settings: Settings, tuning: Tuning) -> ForgetSet:
-    return read_forget_set(settings.forget_set_paths, tuning, seal_key_file=settings.seal_key_file)
+    paths = settings.forget_set_paths
+    return read_forget_set(paths, tuning, seal_key_file=settings.seal_key_file, tuning_file=settings.tuning, tell=say)
 
 
 def _placeholder(text: str) -> dict[str, Any]:

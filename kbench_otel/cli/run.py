@@ -9,10 +9,10 @@ from kbench_otel.launcher.launch import DEFAULT_PORT, launch
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.usage = "%(prog)s --forget-set FILE [options] -- COMMAND..."
+    parser.usage = "%(prog)s --forget-set PATH [options] -- COMMAND..."
     parser.epilog = (
         f"The metrics port is {DEFAULT_PORT} unless given. Without --findings, findings go to standard error. "
-        "The forget set and the tuning file are reloaded when they change."
+        "The forget set and the tuning file are reloaded as files change, come and go."
     )
     add_settings(parser)
     parser.add_argument("command", nargs=argparse.REMAINDER, metavar="COMMAND", help="The program and its arguments.")

@@ -4,7 +4,7 @@ The readers are imported on first use, so that importing the types costs the age
 """
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TypeAlias
 
 from kbench_otel.forget_set.subjects import ForgetSet, Subject
@@ -28,19 +28,29 @@ Paths: TypeAlias = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 """A file or a folder, or several."""
 
 
-def read_forget_set(path: Paths, tuning: Tuning = DEFAULT_TUNING, *, seal_key_file: str | None = None) -> ForgetSet:
-    from kbench_otel.forget_set.union import read_paths
+def read_forget_set(
+    path: Paths,
+    tuning: Tuning = DEFAULT_TUNING,
+    *,
+    seal_key_file: str | None = None,
+    tuning_file: str | None = None,
+    tell: Callable[[str], object] | None = None,
+) -> ForgetSet:
+    """The union of the files. The key's and the tuning's may lie among them. `tell` gets what a user should know."""
+    from kbench_otel.forget_set.folders import files_of
+    from kbench_otel.forget_set.union import read_union
 
-    return read_paths([path] if isinstance(path, str | os.PathLike) else path, tuning, seal_key_file)
+    paths = [path] if isinstance(path, str | os.PathLike) else path
+    return read_union(files_of(paths, besides=(seal_key_file, tuning_file), tell=tell), tuning, seal_key_file, tell)
 
 
 def parse_forget_set(
     data: bytes, name: str, tuning: Tuning = DEFAULT_TUNING, *, modified: float, seal_key_file: str | None = None
 ) -> ForgetSet:
     """A forget set that is not in a file, such as a command's output. Messages call it `name`."""
-    from kbench_otel.forget_set.union import read_output
+    from kbench_otel.forget_set.union import Printed, read_one
 
-    return read_output(data, name, tuning, modified, seal_key_file)
+    return read_one(Printed(data, name, modified), tuning, seal_key_file)
 
 
 def forget_set_of(rows: Iterable[Mapping[str, object]], tuning: Tuning = DEFAULT_TUNING) -> ForgetSet:

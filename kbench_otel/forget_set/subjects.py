@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence, ValuesView
 from dataclasses import dataclass, field
 from itertools import repeat, starmap
@@ -12,6 +13,7 @@ from kbench_otel.forget_set.tuning import Kind
 
 # Cells are cleaned of control characters, so these can part them.
 _PART, _ITEM, _PAIR = "\x1d", "\x1e", "\x1f"
+_PSEUDONYM = "s-"
 
 
 class Subject(NamedTuple):
@@ -31,7 +33,9 @@ class Subject(NamedTuple):
 
 def pseudonym(text: str) -> str:
     """An id that depends on this text alone, and so stays when rows are added or moved."""
-    return "s-" + hashlib.sha256(f"kbench-otel subject {text.casefold()}".encode(errors="replace")).hexdigest()[:16]
+    return (
+        _PSEUDONYM + hashlib.sha256(f"kbench-otel subject {text.casefold()}".encode(errors="replace")).hexdigest()[:16]
+    )
 
 
 def pack(names: Iterable[str], values: Iterable[tuple[str, str]], effective_from: float | None) -> str:
@@ -66,6 +70,12 @@ def merge(packed: Iterable[str]) -> str:
     )
 
 
+def _across_files(packed: list[str]) -> str:
+    """A file with no `effective_from` for a subject has them in force already, and no later request undoes that."""
+    whole = merge(packed)
+    return whole[: whole.rindex(_PART) + 1] if any(row.endswith(_PART) for row in packed) else whole
+
+
 def unpack(subject_id: str, packed: str) -> Subject:
     """This runs for every subject at each load, where `strict=` and Subject's own constructor would add a third."""
     names, values, since = packed.split(_PART)
@@ -91,6 +101,22 @@ class Subjects(Mapping[str, Subject]):
     def __init__(self, packed: dict[str, str]) -> None:
         self._packed = packed
 
+    @classmethod
+    def union(cls, parts: Iterable[Subjects]) -> Subjects:
+        """One id is one subject, even if only some of the parts could tell that it is personal, and replaced it."""
+        packed: dict[str, str] = {}
+        further: dict[str, list[str]] = defaultdict(list)
+        for part in parts:
+            for subject_id, row in part._packed.items():
+                if packed.setdefault(subject_id, row) != row:
+                    further[subject_id].append(row)
+        if any(subject_id.startswith(_PSEUDONYM) for subject_id in packed):
+            for given in [subject_id for subject_id in packed if pseudonym(subject_id) in packed]:
+                further[pseudonym(given)] += [packed.pop(given), *further.pop(given, ())]
+        for subject_id, rows in further.items():
+            packed[subject_id] = _across_files([packed[subject_id], *rows])
+        return cls(packed)
+
     def __getitem__(self, subject_id: str) -> Subject:
         return unpack(subject_id, self._packed[subject_id])
 
@@ -112,6 +138,18 @@ class Subjects(Mapping[str, Subject]):
         return Subjects(
             {subject_id: packed for subject_id, packed in self._packed.items() if theirs(subject_id) != packed}
         )
+
+    def with_fields_renamed(self, names: Mapping[str, str]) -> Subjects:
+        def renamed(subject: Subject) -> str:
+            values = [(names.get(field, field), value) for field, value in subject.values]
+            return pack(subject.names, values, subject.effective_from)
+
+        return Subjects({subject.id: renamed(subject) for subject in self.values()}) if names else self
+
+    def count_gone(self, later: Subjects) -> int:
+        """How many of these the later ones lack. One whose id has only become a pseudonym is still there."""
+        theirs = later._packed
+        return sum(subject_id not in theirs and pseudonym(subject_id) not in theirs for subject_id in self._packed)
 
     def share_with(self, earlier: Subjects) -> None:
         """Use the earlier copy of each subject who has not changed, so that ours can be freed."""

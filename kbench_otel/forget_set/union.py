@@ -1,36 +1,101 @@
-"""Several files as one forget set."""
+"""Several files as one forget set. Each is read on its own, with its own labels and its own order of day and month."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from os import PathLike
+from pathlib import Path
+from typing import NamedTuple
 
-from kbench_otel.forget_set.reading import Reading, read_bytes, read_file
-from kbench_otel.forget_set.subjects import ForgetSet, Subjects, merge
-from kbench_otel.forget_set.tuning import Tuning
+from kbench_otel.errors import InputError
+from kbench_otel.forget_set.folders import ListFile
+from kbench_otel.forget_set.reading import read_bytes, read_file
+from kbench_otel.forget_set.subjects import ForgetSet, Subjects
+from kbench_otel.forget_set.tuning import Kind, Tuning
+
+_NO_ROWS = ": holds no subjects."
+_COVERS: Mapping[Kind, tuple[Kind, ...]] = {
+    "digest": ("email", "phone", "text", "word"),
+    "email": ("phone", "text", "word"),
+    "phone": ("text", "word"),
+    "address": ("text", "word"),
+    "identifier": ("text", "word"),
+    "date": ("text", "word"),
+    "text": ("word",),
+    "word": (),
+}
+"""The other kinds whose values each kind can match. Where files differ on a field's kind, the first here has it."""
 
 
-def read_paths(paths: Sequence[str | PathLike[str]], tuning: Tuning, seal_key_file: str | None) -> ForgetSet:
-    sets = [_opened(read_file(path, tuning), seal_key_file) for path in paths]
-    if len(sets) == 1:
-        return sets[0]
-    packed: dict[str, str] = {}
+class Printed(NamedTuple):
+    """A forget set that is in no file, such as a command's output."""
+
+    data: bytes
+    name: str
+    modified: float
+
+
+def read_one(source: str | Printed, tuning: Tuning, seal_key_file: str | None) -> ForgetSet:
+    """Every file and every command's output becomes a forget set here."""
+    if isinstance(source, Printed):
+        return read_bytes(source.data, source.name, tuning, source.modified).without_table()
+    return read_file(source, tuning).without_table()
+
+
+def read_union(
+    files: Sequence[ListFile], tuning: Tuning, seal_key_file: str | None, tell: Callable[[str], object] | None
+) -> ForgetSet:
+    sets, without_rows = [], []
+    for file in files:
+        try:
+            sets.append(read_one(file.path, tuning, seal_key_file))
+            continue
+        except InputError as error:
+            message = str(error)
+        if _NO_ROWS in message:  # A month with no request.
+            without_rows.append(file)
+        if _NO_ROWS not in message or len(without_rows) == len(files):
+            # Raised outside the handler, so that no chained exception repeats the file's name.
+            raise InputError(message.replace(file.path, file.label(files), 1))
+    if not sets:
+        raise InputError("No forget set is given. Pass the path of a file or a folder.")
+    whole = _union(sets, tell or (lambda _: None)) if sets[1:] else sets[0]
+    for file in without_rows:  # It shows that the export still runs.
+        with suppress(OSError):
+            whole = replace(whole, modified=max(whole.modified, Path(file.path).stat().st_mtime))
+    return whole
+
+
+def _union(sets: Sequence[ForgetSet], tell: Callable[[str], object]) -> ForgetSet:
+    best = _best_kinds([pair for each in sets for pair in each.kinds.items()])
+    parts, fields = [], []
     for each in sets:
-        for subject_id, row in each.subjects._packed.items():
-            packed[subject_id] = merge([packed[subject_id], row]) if subject_id in packed else row
-    subjects = Subjects(packed)
+        # No one kind would find both dates and account numbers, so the lesser keeps a field of its own.
+        apart = {
+            field: f"{field}_{kind}"
+            for field, kind in each.kinds.items()
+            if kind not in (best[field], *_COVERS[best[field]])
+        }
+        for field, name in apart.items():
+            tell(
+                f"The field {field} is of the kind {best[field]} in one file and {each.kinds[field]} in another, "
+                f"where findings call it {name}. To make them one, give its kind under [columns] in the tuning file."
+            )
+        parts.append(each.subjects.with_fields_renamed(apart))
+        fields += [(apart.get(field, field), kind) for field, kind in each.kinds.items()]
+    subjects = Subjects.union(parts)
     return replace(
         sets[0],
         subjects=subjects,
-        kinds={name: kind for each in sets for name, kind in each.kinds.items()},
+        kinds=_best_kinds(fields),
         secret_count=subjects.count_secrets(),
         fingerprint=subjects.fingerprint(),
         modified=max(each.modified for each in sets),
     )
 
 
-def read_output(data: bytes, name: str, tuning: Tuning, modified: float, seal_key_file: str | None) -> ForgetSet:
-    return _opened(read_bytes(data, name, tuning, modified), seal_key_file)
-
-
-def _opened(reading: Reading, seal_key_file: str | None) -> ForgetSet:
-    return reading.without_table()
+def _best_kinds(fields: Sequence[tuple[str, Kind]]) -> dict[str, Kind]:
+    kinds = defaultdict(list)
+    for field, kind in fields:
+        kinds[field].append(kind)
+    return {field: min(each, key=list(_COVERS).index) for field, each in kinds.items()}

@@ -1,6 +1,6 @@
 """The forget set and the tuning now in use, and their reloading.
 
-The set comes from a file, or from a command so that it lies on no disk. A reload that fails leaves the old set in use.
+The set comes from files, or from a command so that it lies on no disk. A reload that fails leaves the old set in use.
 """
 
 import hashlib
@@ -19,10 +19,12 @@ from typing import IO, NamedTuple, cast
 
 from kbench_otel.errors import InputError
 from kbench_otel.forget_set import DEFAULT_TUNING, ForgetSet, Tuning, parse_forget_set, read_forget_set, read_tuning
+from kbench_otel.forget_set.folders import ListFile, files_of
 from kbench_otel.forget_set.subjects import Subjects
 from kbench_otel.matching import Matcher
 from kbench_otel.monitor.settings import FORMS, Settings, variable
 from kbench_otel.monitor.turns import short_turns
+from kbench_otel.wording import some
 
 POLL = 1.0
 """Seconds between two looks at the files. A change is taken up once two looks in a row agree."""
@@ -52,7 +54,8 @@ class Version(NamedTuple):
     last_byte: bytes = b""
 
 
-_UNREAD = Version(inode=-1)
+_Versions = dict[ListFile, Version]
+_UNREAD: _Versions = {ListFile(""): Version()}
 
 
 class _Fetched(NamedTuple):
@@ -62,6 +65,12 @@ class _Fetched(NamedTuple):
     modified: float
     printed: bytes = b""
     """A digest of the command's output."""
+    notes: tuple[str, ...] = ()
+
+
+class _Shrink(NamedTuple):
+    time: float = 0
+    subjects: int = 0
 
 
 class Loader:
@@ -79,18 +88,20 @@ class Loader:
             raise InputError("No forget set is given. Pass --forget-set FILE, or set KBENCH_FORGET_SET.")
         self._settings, self._given = settings, given
         self._command = settings.forget_set_command if given is None else None
-        self._set_paths = [Path(path).absolute() for path in settings.forget_set_paths if given is None]
-        self._news: deque[str] = deque()
+        self._set_paths = [str(Path(path).absolute()) for path in settings.forget_set_paths if given is None]
         self._tuning_path, self._key_path = _absolute(settings.tuning), _absolute(settings.seal_key_file)
+        self._seen: _Versions = {}
         self._seen = self._tried = self._good = self._versions()
-        self._printed = b""
+        self._printed, self._shrink = b"", _Shrink()
+        self._notes: tuple[str, ...] = ()
+        self._news: deque[str] = deque()
         try:
             self._take_up(self._read(self._read_tuning()), None)
         except InputError:
             if not patient:
                 raise
             self.loaded, self.modified, self.ok = Loaded(Matcher(_NOBODY), DEFAULT_TUNING), time.time(), False
-            self._good = self._tried = (_UNREAD, _UNREAD)
+            self._good = self._tried = _UNREAD
         self._tried_at = time.monotonic()
 
     @property
@@ -98,12 +109,14 @@ class Loader:
         return self.loaded.matcher.forget_set is _NOBODY
 
     def gauges(self) -> dict[str, float]:
-        forget_set = self.loaded.matcher.forget_set
+        forget_set, shrink = self.loaded.matcher.forget_set, self._shrink
         return {
             "forget_set_subjects": len(forget_set.subjects),
             "forget_set_secrets": forget_set.secret_count,
             "forget_set_modified_timestamp_seconds": self.modified,
             "forget_set_reload_ok": int(self.ok),
+            "forget_set_last_shrink_timestamp_seconds": shrink.time,
+            "forget_set_last_shrink_subjects": shrink.subjects,
         }
 
     def take_news(self) -> list[str]:
@@ -121,16 +134,15 @@ class Loader:
         self._tried_at = time.monotonic()
         # If a file is written to while we read it, neither success nor failure means anything.
         try:
-            for path, good, new in zip(self._set_paths, self._good, self._seen, strict=False):
-                _check_whole(path, good, new)
             with short_turns():
+                self._check_whole()
                 reading = self._read(self.loaded.tuning if self._seen == self._good else self._read_tuning())
                 if self._versions() == self._seen:
                     self._take_up(reading, self.loaded.matcher)
-        except Exception:
+        except Exception as error:
             if self._versions() == self._seen:
                 self._tried, self.ok = self._seen, False
-                raise
+                raise self._without_names(error) from None
 
     def _due(self) -> bool:
         age = time.monotonic() - self._tried_at
@@ -138,19 +150,39 @@ class Loader:
             return True
         return age >= self._settings.forget_set_interval if self._command else not self.ok and age >= _RETRY
 
+    def _check_whole(self) -> None:
+        """A CSV that is cut inside its last value still parses. But it has shrunk, and lost its last line break."""
+        for file, new in self._seen.items():
+            good = self._good.get(file, new)
+            is_cut = good.last_byte == b"\n" and new.last_byte not in b"\r\n}]" and new.size < good.size
+            if is_cut and file.given in self._set_paths:
+                raise InputError(
+                    f"{file.label(self._seen)}: stops in the middle of a line, as if half written. "
+                    "End it with a line break."
+                )
+
+    def _without_names(self, error: Exception) -> Exception:
+        """A file that is gone or ruined no longer shows whom it is named after, but the set in use does."""
+        for file in self._seen if isinstance(error, InputError) else ():
+            if file.path in str(error) and self.loaded.matcher.reveals("/".join(file.parts)):
+                return InputError(str(error).replace(file.path, file.label(is_named=True)))
+        return error
+
     def _read_tuning(self) -> Tuning:
         return read_tuning(self._tuning_path, date_order=self._settings.date_order)
 
     def _read(self, tuning: Tuning) -> _Fetched:
-        key_file = str(self._key_path) if self._key_path else None
         if not self._command:
-            forget_set = self._given or read_forget_set(self._set_paths, tuning, seal_key_file=key_file)
-            return _Fetched(forget_set, tuning, forget_set.modified)
+            notes: list[str] = []
+            forget_set = self._given or read_forget_set(
+                self._set_paths, tuning, seal_key_file=self._key_path, tuning_file=self._tuning_path, tell=notes.append
+            )
+            return _Fetched(forget_set, tuning, forget_set.modified, notes=tuple(dict.fromkeys(notes)))
         output = output_of(self._command, self._settings.forget_set_timeout)
         printed, now = hashlib.sha256(output).digest(), time.time()
-        if printed == self._printed and tuning is self.loaded.tuning:
+        if printed == self._printed and self._seen == self._good:
             return _Fetched(None, tuning, now, printed)
-        forget_set = parse_forget_set(output, _COMMAND, tuning, modified=now, seal_key_file=key_file)
+        forget_set = parse_forget_set(output, _COMMAND, tuning, modified=now, seal_key_file=self._key_path)
         return _Fetched(forget_set, tuning, now, printed)
 
     def _take_up(self, reading: _Fetched, earlier: Matcher | None) -> None:
@@ -158,33 +190,48 @@ class Loader:
             if earlier:
                 reading.forget_set.subjects.share_with(earlier.forget_set.subjects)
             self.loaded = Loaded(Matcher(reading.forget_set, reading.tuning, earlier), reading.tuning)
-        self.modified, self._printed = reading.modified, reading.printed
+            if earlier:
+                self._note_shrink(earlier.forget_set.subjects, reading.forget_set.subjects)
+        self._news += [note for note in reading.notes if note not in self._notes]
+        self.modified, self._printed, self._notes = reading.modified, reading.printed, reading.notes
         self._good = self._tried = self._seen
         self.ok = True
 
-    def _versions(self) -> tuple[Version, ...]:
-        return tuple(map(_version, (*self._set_paths, self._tuning_path, self._key_path)))
+    def _note_shrink(self, before: Subjects, now: Subjects) -> None:
+        """By who went and not by the size, since this month's list in place of last month's may be as long."""
+        if (gone := before.count_gone(now)) * 10 > len(before):
+            self._shrink = _Shrink(time.time(), gone)
+            self._news.append(
+                f"The forget set shrank: a reload dropped {gone:,} of {some(len(before), 'subject')}, and "
+                f"{len(now):,} {'is' if len(now) == 1 else 'are'} watched now. "
+                "If that was not meant, put the missing file or rows back."
+            )
+
+    def _versions(self) -> _Versions:
+        others = [path for path in (self._tuning_path, self._key_path) if path]
+        try:
+            files = files_of(self._set_paths, besides=others)
+        except InputError:  # Reading will raise it again.
+            files = []
+        return {file: _version(file.path, self._seen.get(file)) for file in (*files, *map(ListFile, others))}
 
 
-def _absolute(path: str | None) -> Path | None:
-    return Path(path).absolute() if path else None
+def _absolute(path: str | None) -> str | None:
+    return str(Path(path).absolute()) if path else None
 
 
-def _version(path: Path | None) -> Version:
+def _version(path: str, known: Version | None) -> Version:
     try:
-        if path is None or not stat.S_ISREG((status := path.stat()).st_mode):
+        if not stat.S_ISREG((status := Path(path).stat()).st_mode):
             return Version()  # A pipe can be read only once, so it never changes.
-        with path.open("rb") as file:
+        marks = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+        if known and known[:-1] == marks:
+            return known
+        with Path(path).open("rb") as file:
             file.seek(max(status.st_size - 1, 0))
-            return Version(status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns, file.read(1))
+            return Version(*marks, file.read(1))
     except OSError:
         return Version()
-
-
-def _check_whole(path: Path | None, good: Version, new: Version) -> None:
-    """A CSV file that is cut inside its last value still parses. But it has shrunk, and lost its last line break."""
-    if good.last_byte == b"\n" and new.last_byte not in b"\r\n}]" and new.size < good.size:
-        raise InputError(f"{path}: stops in the middle of a line, as if half written. End it with a line break.")
 
 
 def output_of(command: str, timeout: float) -> bytes:

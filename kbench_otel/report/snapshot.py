@@ -90,6 +90,8 @@ FAMILIES = {
     "forget_set_secrets": _state("Secrets in the forget set in use.", min),
     "forget_set_modified_timestamp_seconds": _state("When the forget set in use was written.", min),
     "forget_set_reload_ok": _state("1 if the latest load of the forget set and the tuning file worked.", min),
+    "forget_set_last_shrink_timestamp_seconds": _moment("When a reload last dropped over a tenth of the subjects."),
+    "forget_set_last_shrink_subjects": _state("How many subjects that reload dropped.", max),
     "self_test_ok": _state("1 if the latest self-test caught its secret in a channel.", min, "channel"),
     "self_test_timestamp_seconds": _state("When the latest self-test ended.", min),
 }

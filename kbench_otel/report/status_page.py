@@ -39,6 +39,9 @@ _GROUPS = {"Channels that leave the agent": OUTWARD_CHANNELS, "Inner channels": 
 _SELF_TEST_OVERDUE = 900
 _FORGET_SET_STALE = 30 * 86400
 
+_SHRINK_SHOWN = 86400
+"""Longer than its alert lasts, for whoever comes to the ticket the next morning."""
+
 _GAPS = {
     "no_content": (
         "Model calls carry no content",
@@ -200,6 +203,10 @@ def _faults(snapshot: Snapshot, now: float) -> Iterator[_BlindSpot]:
         yield _BlindSpot("The forget set failed to reload", state, "Run `kbench-otel check`.")
     if 0 < (written := snapshot.value("forget_set_modified_timestamp_seconds")) < now - _FORGET_SET_STALE:
         yield _BlindSpot("The forget set is old", f"Written {ago(written, now)}", "Export it again.")
+    if (shrank := snapshot.value("forget_set_last_shrink_timestamp_seconds")) > max(now - _SHRINK_SHOWN, 0):
+        gone = snapshot.value("forget_set_last_shrink_subjects")  # Only running workers show it.
+        where = f"A reload dropped {some(gone, 'subject') if gone else 'over a tenth'} · {ago(shrank, now)}"
+        yield _BlindSpot("The forget set shrank", where, "If that was not meant, put the missing file or rows back.")
 
 
 def _gaps(snapshot: Snapshot, now: float) -> Iterator[_BlindSpot]:

@@ -57,6 +57,15 @@ def test_the_headline_gives_the_worst_news(series, headline):
     assert text(series).startswith(headline)
 
 
+def shrink(when, subjects):
+    return {"forget_set_last_shrink_timestamp_seconds": {(): when}, "forget_set_last_shrink_subjects": {(): subjects}}
+
+
+@pytest.mark.parametrize("when", [0, NOW - 2 * 86400])
+def test_a_forget_set_that_never_shrank_or_did_days_ago_is_no_blind_spot(when):
+    assert "blind spots" not in text(SCANNED | shrink(when, 3))[:50]
+
+
 @pytest.mark.parametrize(
     ("trouble", "words"),
     [
@@ -69,6 +78,8 @@ def test_the_headline_gives_the_worst_news(series, headline):
         ({"self_test_timestamp_seconds": {(): NOW - 3600}}, "The self-test is overdue"),
         ({"forget_set_reload_ok": {(): 0}}, "failed to reload"),
         ({"forget_set_modified_timestamp_seconds": {(): NOW - 40 * 86400}}, "The forget set is old Written 40 d ago"),
+        (shrink(NOW - 60, 1300), "The forget set shrank A reload dropped 1,300 subjects · 1 min ago"),
+        (shrink(NOW - 60, 0), "A reload dropped over a tenth"),
         ({"errors_total": {("otlp",): 2}, "last_error_timestamp_seconds": {("otlp",): NOW}}, "2 times in otlp"),
     ],
 )
