@@ -16,16 +16,14 @@ from typing import NamedTuple
 from kbench_otel.errors import InputError
 from kbench_otel.wording import plain
 
-_LITTER = re.compile(
-    r"""
+# The patterns are compiled on first use, since most agents are given one good file and need none of them.
+_LITTER = r"""(?six)
     \..*                                                 # Hidden, as are Kubernetes' ..data and the folder behind it.
     | ~\$.* | .*~ | \#.*\# | .*\.(?:swp|lock|te?mp)      # Excel's and editors'.
     | .*\.(?:part|partial|filepart|(?:cr)?download)      # Still arriving.
     | .*\.(?:csv|jsonl?|xlsx)\.(?=.*[a-f])[0-9a-f]{8}    # The same, from `aws s3`.
     | thumbs\.db | desktop\.ini | .*:zone\.identifier | __macosx | lost\+found | _success
-    """,
-    re.VERBOSE | re.IGNORECASE | re.DOTALL,
-)
+"""
 _NO_LISTS = {
     r"(?:readme|licen[cs]e|changelog)(?:\.(?:md|txt|rst))?": "its name is that of a note",
     r".*\.(?:md5|sha\d+|sig)|sha\d+sums": "its name is that of a checksum",
@@ -34,7 +32,7 @@ _NO_LISTS = {
 }
 
 _WITHHELD = "•••"
-_WORD = re.compile(r"[A-Z]?[a-z]+(?![^\W\d_A-Z])|[^\W\d_]+|(?<!\d)(?!20\d\d[01]\d[0-3]\d)\d{7,}")
+_WORD = r"[A-Z]?[a-z]+(?![^\W\d_A-Z])|[^\W\d_]+|(?<!\d)(?!20\d\d[01]\d[0-3]\d)\d{7,}"
 """A word, even in camelCase, or a number that is long and no date."""
 _USUAL_WORDS = frozenset(
     (  # noqa: SIM905
@@ -79,10 +77,10 @@ class ListFile(NamedTuple):
         for part, words in zip(parts, unusual, strict=True):
             is_likely = self.inside and (words[1:] or any(map(str.isdigit, words)))
             if is_named or is_likely or part.lower().endswith(_CARDS):
-                suspect.update(_WORD.findall(part.rsplit(".", 1)[0]) if is_named else words)
+                suspect.update(re.findall(_WORD, part.rsplit(".", 1)[0]) if is_named else words)
         if not suspect:
             return plain(self.path)
-        shown = [_WORD.sub(lambda word: _WITHHELD if word[0] in suspect else word[0], part) for part in parts]
+        shown = [re.sub(_WORD, lambda word: _WITHHELD if word[0] in suspect else word[0], part) for part in parts]
         return plain(str(Path(folder, *shown))) + _marks(self.path)
 
 
@@ -126,7 +124,7 @@ def _walk(folder: ListFile, others: set[Path], above: frozenset[Path]) -> Iterat
     except OSError as error:
         raise InputError(f"{folder.label()}: {error.strerror}. Let this user read the folder.") from None
     for name, entry in entries.items():
-        if _LITTER.fullmatch(name) or (others and real / name in others):
+        if re.fullmatch(_LITTER, name) or (others and real / name in others):
             continue
         file = ListFile(folder.given, (*folder.inside, name))
         try:
@@ -152,7 +150,7 @@ def _why_no_list(file: ListFile) -> str | None:
 def _unusual_words(name: str) -> list[str]:
     from kbench_otel.forget_set.months import MONTHS  # Only a message needs it.
 
-    words = _WORD.findall(name)
+    words = re.findall(_WORD, name)
     usual = [word for word in words if word.lower() in _USUAL_WORDS or (len(word) == 1 and word.isascii())]
     rest = [word for word in words if word not in usual]
     return [] if all(word.lower() in MONTHS for word in rest) else rest  # Beside another word, May may be a person.

@@ -28,6 +28,8 @@ from kbench_otel.wording import some
 
 POLL = 1.0
 """Seconds between two looks at the files. A change is taken up once two looks in a row agree."""
+_FILES_PER_POLL = 200
+"""So many can be looked at for about a hundredth of a core. A larger folder is looked at less often."""
 _RETRY = 60.0
 """Seconds after which a file that failed is read again though it has not changed, in case the fault was ours."""
 _RETRY_WHILE_WAITING = 5.0
@@ -93,6 +95,7 @@ class Loader:
         self._seen: _Versions = {}
         self._seen = self._tried = self._good = self._versions()
         self._printed, self._shrink = b"", _Shrink()
+        self._polls_to_skip = 0
         self._notes: tuple[str, ...] = ()
         self._news: deque[str] = deque()
         try:
@@ -125,10 +128,16 @@ class Loader:
 
     def is_current(self) -> bool:
         """Whether what is in use came from the files as they are now."""
+        self._polls_to_skip = 0  # Whoever asks will wait for the next.
         return self._versions() == self._good
 
     def poll(self) -> None:
+        if (left := self._polls_to_skip) > 0:
+            self._polls_to_skip = left - 1
+            return
         earlier, self._seen = self._seen, self._versions()
+        if self._seen == earlier:
+            self._polls_to_skip = len(earlier) // _FILES_PER_POLL
         if self._seen != earlier or (self._seen == self._tried and not self._due()):
             return
         self._tried_at = time.monotonic()

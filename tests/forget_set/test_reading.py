@@ -24,7 +24,7 @@ def test_a_file_is_read_with_its_kinds_size_and_time(tmp_path):
 
 def test_what_cannot_be_opened_is_refused(tmp_path):
     assert "forget.csv: No such file" in refusal(read_forget_set, tmp_path / "forget.csv")
-    assert "Is a directory" in refusal(read_forget_set, tmp_path)
+    assert "a folder with no forget set" in refusal(read_forget_set, tmp_path)
 
 
 def test_a_file_past_the_limit_is_refused_unread(tmp_path):

@@ -90,6 +90,22 @@ def test_a_temporary_file_starts_no_reload_and_a_note_is_told_once(lists):
     assert (subjects(loads), len(loads.take_news())) == (["s-1", "s-2"], 1)
 
 
+def test_a_large_folder_is_looked_at_less_often_unless_someone_waits(lists):
+    for number in range(400):
+        (lists / f"p{number}.csv").write_text(people([number]))
+    loads = loader(forget_set=lists)
+    loads.poll()
+    (lists / "02.csv").write_text(LATER_SET)
+    settle(loads)
+    assert "s-2" not in subjects(loads)
+    settle(loads)
+    assert "s-2" in subjects(loads)
+    (lists / "02.csv").unlink()
+    assert not loads.is_current()
+    settle(loads)
+    assert loads.is_current()
+
+
 def test_each_file_is_guarded_against_being_cut(lists):
     (lists / "02.csv").write_text(LATER_SET)
     loads = loader(forget_set=lists)

@@ -266,7 +266,10 @@ def test_a_processor_hands_the_monitors_own_keywords_on(release, processor):
 
 
 def test_commands_keep_their_flags_and_positionals(release):
-    assert_kept(release, "commands", commands(release))
+    today = commands(release)
+    # A second --forget-set once replaced the first, and now adds to it. Given once, it is as it was.
+    once = {key: takes.removesuffix(", repeatable") for key, takes in today.items() if key.endswith(" --forget-set")}
+    assert_kept(release, "commands", today | once)
 
 
 def test_commands_still_read_their_variables(release):
