@@ -10,9 +10,8 @@ from kbench_otel.cli.options import add_settings, settings_from
 from kbench_otel.cli.terminal import print_aligned
 from kbench_otel.forget_set import Kind, Tuning, read_tuning
 from kbench_otel.forget_set.reading import Reading, read_bytes, read_file
-from kbench_otel.forget_set.review import Remark, review
+from kbench_otel.forget_set.review import Remark, can_never_match, omissions, review
 from kbench_otel.forget_set.rows import squeezed
-from kbench_otel.forget_set.values import split
 from kbench_otel.wording import plain, some
 
 _ROWS_SHOWN = 5
@@ -57,6 +56,8 @@ def _report(reading: Reading, tuning: Tuning, remarks: list[Remark]) -> None:
     counts = f"{some(len(forget_set.subjects), 'subject')}, {some(forget_set.secret_count, 'secret')}"
     print(f"{counts}, fingerprint {forget_set.fingerprint}\n")
     print_aligned([("COLUMN", "READ AS", "KIND", "VALUES", "COUNTS"), *_columns(reading, tuning)])
+    for omission in omissions(reading):
+        print(plain(f"left out: {omission.about}: {omission.text}"))
     for remark in remarks:
         print(plain(f"warning: {remark.about}{_rows(remark, table.unit)}: {remark.text}"))
     if not remarks:
@@ -73,8 +74,10 @@ def _columns(reading: Reading, tuning: Tuning) -> Iterator[tuple[str, ...]]:
             "text" if field.name in never_alone and field.kind != "word" else field.kind, "alone"
         )
         for column in field.columns:
-            values = sum(len(split(cell, field.kind)) for cell in column.cells)
-            yield column.label, field.name, field.kind, f"{values:,}", counts
+            values = sum(len(field.values_in(cell)) for cell in column.cells)
+            yield column.label, field.name, field.kind, f"{values:,}", "never" if can_never_match(field) else counts
+    for column in (column for field in reading.layout.left_out for column in field.columns):
+        yield column.label, "(left out)", "", f"{sum(map(bool, column.cells)):,}", ""
 
 
 def _rows(remark: Remark, unit: str) -> str:

@@ -1,4 +1,7 @@
-"""What people call their columns."""
+"""What people call their columns.
+
+These wordings decide subjects' ids and fields' names, so they must not change. Further ones go into `gist`.
+"""
 
 import re
 import unicodedata
@@ -78,13 +81,13 @@ def label_key(label: str) -> str:
     return without_accents(field_name(label).casefold()).replace("_", "")
 
 
-def _by_key(table: dict[str, str]) -> dict[str, str]:
+def by_key(table: dict[str, str]) -> dict[str, str]:
     return {label_key(wording): meaning for meaning, wordings in table.items() for wording in wordings.split(",")}
 
 
-MEANINGS = _by_key(_WORDINGS)
+MEANINGS = by_key(_WORDINGS)
 """By a label's key: the column's role, or its usual field."""
-PARTS = _by_key(_PARTS)
+PARTS = by_key(_PARTS)
 """By the key of a label's last words: the part of an address or of a date."""
 
 

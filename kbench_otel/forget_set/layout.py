@@ -1,20 +1,22 @@
-"""What each column of a table is for: a role, such as the id or the name, or a field of some kind.
+"""What each column of a table is for, by its plain label: a role, such as the id or the name, or a field of some kind.
 
-A table may also keep all its fields in one column, or spread an address or a date over several.
+Subjects' ids and fields' names come from this layout, and stored findings and exemptions refer to them. So it must give
+for each file what the first release gave. Anything that is understood better belongs in `refining`.
 """
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from itertools import islice
 
 from kbench_otel.errors import InputError
-from kbench_otel.forget_set.headings import MEANINGS, PARTS, field_name, label_key, meaning, name_role
+from kbench_otel.forget_set.headings import MEANINGS, field_name, label_key, meaning, name_role
 from kbench_otel.forget_set.objects import Pairs, read_objects
-from kbench_otel.forget_set.table import Column, Table, is_placeholder
+from kbench_otel.forget_set.parts import joined
+from kbench_otel.forget_set.table import Column, Table
 from kbench_otel.forget_set.tuning import KINDS, Kind, Tuning
-from kbench_otel.forget_set.values import NAME_ROLES, USUAL_KINDS, items, kind_of, number, share, split
+from kbench_otel.forget_set.values import NAME_ROLES, USUAL_KINDS, items, kind_of, share, split
 
 ROLES = ("id", *NAME_ROLES, "effective_from", "ignore")
 """What a column can be, other than a field."""
@@ -23,25 +25,31 @@ _SAMPLE = 200
 _NO_NAME = re.compile(r"\S*[\d@]")
 _A_PERSONS_NAME = re.compile(r"(?<!account)(?<!billing)_name")
 _OTHER_DIGESTS = re.compile(r"[0-9a-f]{32}|[0-9a-f]{40}|[0-9a-f]{128}", re.IGNORECASE)
-_DATE_PARTS = frozenset({"year", "month", "day"})
-_ADDRESS_WORDS = frozenset({"address", "addresses", "addr", "home"})
-_WHOLE_ADDRESS = re.compile(r"\d+\w? [^,]+,|[^,\d]{7,} \d+\w?, \d{4}")
-_UNIT = re.compile(r"(?:apt|apartment|flat|suite|ste|unit)\b|[#\d]", re.IGNORECASE)
-
-_Parts = Mapping[str, str]
 
 
 @dataclass(frozen=True, slots=True)
 class Field:
     name: str
     kind: Kind
-    columns: Sequence[Column]
+    columns: tuple[Column, ...]
+    is_tuned: bool = False
+    """Whether the tuning file gave the kind."""
+    is_lenient: bool = False
+    """Whether a value that does not fit the kind is kept as it is written, rather than refused."""
+    expand: Callable[[str], list[str]] | None = None
+    """Gives all the values for which one stands: the items of a list, or both forms of an id."""
+
+    def values_in(self, cell: str) -> list[str]:
+        values = split(cell, self.kind)
+        return [each for value in values for each in self.expand(value)] if self.expand else values
 
 
 @dataclass(frozen=True, slots=True)
 class Layout:
     roles: dict[str, list[Column]]
     fields: list[Field]
+    left_out: Mapping[Field, str] = field(default_factory=dict)
+    """Each field that is no secret, with what it is instead."""
 
 
 def widened(table: Table) -> Table:
@@ -84,8 +92,8 @@ def lay_out(table: Table, tuning: Tuning) -> Layout:
         if "ignore" in wishes:
             roles["ignore"] += columns
         else:
-            kind = next((kind for kind in KINDS if kind in wishes), None) or _kind(table, name, columns, tuning)
-            fields.append(Field(name, kind, columns))
+            wish = next((kind for kind in KINDS if kind in wishes), None)
+            fields.append(Field(name, wish or _kind(table, name, columns, tuning), tuple(columns), is_tuned=bool(wish)))
     return Layout(dict(roles), fields)
 
 
@@ -126,7 +134,7 @@ def _likeliest(table: Table, columns: list[Column]) -> Column:
 
 
 def _mostly(column: Column, test: Callable[[str], object]) -> bool:
-    return share(test, list(islice(_spread(column), _SAMPLE))) > 0.5
+    return share(test, sample_of([column])) > 0.5
 
 
 def _is_full_name(value: str) -> bool:
@@ -134,7 +142,9 @@ def _is_full_name(value: str) -> bool:
 
 
 def _by_field(table: Table, columns: list[Column]) -> dict[str, list[Column]]:
-    wholes = {part: (field, whole) for field, whole, parts in _joined(table, columns) for part in parts}
+    wholes: dict[Column, tuple[str, Column]] = {
+        part: (name, whole) for name, whole in joined(table, columns) for part in whole.parts.values()
+    }
     fields: dict[str, list[Column]] = defaultdict(list)
     for column in columns:
         usual = meaning(column.label)
@@ -146,7 +156,7 @@ def _by_field(table: Table, columns: list[Column]) -> dict[str, list[Column]]:
 
 
 def _kind(table: Table, name: str, columns: list[Column], tuning: Tuning) -> Kind:
-    sample = [value for column in columns for value in islice(_spread(column), _SAMPLE)]
+    sample = sample_of(columns)
     kind = kind_of(name, sample)
     place = f"{table.name}, {columns[0].label}"
     if kind == "digest" and "hmac" in name and tuning.digest_key is None:
@@ -156,85 +166,12 @@ def _kind(table: Table, name: str, columns: list[Column], tuning: Tuning) -> Kin
     return kind
 
 
+def sample_of(columns: Iterable[Column]) -> list[str]:
+    """Values from all over each column."""
+    return [value for column in columns for value in islice(_spread(column), _SAMPLE)]
+
+
 def _spread(column: Column) -> Iterator[str]:
-    """Values from all over the column."""
     filled = [cell for cell in column.cells if cell]  # Not `filter`, which would hold up other threads.
     for cell in filled[:: max(1, len(filled) // _SAMPLE)]:
         yield from split(cell[:1000], "text")
-
-
-# An address or a date that is spread over several columns
-
-
-def _joined(table: Table, columns: list[Column]) -> Iterator[tuple[str, Column, list[Column]]]:
-    """Each address or date that is spread over some of these columns: its field, its whole column, and its parts."""
-    groups: dict[tuple[str, bool], dict[str, Column]] = defaultdict(dict)
-    for column in columns:
-        if found := _part(column.label):
-            prefix, part = found
-            groups[prefix, part in _DATE_PARTS].setdefault(part, column)
-    for (prefix, _), parts in groups.items():
-        prefix = re.sub(r"_?\d+$", "", prefix)
-        if parts.keys() == _DATE_PARTS:
-            field = "date_of_birth" if prefix == "birth" else meaning(prefix) or prefix or "date"
-            yield field, _join(table, parts, _date), list(parts.values())
-        elif "street" in parts and (parts.keys() & {"house", "city", "postcode"} or _is_line_2(parts.get("unit"))):
-            yield f"{prefix}_address".lstrip("_"), _join(table, parts, _address), list(parts.values())
-
-
-def _is_line_2(column: Column | None) -> bool:
-    """`Address 2` is the rest of the first address, unless it holds whole addresses of its own."""
-    return column is not None and "2" in column.label and not any(_WHOLE_ADDRESS.match(cell) for cell in column.cells)
-
-
-def _part(label: str) -> tuple[str, str] | None:
-    """`Billing Post Code` is the postcode of the group `billing`."""
-    if meaning(label) == "email":
-        return None
-    words = field_name(label).split("_")
-    if len(words) > 2 and words[1:] == ["of", "birth"]:
-        words = ["birth", words[0]]
-    for start in range(len(words)):
-        if part := PARTS.get(label_key("".join(words[start:]))):
-            return "_".join(word for word in words[:start] if word not in _ADDRESS_WORDS), part
-    return None
-
-
-def _join(table: Table, parts: Mapping[str, Column], join: Callable[[_Parts], str]) -> Column:
-    is_american = "state" in parts and "postcode" in parts and "zip" in parts["postcode"].label.lower()
-    readers = {"postcode": _zip_code} if is_american else {}
-    rows = zip(*(table.read(column, readers.get(part, number)) for part, column in parts.items()), strict=True)
-    cells = [
-        join({part: cell for part, cell in zip(parts, row, strict=True) if not is_placeholder(cell)}) for row in rows
-    ]
-    first = next(iter(parts.values()))
-    return replace(first, label=" + ".join(column.label for column in parts.values()), cells=cells)
-
-
-def _zip_code(cell: str) -> str:
-    """A spreadsheet drops the leading zero, and the address would be another one without it."""
-    code = number(cell)
-    return code.zfill(5) if code.isdigit() else code
-
-
-def _date(parts: _Parts) -> str:
-    return "{year} {month} {day}".format_map(parts) if len(parts) == 3 else parts.get("year", "")
-
-
-def _address(parts: _Parts) -> str:
-    """The order of the columns tells "12 Larch Row" from "Mühlenweg 7b", and where the postcode stands."""
-    street = parts.get("street", "")
-    if any(f" {parts[part]}" in street.partition(",")[2] for part in ("city", "postcode") if part in parts):
-        return street  # It is whole already.
-
-    def line(*wanted: str) -> str:
-        return " ".join(cell for part, cell in parts.items() if part in wanted)
-
-    if "state" in parts:
-        town = [line("city"), f"{parts['state']} {line('postcode')}".strip()]
-    else:
-        town = [line("city", "postcode")]
-    lines = [line("street", "house"), line("unit")]
-    if _UNIT.match(line("unit")):
-        lines = [" ".join(lines).strip()]
-    return ", ".join(filter(None, [*lines, *town]))

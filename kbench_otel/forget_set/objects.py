@@ -12,6 +12,7 @@ from itertools import chain, islice
 
 from kbench_otel.errors import InputError
 from kbench_otel.files import HALF_WRITTEN, TextFile
+from kbench_otel.forget_set.gist import gist
 from kbench_otel.forget_set.headings import label_key, looks_like_data, meaning
 from kbench_otel.forget_set.table import LIST, MAX_COLUMNS, Column, Table, clean
 
@@ -38,7 +39,8 @@ def read_json(text: TextFile) -> Table:
     objects, unit = _objects(_values(document, text.name))
     table = read_objects(objects, text.name, f"JSON, {text.encoding}", unit)
     labels = [column.label for column in table.columns]
-    if not any(map(meaning, labels)) and any(" " in label and label.istitle() for label in labels):
+    is_known = any(meaning(label) or gist(label) for label in labels)
+    if not is_known and any(" " in label and label.istitle() for label in labels):
         raise InputError(f'{text.name}: has no key such as "id" or "name", and its keys may be names. Add "id" keys.')
     return table
 

@@ -1,4 +1,4 @@
-"""From a file to a forget set: bytes, then a table, its layout, its rows, and the subjects.
+"""From a file to a forget set: bytes, then a table, its layouts, its rows, and the subjects.
 
 The contents tell the format, since a command's output has no extension.
 """
@@ -18,11 +18,13 @@ from kbench_otel.files import HALF_WRITTEN, TextFile
 from kbench_otel.forget_set.headings import field_name, meaning
 from kbench_otel.forget_set.layout import Layout, lay_out, widened
 from kbench_otel.forget_set.objects import read_json, read_objects
+from kbench_otel.forget_set.refining import refined
 from kbench_otel.forget_set.rows import Batch, personal_ids, read_rows, squeezed
 from kbench_otel.forget_set.sheets import read_delimited, read_workbook
 from kbench_otel.forget_set.subjects import ForgetSet, Subjects, merge, pack, pack_each, pseudonym, unpack
 from kbench_otel.forget_set.table import Table, listed
 from kbench_otel.forget_set.tuning import Tuning
+from kbench_otel.forget_set.vcards import BEGINNING, read_vcards
 
 MAX_BYTES = 512 << 20
 _OTHER_FORMATS = {
@@ -96,6 +98,8 @@ def _table(data: bytes, name: str, tuning: Tuning) -> Table:
             raise InputError(f"{name}: is {what}. Save it as CSV, JSON Lines or xlsx.")
     text = TextFile(data, name)
     first = next((line for line in text.lines() if line.strip() and not line.startswith(("//", "#"))), "")
+    if BEGINNING.match(first):
+        return read_vcards(text)
     return read_json(text) if _JSON_START.match(first) else read_delimited(text, tuning)
 
 
@@ -108,13 +112,20 @@ def _with_secrets(reading: Reading) -> Reading:
 
 def _subjects_of(table: Table, tuning: Tuning, modified: float) -> Reading:
     table = widened(table)
-    layout = lay_out(table, tuning)
+    plain = lay_out(table, tuning)
+    layout = refined(table, plain, tuning)
+    reading = _read(table, plain, layout, tuning, modified)
+    # Where nothing else is listed, what looks like bookkeeping must be what is meant.
+    return reading if reading.forget_set.secret_count else _read(table, plain, plain, tuning, modified)
+
+
+def _read(table: Table, plain: Layout, layout: Layout, tuning: Tuning, modified: float) -> Reading:
     row_ids: list[str] = []
     packed: dict[str, str] = {}
     further: dict[str, list[str]] = defaultdict(list)
     personal: dict[str, None] = {}
-    phrases = _phrases_in_labels(layout)
-    for batch in read_rows(table, layout, tuning, modified):
+    phrases = _phrases_in_labels(plain)
+    for batch in read_rows(table, plain, layout, tuning, modified):
         ids = batch.ids if all(batch.ids) and not phrases else list(_checked_ids(batch, phrases, table, layout))
         row_ids += ids
         for subject_id, row in zip(ids, pack_each(batch.names, batch.values, batch.effective_from), strict=True):
@@ -123,7 +134,7 @@ def _subjects_of(table: Table, tuning: Tuning, modified: float) -> Reading:
             elif subject_id:
                 packed[subject_id] = row
         if "id" in layout.roles:
-            personal |= dict.fromkeys(personal_ids(batch.ids, batch.names, batch.values.values()))
+            personal |= dict.fromkeys(personal_ids(batch.ids, batch.plain_names, batch.plain_values))
     if not packed:
         raise InputError(f"{table.name}: holds no subjects. Give it a row for each.")
     for subject_id, rows in further.items():
@@ -154,7 +165,7 @@ def _phrases_in_labels(layout: Layout) -> set[str]:
 
 def _checked_ids(batch: Batch, phrases: set[str], table: Table, layout: Layout) -> Iterator[str]:
     """Each row's id, made where it has none, unless the subject's name is among the phrases."""
-    for index, given, names, *values in zip(batch.rows, batch.ids, batch.names, *batch.values.values(), strict=True):
+    for index, given, names, *values in zip(batch.rows, batch.ids, batch.plain_names, *batch.plain_values, strict=True):
         if phrases and not phrases.isdisjoint(map(field_name, listed(names))):
             raise InputError(
                 f"{table.name}, {table.place(index)}: this subject's name is also in a label or a key, and those go "

@@ -5,20 +5,31 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
+from kbench_otel.forget_set.gist import gist
 from kbench_otel.forget_set.headings import label_key, looks_like_data, meaning
-from kbench_otel.forget_set.layout import Field
+from kbench_otel.forget_set.layout import Field, sample_of
 from kbench_otel.forget_set.reading import Reading
+from kbench_otel.forget_set.refining import OWN_NUMBER
 from kbench_otel.forget_set.rows import squeezed
 from kbench_otel.forget_set.subjects import Subject, pseudonym
-from kbench_otel.forget_set.table import LIST, is_placeholder
+from kbench_otel.forget_set.table import LIST, Column, is_placeholder
 from kbench_otel.forget_set.tuning import KINDS, Kind, Tuning
-from kbench_otel.forget_set.values import EMAIL, is_an_ending, split
-from kbench_otel.forget_set.written_dates import PARTIAL
+from kbench_otel.forget_set.values import EMAIL, NAME_ROLES, id_forms, is_an_ending, is_digest, share, split
+from kbench_otel.forget_set.written_dates import PARTIAL, DateReader
 
 _DISTINCTIVE: tuple[Kind, ...] = ("address", "phone", "email", "identifier", "digest")
 _BOOKKEEPING = re.compile(
     r"(?:^|_)(?:request(?:ed)?|received|created|updated|modified|added|exported|erasure|deletion|deleted|deadline"
     r"|handled|approved|processed|assigned|ticket)(?:_|$)"
+)
+_HASH_WORDS = re.compile(r"_?(?:sha_?\d+|sha(?![a-z])|md5|hmac|hash(?:ed|es)?|digest|hex|base64)")
+_HEX = re.compile(r"[0-9a-fA-F]{32,128}")
+_MATCHED_AS_A_DIGEST = re.compile(
+    r"mail|phone|mobile|msisdn|pass(?!port)|token|secret|key|^(?:h?em|ph|contact|user|value)$"
+)
+_NEVER_MATCHES = (
+    "can never match: digests work only for e-mail addresses and phone numbers. "
+    "List the values themselves, and use `kbench-otel seal` to make a set that does not hold them."
 )
 
 
@@ -51,6 +62,11 @@ _WEAK_VALUES: list[tuple[Sequence[Kind], Callable[[str], object], str]] = [
         lambda value: value.count(" ") >= 12,
         "long text, found only where most of it is repeated. Give each fact a column of its own.",
     ),
+    (
+        ("date",),
+        DateReader(2050).lacks_a_year,
+        "date without a year, which too many people share, so it is not watched. Add the year.",
+    ),
     (("date",), PARTIAL.fullmatch, "date without a day, matched only as it is written."),
     (
         ("date",),
@@ -70,8 +86,36 @@ _WEAK_VALUES: list[tuple[Sequence[Kind], Callable[[str], object], str]] = [
 
 
 def review(reading: Reading, tuning: Tuning, now: float) -> list[Remark]:
-    remarks = [remark for field in reading.layout.fields for remark in _on_field(field, reading)]
-    return [*remarks, *_on_subjects(reading), *_on_tuning(reading, tuning, now)]
+    remarks: list[Remark] = []
+    for field in reading.layout.fields:
+        remarks += [Remark(field.name, _NEVER_MATCHES)] if can_never_match(field) else _on_field(field, reading)
+    return [*remarks, *_on_hashed_names(reading), *_on_subjects(reading), *_on_tuning(reading, tuning, now)]
+
+
+def omissions(reading: Reading) -> Iterator[Remark]:
+    """Each field that is not watched, and how to have it watched."""
+    for field, what in reading.layout.left_out.items():
+        setting = f'"{field.name}" = "{field.kind}"'
+        text = f"{what}. If it is a secret, put {setting} under [columns] in the tuning file."
+        yield Remark(", ".join(column.label for column in field.columns), text)
+
+
+def can_never_match(field: Field) -> bool:
+    """Only e-mail addresses and phone numbers are hashed as a trace is read. A password's hash is itself a secret."""
+    hashed = _HASH_WORDS.sub("", field.name).strip("_")
+    if not hashed or gist(hashed) in ("id", "email", "phone") or _MATCHED_AS_A_DIGEST.search(hashed):
+        return False
+    is_said = hashed != field.name or gist(hashed) is not None
+    return is_said and _holds_digests(field.columns)
+
+
+def _holds_digests(columns: Sequence[Column]) -> bool:
+    return share(lambda value: is_digest(value) or _HEX.fullmatch(value), sample_of(columns)) > 0.5
+
+
+def _on_hashed_names(reading: Reading) -> Iterator[Remark]:
+    columns = (column for role in NAME_ROLES for column in reading.layout.roles.get(role, ()))
+    return (Remark(column.label, _NEVER_MATCHES) for column in columns if _holds_digests([column]))
 
 
 def _on_field(field: Field, reading: Reading) -> Iterator[Remark]:
@@ -124,6 +168,9 @@ def _on_subjects(reading: Reading) -> Iterator[Remark]:
                 rows[remark].append(number)
             for name in set(map(squeezed, subject.names)):
                 holders[name].append(number)
+    for column in reading.layout.roles.get(OWN_NUMBER, ()):
+        advice = 'In the tuning file, set the column to "id" to have it in findings, or to "identifier" to watch it.'
+        yield Remark(column.label, f"identifies its subject, and is no secret. {advice}")
     if "id" not in reading.layout.roles:
         yield Remark("id", "no such column, so each id is made from its row and changes with it. --ids lists them.")
     if clashes := _rows_with_another_name(reading):
@@ -149,7 +196,8 @@ def _rows_with_another_name(reading: Reading) -> list[int]:
 
 def _on_subject(subject: Subject, given_id: str, reading: Reading) -> Iterator[tuple[str, str]]:
     names = set(map(squeezed, subject.names))
-    name_words = {word for name in subject.names for word in re.findall(r"[^\W\d_]{3,}", name.casefold())}
+    written = [name for name in subject.names if name not in id_forms(given_id)[1:]]
+    name_words = {word for name in written for word in re.findall(r"[^\W\d_]{3,}", name.casefold())}
     id_words = re.findall(r"[^\W\d_]+", given_id.casefold())
     if subject.id == pseudonym(given_id):
         yield "id", "is itself personal data, so findings have a pseudonym in its place. --ids lists them."

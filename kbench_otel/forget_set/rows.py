@@ -16,6 +16,7 @@ from operator import contains
 from kbench_otel.errors import InputError
 from kbench_otel.files import HALF_WRITTEN
 from kbench_otel.forget_set.layout import Field, Layout
+from kbench_otel.forget_set.refining import OWN_NUMBER, can_identify
 from kbench_otel.forget_set.table import (
     BATCH_ROWS,
     LIST,
@@ -36,6 +37,7 @@ from kbench_otel.forget_set.values import (
     UNCHANGED_NUMBER,
     address,
     hex_digest,
+    id_forms,
     names_of,
     number,
     phone,
@@ -47,6 +49,7 @@ _MAX_ID = 120
 _FIRST_ID = re.compile(r"[0xX]+|[xX]+[-_]0+")
 """Counting may start at 0, which looks like a filler."""
 _PLAIN_ID = Plain(f"[^\t{LIST}\n]{{1,{_MAX_ID}}}{UNCHANGED_NUMBER}")
+_NONE_PLAIN = Plain("(?!)")
 _TIDY: dict[str, Callable[[str], str]] = {"address": address, "digest": hex_digest, "phone": phone}
 _DAYS_REMEMBERED = 1 << 15
 """Ninety years of them. Dates are slow to read, and many subjects share each."""
@@ -67,6 +70,9 @@ class Batch:
     values: dict[str, Sequence[str]]
     """By field."""
     effective_from: Sequence[float | None]
+    plain_names: Sequence[str]
+    plain_values: list[Sequence[str]]
+    """The names and the values by the plain layout, which decide the ids."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,25 +92,40 @@ class _ColumnReader:
         return list(map(converted.get, cells, cells)) if converted else cells
 
 
-def read_rows(table: Table, layout: Layout, tuning: Tuning, modified: float) -> Iterator[Batch]:
+def read_rows(table: Table, plain: Layout, layout: Layout, tuning: Tuning, modified: float) -> Iterator[Batch]:
+    """What the two layouts have in common, which is often everything, is read once."""
     dates = partial(_date_reader, table, tuning=tuning, modified=modified)
     roles = {role: _merged(columns) for role, columns in layout.roles.items() if role != "ignore"}
     names = {role: roles[role] for role in NAME_ROLES if role in roles}
-    fields = {field.name: [_value_reader(field, column, dates) for column in field.columns] for field in layout.fields}
+    plain_names = {role: _merged(plain.roles[role]) for role in NAME_ROLES if role in plain.roles}
+    names_differ = any(plain.roles.get(role) != layout.roles.get(role) for role in NAME_ROLES)
+    fields = {
+        field: [
+            _value_reader(field, column, dates, lenient=field.is_lenient or field not in layout.fields)
+            for column in field.columns
+        ]
+        for field in (*layout.fields, *plain.fields)
+    }
     ids = _ColumnReader(roles["id"], _id, _PLAIN_ID) if "id" in roles else None
+    other_ids = _other_ids(roles)
     starts = roles.get("effective_from")
     start = starts and lru_cache(BATCH_ROWS)(partial(_start, dates(starts, "effective_from")))
 
     def read(rows: range) -> Batch:
+        given = ids.read(table, rows) if ids else [""] * len(rows)
+        named = _names(table, names, rows)
+        values = {field: _together([each.read(table, rows) for each in readers]) for field, readers in fields.items()}
         return Batch(
             rows,
-            ids.read(table, rows) if ids else [""] * len(rows),
-            _names(table, names, rows),
-            {field: _together([each.read(table, rows) for each in readers]) for field, readers in fields.items()},
+            given,
+            _together([named, list(table.read(*other_ids, rows))]) if other_ids else named,
+            {field.name: values[field] for field in layout.fields},
             list(table.read(starts, start, rows)) if starts and start else [None] * len(rows),
+            _names(table, plain_names, rows) if names_differ else named,
+            [values[field] for field in plain.fields],
         )
 
-    columns = [*roles.values(), *(column for field in layout.fields for column in field.columns)]
+    columns = [*roles.values(), *(column for field in fields for column in field.columns)]
     every_row = range(len(table.numbers))
     for first in every_row[::BATCH_ROWS]:
         yield from _batches(read, columns, every_row[first : first + BATCH_ROWS])
@@ -134,6 +155,20 @@ def _names(table: Table, columns: dict[str, Column], rows: range) -> Sequence[st
     return [_once(names_of(dict(zip(columns, cells, strict=True)))) for _, *cells in across]
 
 
+def _other_ids(roles: dict[str, Column]) -> tuple[Column, Callable[[str], str]] | None:
+    """What identifies a subject beside the id in their findings. These become aliases."""
+
+    def forms(cell: str) -> str:
+        given = (number(value) for value in split(cell, "identifier") if can_identify(value))
+        return _once(form for value in given for form in id_forms(value))
+
+    if OWN_NUMBER in roles:
+        return roles[OWN_NUMBER], forms
+    if "id" in roles and any(id_forms(cell)[1:] for cell in roles["id"].cells[:BATCH_ROWS]):
+        return roles["id"], lambda cell: _once(id_forms(cell)[1:])
+    return None
+
+
 def _together(columns: list[Sequence[str]]) -> Sequence[str]:
     """The values of a field that has several columns."""
     if len(columns) == 1:
@@ -142,7 +177,7 @@ def _together(columns: list[Sequence[str]]) -> Sequence[str]:
 
 
 def _once(items: Iterable[str]) -> str:
-    return LIST.join(dict.fromkeys(items))
+    return LIST.join(dict.fromkeys(filter(None, items)))
 
 
 def _date_reader(table: Table, column: Column, field: str, *, tuning: Tuning, modified: float) -> DateReader:
@@ -176,18 +211,30 @@ def _merged(columns: list[Column]) -> Column:
     if len(columns) == 1:
         return columns[0]
     rows = zip(*(column.cells for column in columns), strict=True)
-    return Column(columns[0].label, [_once(filter(None, row)) for row in rows])
+    return Column(columns[0].label, [_once(row) for row in rows])
 
 
-def _value_reader(field: Field, column: Column, dates: Callable[[Column, str], DateReader]) -> _ColumnReader:
+def _value_reader(
+    field: Field, column: Column, dates: Callable[[Column, str], DateReader], *, lenient: bool
+) -> _ColumnReader:
     kind = field.kind
+    tidy: Callable[[str], str]
     tidy = lru_cache(_DAYS_REMEMBERED)(dates(column, field.name).value) if kind == "date" else _TIDY.get(kind, number)
+    if lenient:
+        tidy = partial(_or_as_written, tidy)
 
     def convert(cell: str) -> str:
-        values = split(cell, kind)
+        values = field.values_in(cell)
         return tidy(values[0]) if len(values) == 1 else _once(map(tidy, values))
 
-    return _ColumnReader(column, convert, PLAIN[kind])
+    return _ColumnReader(column, convert, _NONE_PLAIN if field.expand else PLAIN[kind])
+
+
+def _or_as_written(tidy: Callable[[str], str], value: str) -> str:
+    try:
+        return tidy(value)
+    except CellError:
+        return value
 
 
 def _id(cell: str) -> str:

@@ -18,6 +18,7 @@ from typing import Any
 
 from kbench_otel.errors import InputError
 from kbench_otel.files import HALF_WRITTEN, TextFile
+from kbench_otel.forget_set.gist import gist
 from kbench_otel.forget_set.headings import field_name, label_key, looks_like_data, meaning
 from kbench_otel.forget_set.table import BATCH_ROWS, MAX_COLUMNS, Column, Table, clean, clean_each
 from kbench_otel.forget_set.tuning import Tuning
@@ -65,7 +66,7 @@ def _fit(head: list[str], separator: str, tuning: Tuning) -> tuple[int, int]:
     rows: list[_Row] = []
     with suppress(csv.Error):
         rows.extend(enumerate(_reader(head, separator, 2, strict=False)))
-    header = _find_header(rows, tuning)
+    header = _find_header(rows, tuning) or _header_by_gist(rows)
     return (header.score, len(header.labels)) if header else (0, 0)
 
 
@@ -190,7 +191,7 @@ def _header(head: list[_Row], name: str, tuning: Tuning) -> _Header:
         raise InputError(f"{name}: is empty. Give it a header and a row for each subject.")
     if any(len(cells) > MAX_COLUMNS for _, cells in head):
         raise InputError(f"{name}: has more than {MAX_COLUMNS} columns. Keep only those that are to be forgotten.")
-    if header := _find_header(head, tuning):
+    if header := _find_header(head, tuning) or _header_by_gist(head):
         return header
     if all(len(cells) == 1 and EMAIL.fullmatch(cells[0].strip()) for _, cells in head):
         return _Header(0, ["email"], 0)  # As suppression lists are kept.
@@ -220,6 +221,15 @@ def _find_header(rows: Sequence[tuple[int, Sequence[str]]], tuning: Tuning) -> _
                 best = _Header(rows[index][0], labels, score)
         widest = max(widest, len(filled))
     return best
+
+
+def _header_by_gist(rows: Sequence[_Row]) -> _Header | None:
+    """Failing that, the first row of several cells, if two of them are labels as vendors write them."""
+    number, cells = next((row for row in rows if sum(map(bool, row[1])) > 1), (0, ()))
+    labels = [clean(cell[:1000]).replace("\n", " ") for cell in cells[:MAX_COLUMNS]]
+    if any(map(looks_like_data, labels)) or len(set(filter(None, map(gist, labels)))) < 2:
+        return None
+    return _Header(number, labels, 1)
 
 
 def _score(label: str, below: list[str], tuned: set[str]) -> int:

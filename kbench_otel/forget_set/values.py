@@ -7,6 +7,7 @@ that applies it.
 import base64
 import csv
 import re
+import string
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
@@ -37,12 +38,12 @@ class _Signs:
     """Whether a value shows the kind, whatever the field is called."""
 
 
-def _is_date(value: str) -> bool:
+def is_date(value: str) -> bool:
     return bool(DateReader(2050).readings(value))
 
 
 def _is_written_date(value: str) -> bool:
-    return not re.fullmatch(r"\d+(?:[.,]\d+)?|\d\d?\.\d\d?\.\d\d?", value) and _is_date(value)
+    return not re.fullmatch(r"\d+(?:[.,]\d+)?|\d\d?\.\d\d?\.\d\d?", value) and is_date(value)
 
 
 def _is_code(value: str) -> bool:
@@ -60,7 +61,7 @@ _SIGNS: dict[Kind, _Signs] = {
         "sha sha256 hmac hash hashed digest email phone mobile", _DIGEST.fullmatch, re.compile("[0-9a-fA-F]{64}$").match
     ),
     "email": _Signs("email emails mail", EMAIL.search, EMAIL.fullmatch),
-    "date": _Signs("date dates dob birth born datum fecha data дата _at _on _since _until", _is_date, _is_written_date),
+    "date": _Signs("date dates dob birth born datum fecha data дата _at _on _since _until", is_date, _is_written_date),
     "phone": _Signs(
         "phone phones telephone tel mobile cell cellphone fax msisdn whatsapp telefon handy mobil portable movil "
         "celular cellulare телефон мобильныи 手机 手机号",
@@ -120,6 +121,10 @@ def kind_of(field: str, sample: Sequence[str]) -> Kind:
 
 def share(test: _Test, sample: Sequence[str]) -> float:
     return sum(bool(test(value[:200])) for value in sample) / max(1, len(sample))
+
+
+def is_digest(value: str) -> bool:
+    return _DIGEST.fullmatch(value) is not None
 
 
 def is_an_ending(label: str) -> bool:
@@ -208,6 +213,39 @@ def items(cell: str) -> list[str]:
         inside = re.sub(r"\\u(?![dD][89a-fA-F]|00[01])([\da-fA-F]{4})", lambda code: chr(int(code[1], 16)), inside)
     quote = "'" if inside.startswith("'") else '"'
     return next(csv.reader([inside], quotechar=quote, skipinitialspace=True))
+
+
+_IN_A_LIST = re.compile(r",(?!\d{3}\b) ?(?! |(?:co|gmbh|inc|jr|llc|llp|ltd|plc|sr)\b)|[、，]| / | ::: ", re.IGNORECASE)
+_CODES = re.compile(r"(?:(?=\S*\d{3})(?=\S*[A-Za-z])\S{6,}(?: |$)){2,}|(?:\d{7,}(?: |$)){2,}")
+
+
+def list_items(value: str) -> list[str]:
+    """The items of a value in a column such as `Order IDs` or `Allergies`. A sentence with commas is one."""
+    if _CODES.fullmatch(spaced := value.replace(", ", " ").replace(",", " ")):
+        return spaced.split()
+    pieces = [piece for piece in map(str.strip, _IN_A_LIST.split(value)) if not is_placeholder(piece)]
+    return pieces if pieces and all(piece.count(" ") < 5 for piece in pieces) else [value]
+
+
+def with_list_items(value: str) -> list[str]:
+    """The whole stays, since its items may be ordinary words, which say less."""
+    return [value, *list_items(value)]
+
+
+_SALESFORCE_ID = re.compile(r"(?=\d*[A-Za-z])([\da][\dA-Za-z]{5}0[\dA-Za-z]{8})([A-Z0-5]{3})?", re.ASCII)
+_CASE_DIGITS = string.ascii_uppercase + "012345"
+
+
+def id_forms(value: str) -> list[str]:
+    """With the other form of a Salesforce id. The long one adds three characters that spell the case of the rest."""
+    if not (found := _SALESFORCE_ID.fullmatch(value)):
+        return [value]
+    short, given = found.groups()
+    capitals = sum(1 << place for place, letter in enumerate(short) if letter.isupper())
+    suffix = "".join(_CASE_DIGITS[capitals >> shift & 31] for shift in (0, 5, 10))
+    if not given:
+        return [value, short + suffix]
+    return [value, short] if given == suffix or value.startswith("00") else [value]
 
 
 def number(value: str) -> str:

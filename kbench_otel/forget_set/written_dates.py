@@ -14,7 +14,10 @@ from kbench_otel.forget_set.tuning import DATE_ORDERS, DateOrder
 ISO = re.compile(r"\d{4}-\d\d-\d\d", re.ASCII)
 PARTIAL = re.compile(r"(?:19|20)\d\d(?:[-/](?:0[1-9]|1[0-2]))?|(?:\d\d?/|[^\W\d]+\.? )(?:19|20)\d\d")
 """A year, or a month and a year. Such a value is kept as it is."""
+NO_YEARS = ("1604-", "0000-", "0001-", "0004-")
+"""How Apple and others begin a date whose year they do not know."""
 
+_STAND_IN = f"(?:{'|'.join(NO_YEARS).replace('-', '')})"
 _MONTHS = {without_accents(name): month for name, month in MONTHS.items()}
 _SERIAL = re.compile(r"(\d{4,5})(?:[.,](\d+))?")
 _EPOCH = re.compile(r"(\d{10})(?:\d{3}|\.\d+)?")
@@ -28,6 +31,8 @@ _TIME = re.compile(
     r"(?:t|\b)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,]\d+)?)?(?: ?(?P<half>[ap])\.?m\.?)?"
     r" ?(?:z|utc|gmt)? ?(?:(?P<sign>[-+])(?P<hours>\d\d):?(?P<minutes>\d\d)?)?"
 )
+_NO_YEAR = re.compile(rf"^{_STAND_IN}(?=\d{{4}}$)|\b{_STAND_IN}\b|[x?y]{{4}}")
+_MAY_LACK_A_YEAR = re.compile(r"^(?!.*(?:19|20)\d\d)|^--")
 _NOT_A_DATE = "is not a date. Write YYYY-MM-DD, or set the column's kind to text in the tuning file."
 
 Readings = dict[DateOrder, date]
@@ -60,14 +65,26 @@ class DateReader:
         return days.pop()
 
     def value(self, text: str) -> str:
+        """Empty for a date without a year, unless it is a valid YYYY-MM-DD."""
         if ISO.fullmatch(text):
             with suppress(ValueError):
                 return date.fromisoformat(text).isoformat()
         if PARTIAL.fullmatch(text):
             return text
+        if self.lacks_a_year(text):
+            return ""
         # A time in UTC that is midnight further east may stand for the next day. In doubt both are watched.
         meant = days_beginning_at(int(self.moment(text))) if _IN_UTC.search(text) else []
         return LIST.join(day.isoformat() for day in dict.fromkeys([self.day(text), *meant]))
+
+    def lacks_a_year(self, text: str) -> bool:
+        """`--07-24`, `24 July`, or a day in a year that stands for none, such as Apple's 1604."""
+        if not _MAY_LACK_A_YEAR.search(text) or self.readings(text):
+            return False
+        rest = _NO_YEAR.sub(" ", _TIME.sub(" ", text[:100].lower()))
+        if compact := re.fullmatch(r"\W+(\d\d)(\d\d)\W*", rest):
+            rest = f"{compact[1]} {compact[2]}"
+        return text.startswith("--") or bool(self.readings(f"{rest} 2000"))  # A leap year, for 29 February.
 
     def moment(self, text: str) -> float:
         """Seconds since the epoch. A time is in UTC unless it has an offset."""

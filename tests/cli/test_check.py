@@ -62,3 +62,13 @@ def test_a_file_that_is_named_after_its_subject_is_not_named(tmp_path, capsys):
     (path := tmp_path / "erasure_ada-quill.csv").write_text(as_csv(), encoding="utf-8")
     assert main(["check", str(path)]) == 0
     assert capsys.readouterr().out.startswith("The file: CSV")
+
+
+def test_it_says_what_is_left_out_and_its_advice_brings_that_back(tmp_path, capsys):
+    text = "id,name,DOB,Contact owner\ns-1,Ada Quill,1984-03-27,Zoë Brandt\n"
+    _, lines = check(tmp_path, capsys, text)
+    assert "Contact owner (left out) 1" in lines
+    (advice,) = (line for line in lines if line.startswith("left out: Contact owner: who keeps the record."))
+    (tmp_path / "tuning.toml").write_text("[columns]\n" + advice.partition(" put ")[2].partition(" under ")[0])
+    _, lines = check(tmp_path, capsys, text, "--tuning", str(tmp_path / "tuning.toml"))
+    assert "Contact owner contact_owner text 1 with its subject" in lines

@@ -48,7 +48,7 @@ def test_any_other_label_becomes_a_field_in_snake_case_with_no_slash():
         ({"Name of data subject": "Ada Quill", "Requester Name": "Ivo Marsh"}, ["Ada Quill"]),
         *(
             ({other: value, "Customer": "Ada Quill"}, ["Ada Quill"])
-            for other, value in [("Tenant", "acme"), ("Client", "C-1001"), ("Subject", "Erasure request")]
+            for other, value in [("Tenant", "acme"), ("Client", "C-1"), ("Subject", "Erasure request")]
         ),
         ({"Requester": "Ivo Marsh", "Data Subject": "Ada Quill"}, ["Ada Quill"]),
         ({"Subject": "Computer Science", "Student Name": "Ada Quill"}, ["Ada Quill"]),

@@ -65,9 +65,9 @@ def test_columns_that_say_little_are_named():
     assert found == {"country": "holds ordinary words", "why": "many subjects share ", "fax": "has no values."}
 
 
-def test_a_column_about_the_request_is_named_since_its_dates_would_page():
-    (remark,) = remarks("id,name,DOB,Date Requested\ns-1,Ada Quill,1984-03-27,2026-01-02\n")
-    assert (remark.about, "about the request" in remark.text) == ("date_requested", True)
+def test_a_column_that_may_be_about_the_request_is_named_since_its_dates_would_page():
+    (remark,) = remarks("id,name,DOB,Parcel Requested\ns-1,Ada Quill,1984-03-27,2026-01-02\n")
+    assert (remark.about, "about the request" in remark.text) == ("parcel_requested", True)
 
 
 def test_tuning_that_does_nothing_is_named():
