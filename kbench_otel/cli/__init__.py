@@ -18,6 +18,7 @@ COMMANDS = {
     "check": "Say how a forget set was read, and which values are weak.",
     "serve": "Receive OTLP from any language, or from a Collector.",
     "findings": "Group a findings log by the thing to fix.",
+    "statement": "Say from ledgers what was observed of one subject, or of each.",
     "probe": "Question a live agent about the forget set and a retain set.",
     "score": "Give K-Score and verdicts for a folder of transcripts.",
 }

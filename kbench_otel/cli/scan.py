@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -14,9 +15,10 @@ from kbench_otel.files import STDIN
 from kbench_otel.finding import CHANNELS, KBENCH_CHANNELS, REMEDIES, Finding
 from kbench_otel.forget_set import read_tuning
 from kbench_otel.matching import Matcher
-from kbench_otel.otlp.archive import Outcome, Sight, scan
+from kbench_otel.otlp.archive import Outcome, ScanEntry, Sight, scan
 from kbench_otel.otlp.copies import RequestCleaner, places_of_copies, write_clean_copies
 from kbench_otel.otlp.saved import files_in, hidden_in
+from kbench_otel.report.ledger import Ledger
 from kbench_otel.verdicts import Engine
 from kbench_otel.wording import some
 
@@ -88,23 +90,36 @@ def main(args: argparse.Namespace) -> int:
         raise InputError("No forget set. Pass --forget-set, or set KBENCH_FORGET_SET.")
     if args.redact_names and not args.redact_to:
         raise InputError("--redact-names changes only the copies. Add --redact-to DIR.")
+    if args.text and args.ledger:
+        raise InputError("--ledger records the traces that were watched, and --text scans none. Leave one out.")
     settings.check_outputs("ledger")
     tuning = read_tuning(settings.tuning, date_order=settings.date_order)
     matcher = Matcher(forget_set_from(settings, tuning), tuning)
     if hidden := sum(map(hidden_in, args.paths)):
         say(f"Hidden files and folders skipped: {hidden:,}. Name them to have them scanned.")
     if args.text:
+        say(*["KBENCH_LEDGER is set, but a scan with --text is not recorded there."] * bool(settings.ledger))
         return _scan_text(args.paths, matcher, as_json=args.format == "json")
-    engine = Engine(
-        matcher, tuning, live=False, in_order=True, max_bytes=settings.state_bytes, drill_token=settings.drill_token
-    )
     files = [file for path in args.paths for file in files_in(path)]
+    entry = None
+    if settings.ledger:
+        entry = ScanEntry(Ledger(settings.ledger), matcher)
+        files = _without_ledger(files, args.paths, settings.ledger)
+    engine = Engine(
+        matcher,
+        tuning,
+        live=False,
+        in_order=True,
+        max_bytes=settings.state_bytes,
+        drill_token=settings.drill_token,
+        on_subjects=entry.traces.add if entry else None,
+    )
     if args.redact_to:
         places_of_copies(files, args.redact_to, matcher, {})  # What is in the way is refused before the scan.
     sight = Sight()
     with progress(_size(files)) as advance:
         show = _print_json if args.format == "json" else _print_table
-        show(scan(files, engine, sight, advance))
+        show(scan(files, engine, sight, advance, entry))
     say(*_summary(sight))
     if args.redact_to:
         cleaner = RequestCleaner(matcher, tuning, settings.redact_names)
@@ -113,6 +128,11 @@ def main(args: argparse.Namespace) -> int:
         parts = ", ".join(f"{cleaner.counts[what]:,} {what}" for what in ("redacted", "withheld", "left out"))
         say(f"Wrote clean copies of {some(written, 'file')}. Parts: {parts}.")
     return sight.outcome
+
+
+def _without_ledger(files: Sequence[Path], named: Sequence[Path], ledger: str) -> list[Path]:
+    """It may lie in a folder of traces."""
+    return [file for file in files if file in named or os.path.realpath(file) != os.path.realpath(ledger)]
 
 
 def _size(files: Sequence[Path]) -> int:

@@ -120,7 +120,9 @@ class LeakMonitor:
 
     def offer(self, records: Sequence[Record], size: int) -> bool:
         """Queue all the records or none. A refusal is not counted as shed, since the sender will try again."""
-        return self._runtime.backlog.put_all(records, size)
+        if not (is_taken := self._runtime.backlog.put_all(records, size)):
+            self._runtime.note_refusal()
+        return is_taken
 
     def count(self, count: Count, amount: int = 1) -> None:
         self._runtime.counters.count(count, amount)

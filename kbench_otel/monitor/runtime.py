@@ -4,15 +4,13 @@
 forked child gets new ones.
 """
 
-import errno
 import os
 import time
 from collections.abc import Callable, Coroutine, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
-from kbench_otel.errors import InputError
 from kbench_otel.finding import Finding
 from kbench_otel.forget_set import ForgetSet, Paths
 from kbench_otel.monitor.counters import Counters, OverdueError
@@ -29,6 +27,10 @@ from kbench_otel.report.otlp_logs import OtlpLogs, destination
 from kbench_otel.verdicts import Engine
 from kbench_otel.wording import some
 
+if TYPE_CHECKING:
+    from kbench_otel.monitor.recording import Recorder
+    from kbench_otel.report.ledger import Ledger
+
 GivenSet: TypeAlias = Paths | ForgetSet | None
 OnFinding: TypeAlias = Callable[[Finding], object]
 
@@ -36,6 +38,7 @@ _SCAN_INTERVAL = 0.05
 """The worker looks for itself, since to wake it for each span would cost the agent more than the hand-over does."""
 _HURRIED_INTERVAL = 0.01
 _SHARE_INTERVAL = 0.25
+_LEDGER_INTERVAL = 0.25
 _PUSH_INTERVAL = 15
 _SWEEP_INTERVAL = 3600
 _RELOAD_PATIENCE = 60
@@ -65,15 +68,16 @@ class Startup:
         self.origin = origin(forget_set, settings)
         settings.check_outputs("findings", "ledger")
         self.loader = Loader(settings, forget_set if isinstance(forget_set, ForgetSet) else None, patient=patient)
-        self.findings_log = _open_log(settings) if settings.findings else None
+        self.findings_log = _open_log(settings.findings) if settings.findings else None
+        self.ledger = _open_ledger(settings.ledger, settings.findings) if settings.ledger else None
         self.callbacks: list[OnFinding] = []
         self.peers = Peers(settings)
         self.pid = os.getpid()
 
     def close(self) -> None:
         self.peers.leave()
-        if self.findings_log:
-            self.findings_log.close()
+        for file in filter(None, (self.findings_log, self.ledger)):
+            file.close()
 
 
 def resolve(forget_set: GivenSet, settings: Mapping[str, object]) -> Settings:
@@ -85,15 +89,16 @@ def origin(forget_set: GivenSet, settings: Settings) -> object:
     return id(forget_set) if isinstance(forget_set, ForgetSet) else settings.origin
 
 
-def _open_log(settings: Settings) -> FindingsLog:
-    path = str(settings.findings)
+def _open_log(path: str) -> FindingsLog:
     findings_log = FindingsLog(path)
-    try:
-        findings_log.open()
-    except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT):  # A full disk may pass, and must not keep the agent down.
-            raise InputError(f"{path}: {error.strerror}. Give --findings a file that this user can write.") from None
+    findings_log.prepare("--findings")
     return findings_log
+
+
+def _open_ledger(path: str, findings: str | None) -> "Ledger":
+    from kbench_otel.report.ledger import Ledger  # Only those who keep one pay for its import.
+
+    return Ledger(path, apart_from=findings)
 
 
 class Runtime:
@@ -105,14 +110,20 @@ class Runtime:
         self.counters = Counters(lambda text: loader.is_waiting or loader.loaded.matcher.reveals(text))
         self.slot = Slot(startup.peers.shared_file, self.counters)
         self.port = None if port is None else Port(port, settings, self.slot, self.counters)
+        loaded = loader.loaded
+        recorder = self._recorder = self._make_recorder(loaded.matcher.forget_set)
         engine = Engine(
-            *loader.loaded,
+            *loaded,
             live=startup.live,
             settle_after=settings.settle_after,
             max_bytes=settings.state_bytes,
             drill_token=settings.drill_token,
+            on_subjects=recorder.note_trace if recorder else None,
         )
-        self._scanner = Scanner(engine, loader, self.backlog, self.counters, self._report, live=startup.live)
+        on_new_set = recorder.change_set if recorder else None
+        self._scanner = Scanner(
+            engine, loader, self.backlog, self.counters, self._report, live=startup.live, on_new_set=on_new_set
+        )
         self._outboxes: list[Outbox] = []
         self._jobs: list[Job] = []
         self._findings_file: FindingsLog | None = None
@@ -122,6 +133,7 @@ class Runtime:
         self._sharing = self._add_job("workers", self._share, _SHARE_INTERVAL)
         self._reloading = self._add_job("reload", loader.poll, min(POLL, settings.forget_set_interval))
         self._pushing = self._make_pushing(settings.pushgateway) if settings.pushgateway else None
+        self._recording = self._add_job("ledger", recorder.tend, _LEDGER_INTERVAL) if recorder else None
         if settings.self_test_interval:
             self._add_job("self_test", self._queue_self_test, settings.self_test_interval)
             self._queue_self_test()
@@ -148,6 +160,11 @@ class Runtime:
     def call_back(self, callback: OnFinding) -> None:
         self._open_outbox("callback", partial(_call_back, callback), is_read=isinstance(callback, Printer))
 
+    def note_refusal(self) -> None:
+        """A sender was asked to try again. Only the ledger counts that, as it cannot know that they did."""
+        if self._recorder:
+            self._recorder.note_gap("busy")
+
     def wait_for_scan(self, deadline: float) -> bool:
         return self._scanning.complete(deadline)
 
@@ -167,6 +184,8 @@ class Runtime:
     def flush(self, deadline: float) -> bool:
         """Scan what is queued, and hand its findings to every output."""
         scanned = self.wait_for_scan(deadline) and not self._startup.loader.is_waiting
+        if self._recorder:
+            self._recorder.hurry()
         return all(
             [scanned, *(not job.is_hung and job.complete(deadline) for job in (self._sharing, *self._outputs()))]
         )
@@ -188,6 +207,8 @@ class Runtime:
 
         self._scan_last(by)
         self._set_gauges()
+        if self._recorder:
+            self._recorder.stop()
         self._deliver_last(by, None if abruptly and self._pushed == self._progress() else self._pushing)
         self._stop()
         if self.port and not abruptly:
@@ -217,14 +238,16 @@ class Runtime:
         self._scanner.give_up()
 
     def _deliver_last(self, by: Callable[[float], float], pushing: Job | None) -> None:
-        if pushing:
-            pushing.nudge()  # Now, so that an outbox that hangs leaves it its time.
+        jobs = [*filter(None, (self._recording, pushing))]
+        for job in jobs:
+            job.nudge()  # Now, so that an outbox that hangs leaves it its time.
         deadline = by(1)
         for outbox in self._outboxes:
             if left := outbox.drain(deadline, self._startup.settings.exit_timeout):
                 self.counters.trouble(outbox.part, OverdueError(f"The exit left {some(left, 'finding')} behind."), left)
-        if pushing and not pushing.complete(by(1)):
-            self.counters.trouble("exit")
+        for job in jobs:
+            if not job.complete(by(1)):
+                self.counters.trouble("exit")
 
     def _stop(self) -> None:
         self._stopped = True
@@ -232,7 +255,7 @@ class Runtime:
             job.stop()
 
     def _outputs(self) -> list[Job]:
-        return [*filter(None, [self._pushing]), *self._outboxes]
+        return [*filter(None, (self._recording, self._pushing)), *self._outboxes]
 
     def _report(self, findings: Sequence[Finding]) -> None:
         """A file comes before the metrics, so that whoever is alerted finds the line there."""
@@ -240,6 +263,8 @@ class Runtime:
             if self._findings_file:
                 with self.counters.guard("findings_log"):
                     self._findings_file.write(finding)
+            if self._recorder:
+                self._recorder.note_finding(finding)
             self.counters.tally.finding(finding, time.time())
             for outbox in self._outboxes:
                 outbox.put(finding)
@@ -277,6 +302,14 @@ class Runtime:
     def _add_job(self, part: str, step: Callable[[], None], interval: float) -> Job:
         self._jobs.append(Job(part, step, interval, self.counters.trouble))
         return self._jobs[-1]
+
+    def _make_recorder(self, forget_set: ForgetSet) -> "Recorder | None":
+        if not (startup := self._startup).ledger:
+            return None
+        from kbench_otel.monitor.recording import Recorder
+
+        is_fork = self.pid != startup.pid
+        return Recorder(startup.ledger, startup.loader, self.counters, forget_set, live=startup.live, is_fork=is_fork)
 
     def _make_pushing(self, url: str) -> Job:
         pusher = Pusher(url, self.slot)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from kbench_otel.finding import Finding
+from kbench_otel.forget_set import ForgetSet
 from kbench_otel.monitor.counters import Counters
 from kbench_otel.monitor.loading import Loader
 from kbench_otel.monitor.turns import short_turns
@@ -118,9 +119,12 @@ class Scanner:
         report: Callable[[Sequence[Finding]], None],
         *,
         live: bool,
+        on_new_set: Callable[[ForgetSet], None] | None = None,
     ) -> None:
+        """`on_new_set` is called once all that was scanned for the old one has been counted."""
         self._engine, self._loader, self._backlog = engine, loader, backlog
         self._counters, self._report, self._live = counters, report, live
+        self._on_new_set = on_new_set
         self._next_tick = 0.0
         self._busy_since: float | None = None
         """This thread's CPU time when the scanning that is not yet accounted for began."""
@@ -196,6 +200,9 @@ class Scanner:
         matcher, tuning = self._loader.loaded
         if matcher is not self._engine.matcher:
             self._engine.matcher, self._engine.tuning = matcher, tuning
+            if self._on_new_set:
+                self._post_counts()
+                self._on_new_set(matcher.forget_set)
         return time.monotonic() + _TURN
 
     def _end_turn(self) -> None:

@@ -6,7 +6,7 @@ read into sightings. Those are judged by the rules, and what is no echo is discl
 
 import hmac
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import islice
 
 from kbench_otel.channels import Coverage, Outline, conversations_of, coverage, outline, subjects_of
@@ -39,6 +39,7 @@ class Engine:
     """With `live`, records come as they end and findings are reported at once. Without, they come in any order and
     a trace is judged when it has gone quiet. `in_order` says to expect them in order of time all the same, as in
     most files. One thread drives it. `now` serves time-outs alone, and is in seconds on a clock that never goes back.
+    `on_subjects` is given a name for a trace, and those whom it has just turned out to be about. Drills are left out.
     """
 
     def __init__(
@@ -51,12 +52,14 @@ class Engine:
         settle_after: float = 60.0,
         max_bytes: int = 64 << 20,
         drill_token: str | None = None,
+        on_subjects: Callable[[str, frozenset[str]], object] | None = None,
     ) -> None:
         self.matcher = matcher
         self.tuning = tuning
         self._live = live
         self._settle_after = settle_after
         self._drill_token = drill_token
+        self._on_subjects = on_subjects
         self._traces = Traces(max_bytes * 3 // 4 - max_bytes // 16, in_order=in_order or live)
         self._forgotten = forgotten = Marks(1 << 14)
         """The conversations whose topic had to make room. Most have long ended: it is a loss only if one goes on."""
@@ -168,10 +171,17 @@ class Engine:
         if (told := self._sighter.read(held, sketch, evidence, self.tuning)) is None:
             return
         known, held.read_for = held.read_for, told.read_for
-        trace.subject_services.update([held.service_name] if told.names_anyone else ())
+        trace.subject_services.update([held.service_name] if told.named else ())
         evidence.learn(sorted(told.facts, key=lambda fact: isinstance(fact, Naming)))
         trace.sight(held, [each for each in told.sightings if each.shown.subject not in known])
         self._counts.sighted(held.service_name, held.coverage, told.sightings)
+        self._announce(trace, told.named)
+
+    def _announce(self, trace: Trace, named: Iterable[str] = ()) -> None:
+        if self._on_subjects and not trace.drill and (new := frozenset([*named, *trace.evidence.named]) - trace.about):
+            trace.about |= new
+            # An id that we made up differs from one process to the next.
+            self._on_subjects(trace.id if trace.id and not is_made_up(trace.id) else str(trace.end), new)
 
     def _catch_up(self, trace: Trace, most: int | None = None) -> None:
         """A name can come after its value, so the held records are read for whoever has turned up since."""
@@ -280,6 +290,7 @@ class Engine:
         compare_questions(trace, self.matcher)
         findings = self._judge(trace)
         self._counts.trace(trace)
+        self._announce(trace)
         return findings
 
     def _judge(self, trace: Trace) -> list[Finding]:
@@ -293,6 +304,7 @@ class Engine:
         trace.leaks.update(
             (each.service_name, each.channel) for each in findings if each.counts and each.source != "user"
         )
+        self._announce(trace, (each.subject for each in findings))
         return findings
 
 

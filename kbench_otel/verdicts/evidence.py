@@ -1,6 +1,6 @@
 """What a trace has shown so far: whom it is about, and where each secret was sighted."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, KeysView, Mapping
 
 from kbench_otel.finding import Channel, Finding
 from kbench_otel.matching import FEW, NOBODY, Naming
@@ -71,6 +71,11 @@ class Evidence:
                 named.add(fact.subject)
         if not named <= self.followed:
             self.followed |= named
+
+    @property
+    def named(self) -> KeysView[str]:
+        """Those who were identified in the trace, or earlier in its conversation."""
+        return self._namings.keys()
 
     def facts(self) -> Iterator[Fact]:
         """A later turn may show whose a shared secret is, but no longer where a name was copied from."""

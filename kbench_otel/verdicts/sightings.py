@@ -40,7 +40,8 @@ class Told(NamedTuple):
     read_for: frozenset[str]
     sightings: list[Sighting]
     facts: list[Fact]
-    names_anyone: bool
+    named: frozenset[str]
+    """Those whom the record identifies, as its topic or in a mention."""
 
 
 class _Cast(NamedTuple):
@@ -90,7 +91,7 @@ class Sighter:
             placed.cast.everywhere,
             _sightings(held, outline, placed, self._records_found(placed)),
             [fact for passage, found in placed.found for fact in _facts(passage, found)],
-            any(found.subjects for _, found in placed.found),
+            NOBODY.union(*[found.subjects for _, found in placed.found]),
         )
 
     def _place(self, record: Record, outline: Outline, evidence: Evidence, tuning: Tuning) -> _Placed | None:

@@ -15,7 +15,7 @@ from kbench_otel.verdicts.calls import Calls, Message
 from kbench_otel.verdicts.evidence import Evidence
 from kbench_otel.verdicts.rules import Origin, Sighting
 
-_BYTES_PER_TRACE, _BYTES_PER_RECORD = 3500, 350
+_BYTES_PER_TRACE, _BYTES_PER_RECORD, _BYTES_PER_SUBJECT = 3500, 350, 100
 _MOST_CONVERSATIONS, _LONGEST_ID = 8, 1000
 _WAIT_FOR_ROOT = 60 * 10**9
 """By the records' own clock. A trace that goes quiet for as long settles anyway."""
@@ -73,11 +73,13 @@ class Trace:
     """The services and channels of the findings that count towards the leak rate."""
     counted: set[tuple[str, str]] = field(default_factory=set)
     counted_for: str = ""
+    about: frozenset[str] = NOBODY
+    """The subjects for whom `on_subjects` has been called."""
 
     @property
     def size(self) -> int:
         ids = _BYTES_PER_TRACE + _BYTES_PER_RECORD * len(self.records) + self.evidence.size + self.calls.size
-        return ids + self.blindness.size + self.held_size
+        return ids + _BYTES_PER_SUBJECT * len(self.about) + self.blindness.size + self.held_size
 
     @property
     def matters(self) -> bool:
