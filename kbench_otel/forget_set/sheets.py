@@ -224,12 +224,16 @@ def _find_header(rows: Sequence[tuple[int, Sequence[str]]], tuning: Tuning) -> _
 
 
 def _header_by_gist(rows: Sequence[_Row]) -> _Header | None:
-    """Failing that, the first row of several cells, if two of them are labels as vendors write them."""
-    number, cells = next((row for row in rows if sum(map(bool, row[1])) > 1), (0, ()))
-    labels = [clean(cell[:1000]).replace("\n", " ") for cell in cells[:MAX_COLUMNS]]
-    if any(map(looks_like_data, labels)) or len(set(filter(None, map(gist, labels)))) < 2:
-        return None
-    return _Header(number, labels, 1)
+    """Failing that, a row with two labels as vendors write them, above any row of data."""
+    for number, cells in rows:
+        labels = [clean(cell[:1000]).replace("\n", " ") for cell in cells[:MAX_COLUMNS]]
+        filled = list(filter(None, labels))
+        if any(map(looks_like_data, filled)):
+            if len(filled) > 2:
+                break
+        elif len(set(filter(None, map(gist, filled)))) > 1:
+            return _Header(number, labels, 1)
+    return None
 
 
 def _score(label: str, below: list[str], tuned: set[str]) -> int:

@@ -144,6 +144,11 @@ def test_a_doubtful_date_matters_only_if_it_counts():
     assert "day/month" in refusal(read, text, columns={"Request Date": "date"})
 
 
+def test_a_header_of_vendors_labels_is_found_below_titles():
+    text = "Exported,2026-01-15,\n基本信息,,联系方式\n客户姓名,公司名称,联系电话\n林小舟,林舟坊,13800138042\n"
+    assert read(text).kinds == {"公司名称": "text", "联系电话": "phone"}
+
+
 def test_a_row_of_data_is_not_taken_for_a_header_by_its_gist():
     assert "is not a header" in refusal(read, "Ada Quill,Mobile,Glass blower\nIvo Marsh,Eastport,Pilot\n")
 

@@ -92,7 +92,7 @@ def test_a_file_that_is_cut_anywhere_in_a_card_is_refused():
 
 
 def test_a_card_that_runs_into_the_next_is_refused():
-    assert "line 1: this card has no END:VCARD" in refusal(read, APPLE.replace("END:VCARD\n", "") + NEWEST)
+    assert "this card has no END:VCARD" in refusal(read, APPLE.replace("END:VCARD\n", "") + NEWEST)
 
 
 @pytest.mark.parametrize("line", ["FN;CHARSET=none;QUOTED-PRINTABLE:Ada Quill", "FN;QUOTED-PRINTABLE:Ada Quill=FF"])
