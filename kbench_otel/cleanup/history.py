@@ -35,6 +35,8 @@ UNKNOWN_SERVICE = "unknown_service"
 _OVERDUE = 3 * LONGEST_WATCH
 """Seconds without a line after which a monitor is not taken to be running."""
 _LATEST = 2**63 / 1e9
+_DAMAGE = ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError
+"""What taking a line apart raises, if it is not as we write it."""
 
 _T = TypeVar("_T")
 
@@ -156,14 +158,7 @@ class _Merger:
                     try:
                         moment = self._take(text) if (text := line.strip(b"\0 \t\r\n")) else None
                         is_ledger |= bool(text)
-                    except (
-                        ValueError,
-                        LookupError,
-                        TypeError,
-                        AttributeError,
-                        ArithmeticError,
-                        RecursionError,
-                    ) as error:
+                    except _DAMAGE as error:
                         is_ledger |= isinstance(error, _NewerError) or starts_a_ledger(text)
                         note(f"{name}, line {number}: {_cause(error)}.")
                         continue
@@ -248,15 +243,19 @@ class _Merger:
                     first_record[service] = min(line.start, first_record.get(service, math.inf))
         shifts: list[Shift] = []
         lapses: list[Lapse] = []
-        running: set[str] = set()
+        going_on: list[Shift] = []
         for monitor, lines in self._monitors.items():
             theirs = sorted(services[_family(monitor)])
             is_running = not (lines[-1].stopped or now - lines[-1].end > _OVERDUE or has_ended(monitor))
-            running.update(theirs if is_running else ())
-            shifts += _shifts(monitor, [line for line in lines if line.roster in self._bases], theirs)
+            own = [*_shifts(monitor, [line for line in lines if line.roster in self._bases], theirs)]
+            shifts += own
+            going_on += [shift for shift in own if is_running and shift.end == lines[-1].end]
             for lapse in self._lapses(lines, None if is_running else now):
                 named = [lapse.service] if lapse.service else theirs or [UNKNOWN_SERVICE]
                 lapses += [lapse._replace(service=service) for service in named]
+        latest = {shift.service: shift.end for shift in sorted(shifts, key=lambda each: each.end)}
+        for shift in going_on:  # Its next line is not due yet, and will cover the time between other workers.
+            shift.end = min(shift.end + LONGEST_WATCH, latest[shift.service])
         for shift in shifts:  # A receiver may have run for long before a service first sent to it.
             shift.start = max(shift.start, first_record[shift.service])
         return FleetHistory(
@@ -266,7 +265,7 @@ class _Merger:
             lapses + self._unread_lapses(now),
             {subject: known.values() for subject, known in self._findings.items()},
             self._traces,
-            running,
+            {shift.service for shift in going_on},
         )
 
     def _lapses(self, lines: Sequence[_Line], ended_by: float | None) -> Iterator[Lapse]:

@@ -10,7 +10,7 @@ from datetime import datetime, timezone
 from typing import NamedTuple, TypeVar
 
 from kbench_otel.cleanup.history import UNKNOWN_SERVICE, Lapse, Recorded, seconds
-from kbench_otel.cleanup.statements import Period, Statement
+from kbench_otel.cleanup.statements import Period, Statement, union
 from kbench_otel.wording import aligned, plain, some
 
 _MOST_SERVICES, _MOST_GAPS, _MOST_CAUSES, _MOST_EXPOSURES = 12, 6, 24, 40
@@ -135,7 +135,7 @@ def _summary(statement: Statement) -> Iterator[str]:
         yield f"Not observed since {_time(since)}{', when the watch began' * (since == watching.start)}."
     if watching.gaps:
         yield f"The watch had {some(len(watching.gaps), 'gap')}, in which an exposure could have been missed."
-    running = " The watch was still going on then." * watching.is_running
+    running = " The watch was still going on, so its last minute may be incomplete." * watching.is_running
     yield f"This statement speaks up to {_time(watching.end)}, and of no later time.{running}"
 
 
@@ -165,8 +165,8 @@ def _watched(statement: Statement) -> Section:
     services = _grouped(watching.periods, lambda each: each.service)
     notes = [
         *_more(services, _MOST_SERVICES, "service"),
-        f"Traces about this subject, as their topic or in a mention: {statement.traces:,}. A trace is the record of one"
-        " request, and a span of one step in it.",
+        f"Traces about this subject, as their topic or in a mention: {statement.traces:,}. A trace records one"
+        " request, and a span one step.",
     ]
     if watching.effective_from:
         notes.append(f"The watch counts from when the request took effect, on {_time(watching.effective_from)}.")
@@ -178,7 +178,7 @@ def _gaps(statement: Statement) -> Section:
         first = gaps[0]
         services = ("not known" if each.service == UNKNOWN_SERVICE else each.service for each in gaps)
         what = _REASONS.get(first.reason, _name(first.reason)) + f" ({len(gaps):,} times)" * (len(gaps) > 1)
-        length = _length(sum(each.end - each.start for each in gaps))
+        length = _length(sum(end - start for start, end in union((each.start, each.end) for each in gaps)))
         return _names(services), _time(first.start), _time(max(each.end for each in gaps)), length, what
 
     if not (gaps := statement.watching.gaps):

@@ -144,28 +144,31 @@ class Statements:
                 covers.append(_Cover(shift.start, shift.end))
             covers[-1].add(shift)
         self._monitored = {
-            service: _union((cover.start, cover.end) for covers in rosters.values() for cover in covers)
+            service: union((cover.start, cover.end) for covers in rosters.values() for cover in covers)
             for service, rosters in self._covers.items()
         }
         self._lapses = _joined(history.lapses)
         self._first = min((each.start for each in history.shifts), default=0)
-        self._watching = lru_cache(4096)(self._work_out)
+        self._watching = lru_cache(1)(self._work_out)
 
     def of_all(self) -> Iterator[Statement]:
-        return map(self.of, sorted({*self._history.changes, *self._history.findings}))
+        """Those who were watched alike come together."""
+        return map(self.of, sorted({*self._history.changes, *self._history.findings}, key=self._changes))
 
     def of(self, subject: str, *other_ids: str) -> Statement:
         history, ids = self._history, (subject, *other_ids)
-        changes = [each for one in ids for each in history.changes.get(one, {}).items()]
-        watching = self._watching(tuple((since if since > self._first else 0, bits) for since, bits in changes))
         findings = sorted(each for one in ids for each in history.findings.get(one, ()))
         return Statement(
             subject,
-            watching,
+            self._watching(self._changes(*ids)),
             history.traces_about(*ids),
             [each for each in findings if each.standing == "exposure"],
             Counter(each.standing for each in findings if each.standing != "exposure") if findings else {},
         )
+
+    def _changes(self, *ids: str) -> tuple[tuple[float, int], ...]:
+        changes = (each for one in ids for each in self._history.changes.get(one, {}).items())
+        return tuple((since if since > self._first else 0, bits) for since, bits in changes)
 
     def _work_out(self, changes: tuple[tuple[float, int], ...]) -> Watching:
         listed = self._rosters_with(changes)
@@ -226,7 +229,7 @@ class Statements:
         whole = first, monitored[-1][1]
         holes = _without(whole, monitored)
         yield from (Lapse(service, "no_monitor", *each) for each in holes)
-        unlisted = _without(whole, _union([*holes, *(each[:2] for each in periods)]))
+        unlisted = _without(whole, union([*holes, *(each[:2] for each in periods)]))
         others = (cover for roster, covers in self._covers[service].items() if roster not in listed for cover in covers)
         spread = first + _TO_SPREAD
         unlisted += [
@@ -245,11 +248,11 @@ def _joined(lapses: Iterable[Lapse]) -> list[Lapse]:
     kinds = defaultdict(list)
     for service, reason, start, end, roster in lapses:
         kinds[service, reason, roster].append((start, end))
-    joined = (Lapse(*kind[:2], *each, kind[2]) for kind, intervals in kinds.items() for each in _union(intervals))
+    joined = (Lapse(*kind[:2], *each, kind[2]) for kind, intervals in kinds.items() for each in union(intervals))
     return sorted(joined, key=lambda each: (each.start, each.end, each.service, each.reason))
 
 
-def _union(intervals: Iterable[Interval]) -> list[Interval]:
+def union(intervals: Iterable[Interval]) -> list[Interval]:
     joined: list[Interval] = []
     for start, end in sorted(intervals):
         if joined and start <= joined[-1][1]:

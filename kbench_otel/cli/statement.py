@@ -8,6 +8,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable
 from functools import lru_cache
+from operator import itemgetter
 from pathlib import Path
 
 from kbench_otel.cleanup.history import FleetHistory, read_history
@@ -69,19 +70,19 @@ def _shown_first(ids: tuple[str, str], history: FleetHistory) -> tuple[str, str]
 
 def _print_csv(statements: Iterable[Statement]) -> Outcome:
     """Returns the worst status."""
-    writer = csv.writer(sys.stdout, quoting=csv.QUOTE_ALL, lineterminator="\n")
-    writer.writerow(_COLUMNS)
-    statuses, time_cell = set(), lru_cache(4096)(iso)
+    rows, statuses, time_cell = [], set(), lru_cache(64)(iso)
     for each in statements:
         statuses.add(each.status)
         sources = _cell(sorted({one.source for one in each.exposures})) if each.exposures else ""
         found = each.traces, len(each.exposures), sources, each.exposures[-1].time if each.exposures else ""
         since = time_cell(each.not_observed_since)
-        writer.writerow((_cell(each.subject), each.outcome, *_watch_cells(each.watching), *found, since))
+        rows.append((_cell(each.subject), each.outcome, *_watch_cells(each.watching), *found, since))
+    rows.sort(key=itemgetter(0))
+    csv.writer(sys.stdout, quoting=csv.QUOTE_ALL, lineterminator="\n").writerows([_COLUMNS, *rows])
     return Outcome.LEAKS if Outcome.LEAKS in statuses else max(statuses, default=Outcome.BLIND)
 
 
-@lru_cache(4096)
+@lru_cache(1)
 def _watch_cells(watching: Watching) -> tuple[object, ...]:
     services = _cell(sorted({each.service for each in watching.periods}))
     return iso(watching.start), iso(watching.end), services, len(watching.gaps)

@@ -74,7 +74,7 @@ def pdf(browser, paper):
         (exposed, "Exposed", "Not observed since 2026-09-21 15:00:00", 1),
         (never_watched, "Not watched", "this is not a clean result", 1),
         (patchy, "Not observed, with gaps", "The 3,000 gaps are summed by cause", 1),
-        (crowded, "Exposed", "And 18 more services", 3),
+        (crowded, "Exposed", "20 minutes Content was cut short (600 times)", 2),
     ],
 )
 def test_each_outcome_is_a_short_page_that_fetches_nothing(browser, tmp_path, story, verdict, says, pages):

@@ -75,6 +75,15 @@ def test_replicas_that_overlap_leave_no_gap_and_the_time_without_one_is_a_gap(st
     assert kinds(ledger).count("set") == 1
 
 
+def test_a_running_monitor_covers_the_minute_that_it_has_yet_to_write(start, ledger):
+    scan(start(), clean())
+    for _ in range(2):
+        time.sleep(0.01)
+        scan(worker := start(), clean())
+        worker.shutdown()
+    assert state("s-1", ledger)["gaps"] == []
+
+
 def test_a_subject_is_watched_from_the_reload_that_adds_them_to_the_one_that_drops_them(start, ledger, forget_set):
     monitor = start()
     scan(monitor, clean())

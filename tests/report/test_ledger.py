@@ -5,6 +5,7 @@ from random import Random
 
 import pytest
 
+from benchmarks.speed.ledger import one_day
 from kbench_otel.report import rosters
 from kbench_otel.report.ledger import Watch
 from tests.cleanup.ledgers import listing, state, watch
@@ -63,3 +64,7 @@ def test_a_set_that_a_crash_tore_is_written_again(path):
     os.truncate(path, 50_000)
     watch(path, 1, 2, *IDS)
     assert state(IDS[0], path)["outcome"] == "not_observed"
+
+
+def test_the_benchmark_lives_through_an_hour_without_a_gap():
+    assert [row[3] for row in one_day(0.002)][:2] == ["met", ""]
