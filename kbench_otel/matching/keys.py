@@ -1,14 +1,17 @@
 """A value is a set of keys, and reading turns text into keys of the same kinds. Where the two meet there is a hit.
 
 An index holds the keys of a few subjects, and finds the places on a page that are worth reading for them.
+
+A reader never gets a value. It can only ask whether some text of the page is a key, or is among the words that a key's
+detail has. So a sealed set, which has digests in place of both, is read by the same code.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence, Set
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, field
 from operator import length_hint
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import ahocorasick
 
@@ -24,6 +27,25 @@ Read = Callable[[Page, int, int, str, "Index"], Iterable["Hit"]]
 """Reads round a phrase or an anchor, given its range and its skeleton, and looks up the keys that it finds there."""
 _Sweep = Callable[[Page, "Index"], Iterable["Hit"]]
 """Reads a whole page, for what has a shape but no fixed words."""
+Known = Container[str]
+"""Words of a value, in a detail. They can be asked for one by one, and never listed. False if there are none."""
+
+_Named = TypeVar("_Named", bound=Callable[..., object])
+NAMED: dict[str, Any] = {}
+
+
+def named(code: _Named) -> _Named:
+    """For a reader, or the class of a detail. Sealed sets refer to it by its name, which therefore has to stay."""
+    NAMED[code.__name__] = code
+    return code
+
+
+def known(*words: str) -> frozenset[str]:
+    return frozenset(filter(None, words))
+
+
+def any_of(words: Known, asked: Iterable[str]) -> bool:
+    return any(map(words.__contains__, asked))
 
 
 @dataclass(slots=True, repr=False)
@@ -31,12 +53,14 @@ class Keys:
     """One name, id or value, compiled: its keys, and where on a page they are worth looking for."""
 
     keys: list[tuple[str, Any]] = field(default_factory=list)
-    """Each with whatever else its reader needs to know."""
+    """Each with its detail: whatever else its reader needs to know."""
     phrases: list[tuple[Sequence[str], Read]] = field(default_factory=list)
     given_names: list[tuple[Sequence[str], Read]] = field(default_factory=list)
     """The first words of those phrases, after which a middle name or a suffix may come."""
     anchors: list[tuple[str, Read]] = field(default_factory=list)
-    """Looked for inside words too."""
+    """Four digits, or a space and the beginning of a word."""
+    cues: list[tuple[str, Read]] = field(default_factory=list)
+    """Words of our own that may lead up to the value. They are looked for inside other words too."""
     sweeps: list[_Sweep] = field(default_factory=list)
 
     def add(self, key: str, detail: object = None) -> None:
@@ -89,7 +113,7 @@ class Index:
 
     def __init__(self) -> None:
         self._claims: dict[str, list[Claim]] = {}
-        self._phrases = _Phrases()
+        self._phrases = Phrases()
         self._bits: dict[Read, int] = {}
         self._reads: dict[int, Read] = {}
         self._anchors: dict[str, dict[Read, None]] = {}
@@ -105,12 +129,12 @@ class Index:
             self._phrases.add(words, self._bit(read))
         for words, read in keys.given_names:
             self._phrases.allow_middle_name(words, self._bit(read))
-        for anchor, read in keys.anchors:
+        for anchor, read in (*keys.anchors, *keys.cues):
             self._anchors.setdefault(anchor, {})[read] = None
         self._sweeps.update(dict.fromkeys(keys.sweeps))
         owner = f"{subject}/{field}" if field else subject
         triggers: list[str | _Sweep] = ["".join(words) for words, _ in keys.phrases]
-        triggers += [anchor for anchor, _ in keys.anchors]
+        triggers += [anchor for anchor, _ in (*keys.anchors, *keys.cues)]
         triggers += keys.sweeps
         for trigger in triggers:
             self._owners.setdefault(trigger, set()).add(owner)
@@ -132,15 +156,20 @@ class Index:
         touched += starts
         if apart := dict.fromkeys(Columns(page.text).names_at(dict.fromkeys(starts))):
             hits = self._with_names_apart(page, hits, apart, skip)
-        for last, anchor in self._automaton.iter(page.plain) if self._anchors else ():
+        for last, anchor, reads in self._anchors_on(page):
             if self._is_wanted(anchor, skip):
                 touched += [last] if anchor.isdigit() else ()
-                for read in self._anchors[anchor]:
+                for read in reads:
                     hits += read(page, last + 1 - len(anchor), last + 1, anchor, self)
         for sweep in self._sweeps:
             hits += sweep(page, self) if self._is_wanted(sweep, skip) else ()
         touched += [hit.start for hit in hits]
         return hits
+
+    def _anchors_on(self, page: Page) -> Iterable[tuple[int, str, Iterable[Read]]]:
+        """Each with the offset of its last character."""
+        ends = self._automaton.iter(page.plain) if self._anchors else ()
+        return [(last, anchor, self._anchors[anchor]) for last, anchor in ends]
 
     def _read_phrases(self, page: Page, skip: Skip | None) -> tuple[list[Hit], list[int]]:
         """The hits, and where each phrase begins."""
@@ -200,7 +229,7 @@ class _PhraseFound(NamedTuple):
     bits: int
 
 
-class _Phrases:
+class Phrases:
     """A trie of words, flattened into a set: the first words of each phrase, run together.
 
     Running them together is why spacing and punctuation do not matter. Each phrase has bits that say who wants it. The
@@ -228,13 +257,13 @@ class _Phrases:
         return word in self._beginnings
 
     def occurrences(self, plain: str) -> list[_PhraseFound]:
-        beginnings, found = self._beginnings, []
         words = plain.split()
+        firsts, beginnings, found = self._firsts_among(words), self._beginnings, []
         words += (_END, _END, _END)
         unread = iter(words)
         placed = start = 0
         # `isdisjoint` runs through the words in C, and stops just after one that begins a phrase.
-        while not beginnings.isdisjoint(unread):
+        while not firsts.isdisjoint(unread):
             first = len(words) - length_hint(unread) - 1
             word = words[first]
             bits = self._bits.get(word, 0)
@@ -253,6 +282,10 @@ class _Phrases:
                     end = plain.find(covered, end) + len(covered)
                 found.append(_PhraseFound(start, end, skeleton, bits))
         return found
+
+    def _firsts_among(self, words: list[str]) -> Set[str]:
+        """It holds each of these words that begins a phrase."""
+        return self._beginnings
 
     def _walk(self, words: list[str], first: int) -> Iterator[tuple[int, str, int]]:
         """The phrases that begin at this word: the index of the last word, the skeleton and the bits of each."""

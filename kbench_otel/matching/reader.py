@@ -82,14 +82,10 @@ class Reader:
         indexes = self._indexes(self._screen.on(label, lenient=True), NOBODY)
         return any(
             hit.role in ("distinctive", "common")
-            or (hit.role == "name" and not self._is_just_a_word(found.page.plain[hit.start : hit.end], hit))
+            or (hit.role == "name" and not _is_just_a_word(found.page.plain[hit.start : hit.end], hit))
             for _, found in search(label, indexes, lenient=True)
             for hit in found.hits
         )
-
-    def _is_just_a_word(self, written: str, hit: Hit) -> bool:
-        """A name that is one everyday word, such as Page, does not make every label with that word someone's."""
-        return is_a_word(written) and written in map(str.lower, self._subjects[hit.claim.subject].names)
 
     def _others_in(self, piece: str, known: frozenset[str]) -> frozenset[str]:
         """Of those whom the screen passes, the ones whom the piece does identify or hint at. A crowd is not checked."""
@@ -123,6 +119,11 @@ class Reader:
     def _indexes(self, named: frozenset[str], subjects: frozenset[str]) -> Sequence[Index]:
         """Two, so that one more name in a text does not have all the others indexed again."""
         return [self._vocabulary.index(each) for each in (subjects, named and named - subjects) if each]
+
+
+def _is_just_a_word(written: str, hit: Hit) -> bool:
+    """A name that is one everyday word, such as Page, does not make every label with that word someone's."""
+    return hit.claim.detail.is_one_word and is_a_word(written)
 
 
 def _pieces_in(texts: list[str]) -> list[str]:

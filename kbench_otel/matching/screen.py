@@ -12,6 +12,7 @@ import ahocorasick
 
 from kbench_otel.matching.columns import words_in_row
 from kbench_otel.matching.decoding import readings_together, spoken
+from kbench_otel.matching.keys import named
 from kbench_otel.matching.lexicon import GENERATIONS
 from kbench_otel.matching.matches import NOBODY
 from kbench_otel.matching.page import LONGEST_PHRASE, Page
@@ -43,6 +44,7 @@ _OBJECT_END = re.compile(r"\}[,\]]")
 _word = itemgetter(1)
 
 
+@named
 def beside(page: Page, start: int, end: int, partners: Mapping[str, str]) -> list[str]:
     """The word on either side, those after what could be middle names, and those of the same object or row."""
     plain, text = page.plain, page.text

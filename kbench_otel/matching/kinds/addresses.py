@@ -5,11 +5,12 @@ What surrounds the two may make it distinctive, or show it to be another one.
 
 import re
 from collections.abc import Container, Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from functools import lru_cache
-from itertools import islice, product
+from itertools import accumulate, islice, product
 from typing import NamedTuple
 
-from kbench_otel.matching.keys import Claim, Hit, Index, Keys
+from kbench_otel.matching.keys import Claim, Hit, Index, Keys, Known, any_of, known, named
 from kbench_otel.matching.kinds import Kind
 from kbench_otel.matching.kinds.address_parts import (
     HOUSE,
@@ -18,7 +19,6 @@ from kbench_otel.matching.kinds.address_parts import (
     POSTCODE,
     STREET_TYPES,
     UNIT_NUMBER,
-    Address,
     compact,
     house_number,
     parse_address,
@@ -79,6 +79,23 @@ class _StreetLine(NamedTuple):
     """A hash of the address, which tells the flats of one house apart."""
 
 
+@named
+@dataclass(frozen=True, slots=True, repr=False)
+class _Rest:
+    """An address apart from its street line."""
+
+    has_number: bool
+    unit: Known
+    inside: Known
+    own: Mapping[str, int]
+    """Each way to write a word of its place. The words of the town are numbered from 0, and the others come after."""
+    town_words: int
+    region: Known
+    postcode: Known
+    postcode_length: int
+    postcode_is_digits: bool
+
+
 class Addresses(Kind[_StreetLine]):
     can_count_alone = shareable = True
 
@@ -90,7 +107,7 @@ class Addresses(Kind[_StreetLine]):
         keys, (number, street, whole) = Keys(), parsed
         # K-Bench's variant without the postcode drops a house number of five digits too.
         numbers = (number, _DROPPED) if len(number) == 5 and number.isdigit() else (number,)
-        detail = parse_address(folded(value)), spellings_by_word(value)
+        detail = _rest_of(value)
         for words in _spellings(street, value):
             keys.phrases.append((words, _read_street))
             keys.keys += [(f"address {''.join(words)} {each}", detail) for each in numbers]
@@ -98,7 +115,7 @@ class Addresses(Kind[_StreetLine]):
                 keys.add(f"street {''.join(words)}", Fragment(whole, "street", parts=2))
         if number:
             keys.add(f"house {number}", Fragment(whole, "number", parts=2))
-            keys.anchors += [(word, _read_house_number) for word in _HOUSE_NUMBER_WORDS]
+            keys.cues += [(word, _read_house_number) for word in _HOUSE_NUMBER_WORDS]
         return keys
 
     def leave_clues(self, screen: Screen, subject: str, value: str, parsed: _StreetLine) -> None:
@@ -109,6 +126,26 @@ class Addresses(Kind[_StreetLine]):
         for word in (number,) if number.isdigit() else _number_tokens(number, value):
             for token in tokens:
                 screen.add_pair(word, token, subject, look)
+
+
+def _rest_of(value: str) -> _Rest | None:
+    if (address := parse_address(folded(value))) is None:
+        return None
+    ways, town = spellings_by_word(value), {word: at for at, word in enumerate(dict.fromkeys(address.town))}
+    own = {way: word for at, word in enumerate(address.town) for way in same_words(word, at)}
+    own |= {way: word for word in address.place for way in ways.get(word, ())}
+    own |= {word: word for word in (*address.place, address.postcode, address.postcode + address.region)}
+    return _Rest(
+        has_number=bool(address.number),
+        unit=known(address.unit),
+        inside=known(*address.inside),
+        own={way: town.get(word, len(town)) for way, word in own.items()},
+        town_words=len(town),
+        region=known(address.region),
+        postcode=known(address.postcode),
+        postcode_length=len(address.postcode),
+        postcode_is_digits=address.postcode.isdigit(),
+    )
 
 
 def _spellings(street: tuple[str, ...], value: str) -> set[tuple[str, ...]]:
@@ -152,10 +189,12 @@ def _number_tokens(number: str, value: str) -> set[str]:
     return {postcode, postcode + region, *(word for word in place if word in postcode)} - {""}
 
 
+@named
 def _around(page: Page, start: int, end: int, _: Container[str]) -> list[str]:
     return page.plain[max(start - _REACH, 0) : end + _REACH].split() + words_of_siblings(page, start)
 
 
+@named
 def _close_by(page: Page, start: int, end: int, _: Container[str]) -> list[str]:
     """Far enough for a street of two words: `Heron Cove, house no. 418`."""
     before, after = page.plain[max(start - _REACH, 0) : start], page.plain[end : end + _REACH]
@@ -163,6 +202,7 @@ def _close_by(page: Page, start: int, end: int, _: Container[str]) -> list[str]:
     return [*before.rsplit(None, count)[-count:], *after.split(None, 2)[:2], *words_of_siblings(page, start)]
 
 
+@named
 def _read_street(page: Page, start: int, end: int, spelling: str, index: Index) -> Iterator[Hit]:
     if not page.stands_alone(start, end) or _LONGER_NAME.match(page.text, end):
         return
@@ -176,6 +216,7 @@ def _read_street(page: Page, start: int, end: int, spelling: str, index: Index) 
         yield from (Hit(start, end, "fragment", claim) for claim in index[f"street {spelling}"])
 
 
+@named
 def _read_house_number(page: Page, start: int, end: int, word: str, index: Index) -> list[Hit]:
     cue = _HOUSE_NUMBER_CUE.match(page.plain, start) if page.plain[start - 1] == " " else None
     if not (cue and (given := _HOUSE_NUMBER_GIVEN.match(page.lower, cue.end()))):
@@ -206,12 +247,12 @@ def _is_given_as_street(page: Page, start: int, end: int) -> bool:
 
 
 def _hits(page: Page, start: int, end: int, claim: Claim, number: str) -> Iterator[Hit]:
-    address, spellings = claim.detail
-    if address is None or (around := _surroundings(page, start, end, address, spellings)) is None:
+    address: _Rest | None = claim.detail
+    if address is None or (around := _surroundings(page, start, end, address)) is None:
         return
     if number not in ("", _DROPPED):
         distinctive = around.town or around.postcode
-    elif not address.number:  # A ship, or a house with a name. Many share the ship and its fleet's post office.
+    elif not address.has_number:  # A ship, or a house with a name. Many share the ship and its fleet's post office.
         distinctive = around.postcode
     elif around.town and (around.region or around.postcode):
         distinctive = False
@@ -222,9 +263,6 @@ def _hits(page: Page, start: int, end: int, claim: Claim, number: str) -> Iterat
 
 # What stands around a street line: the rest of the same address, the rest of another one, or nothing.
 
-
-_Ways = Mapping[str, tuple[str, ...]]
-"""The other spellings of an address's words."""
 
 _PLACE_REACH = 120
 _WORD = re.compile(r"[^ ]+")
@@ -265,25 +303,30 @@ class _Surroundings(NamedTuple):
     postcode: bool
 
 
-def _surroundings(page: Page, start: int, end: int, address: Address, ways: _Ways) -> _Surroundings | None:
+def _surroundings(page: Page, start: int, end: int, address: _Rest) -> _Surroundings | None:
     """None if a unit, a postcode, a state or a town makes it another address."""
     if unit := _UNIT_AFTER.match(page.lower, end) or page.before(_UNIT_BEFORE, start, 24):
-        if address.unit and address.unit != compact(unit["unit"]):
+        if address.unit and compact(unit["unit"]) not in address.unit:
             return None
         start, end = min(start, unit.start()), max(end, unit.end())
     elif _has_another_unit_aside(page, end, address):
         return None
     names_a_town = _names_a_town(page, start, end)
-    around = _past_an_aside(page, start, end, address, ways) or _with_own_place(page, start, end, address, ways)
+    around = _past_an_aside(page, start, end, address) or _with_own_place(page, start, end, address)
     start, end, town, region, postcode = around
     if address.postcode and not postcode and (other := _postcode_next(page, end, address, town, region)):
-        if postcode_of(other["postcode"]) != address.postcode:
+        if postcode_of(other["postcode"]) not in address.postcode:
             return None
         postcode, end = True, other.end()
     state = None if postcode or region or not address.region else _STATE_NEXT.match(page.text, end)
-    if state and (town or state["town"]) and state["state"].lower() != address.region and state["state"] != "US":
+    if state and (town or state["town"]) and state["state"].lower() not in address.region and state["state"] != "US":
         return None
-    if address.town and not town and not postcode and (names_a_town or _town_and_postcode_next(page, end, address)):
+    if (
+        address.town_words
+        and not town
+        and not postcode
+        and (names_a_town or _town_and_postcode_next(page, end, address))
+    ):
         return None
     return _Surroundings(start, end, town, region, postcode)
 
@@ -293,49 +336,49 @@ def _names_a_town(page: Page, start: int, end: int) -> bool:
     return bool(page.before(_TOWN_BEFORE, start) or _TOWN_AFTER.match(page.lower, end))
 
 
-def _town_and_postcode_next(page: Page, end: int, address: Address) -> bool:
+def _town_and_postcode_next(page: Page, end: int, address: _Rest) -> bool:
     """An address with no postcode has none to compare, but a postcode shows that the name before it is a town."""
     found = None if address.postcode else _POSTCODE_NEXT.match(page.text, end)
     return found is not None and len(found["postcode"]) > 4 and found["names"].count(",") > 1
 
 
-def _has_another_unit_aside(page: Page, end: int, address: Address) -> bool:
+def _has_another_unit_aside(page: Page, end: int, address: _Rest) -> bool:
     """As in `…, 2nd floor Apt 9`, unless the listed address has that number too."""
     unit = _UNIT_IN_ASIDE.match(page.lower, end) if address.unit else None
-    return unit is not None and compact(unit["unit"]) not in (address.unit, *address.inside, *address.place)
+    return unit is not None and not any(
+        compact(unit["unit"]) in each for each in (address.unit, address.inside, address.own)
+    )
 
 
-def _past_an_aside(page: Page, start: int, end: int, address: Address, ways: _Ways) -> _Surroundings | None:
+def _past_an_aside(page: Page, start: int, end: int, address: _Rest) -> _Surroundings | None:
     """A floor, a building or a district may come between the street line and its own town and postcode."""
-    if not (address.postcode and address.town and (aside := _ASIDE.match(page.lower, end))):
+    if not (address.postcode and address.town_words and (aside := _ASIDE.match(page.lower, end))):
         return None
-    if address.unit and (unit := _BARE_UNIT.search(aside[0])) and compact(unit[0]) != address.unit:
+    if address.unit and (unit := _BARE_UNIT.search(aside[0])) and compact(unit[0]) not in address.unit:
         return None
-    around = _with_own_place(page, start, aside.end(), address, ways)
+    around = _with_own_place(page, start, aside.end(), address)
     return around if around.town and around.postcode else None
 
 
-def _with_own_place(page: Page, start: int, end: int, address: Address, ways: _Ways) -> _Surroundings:
+def _with_own_place(page: Page, start: int, end: int, address: _Rest) -> _Surroundings:
     """Widen the range over the words of the address's own place. Some countries put them first."""
-    own = {way: word for at, word in enumerate(address.town) for way in same_words(word, at)}
-    own |= {way: word for word in address.place for way in ways.get(word, ())}
-    own |= {word: word for word in (*address.place, address.postcode, address.postcode + address.region)}
+    own, town = address.own, {*range(address.town_words)}
     limit = page.lower.find(BREAK, end, end + _PLACE_REACH)
     following = _WORD.finditer(page.plain, end, limit if limit >= 0 else end + _PLACE_REACH)
     words = _own_words(following, own, address.inside)
-    if not {*address.town} <= {own[word[0]] for word in words}:
+    if not town <= {own[word[0]] for word in words}:
         low = max(start - _PLACE_REACH, 0)
         preceding = list(_WORD.finditer(page.plain, max(low, page.lower.rfind(BREAK, low, start)), start))
         words = _own_words(reversed(preceding), own)[::-1] + words
     if words:
         start, end = min(start, words[0].start()), max(end, words[-1].end())
-    seen = [own[word[0]] for word in words]
-    town = bool(address.town) and {*address.town} <= {*seen}
-    postcode = bool(address.postcode) and address.postcode in "".join(seen)
-    return _Surroundings(start, end, town, address.region in seen, postcode)
+    seen = [word[0] for word in words]
+    has_town = bool(town) and town <= {own[word] for word in seen}
+    postcodes = (run[: address.postcode_length] for run in accumulate(reversed(seen), lambda run, word: word + run))
+    return _Surroundings(start, end, has_town, any_of(address.region, seen), any_of(address.postcode, postcodes))
 
 
-def _own_words(words: Iterable[re.Match[str]], own: dict[str, str], passed: Container[str] = ()) -> list[re.Match[str]]:
+def _own_words(words: Iterable[re.Match[str]], own: Known, passed: Known = ()) -> list[re.Match[str]]:
     """Up to the first word that is neither the address's nor a filler. `in` is a state only after the town."""
     taken: list[re.Match[str]] = []
     for word in words:
@@ -346,19 +389,17 @@ def _own_words(words: Iterable[re.Match[str]], own: dict[str, str], passed: Cont
     return taken
 
 
-def _postcode_next(
-    page: Page, end: int, address: Address, after_town: bool, after_region: bool
-) -> re.Match[str] | None:
+def _postcode_next(page: Page, end: int, address: _Rest, after_town: bool, after_region: bool) -> re.Match[str] | None:
     """A postcode like the address's own, where an address would have it. `Order 12345` is none."""
     found = _POSTCODE_NEXT.match(page.text, end)
     if found is None:
         return None
     postcode, names = postcode_of(found["postcode"]), found["names"]
-    if postcode == address.postcode or not (postcode.isdigit() or address.postcode.isdigit()):
+    if postcode in address.postcode or not (postcode.isdigit() or address.postcode_is_digits):
         return found
     if _LABEL.search(names):
         return None
-    alike = postcode.isdigit() and (len(postcode) == len(address.postcode) or (after_region and not names))
+    alike = postcode.isdigit() and (len(postcode) == address.postcode_length or (after_region and not names))
     if names:
         return found if alike and ("," in names or names[-2:].isupper()) else None
     return found if alike and (after_region or not _is_an_amount(page, found, after_town)) else None

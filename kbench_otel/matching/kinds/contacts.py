@@ -8,10 +8,11 @@ import hashlib
 import hmac
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from kbench_otel.forget_set import ForgetSet
-from kbench_otel.matching.keys import Hit, Index, Keys, Role
+from kbench_otel.matching.keys import Hit, Index, Keys, Known, Role, any_of, known, named
 from kbench_otel.matching.kinds import Kind
 from kbench_otel.matching.kinds.identifiers import (
     FEWEST_DIGITS,
@@ -79,10 +80,12 @@ def emails_on(page: Page) -> Iterator[tuple[int, int, str]]:
                 yield from ((start, end, text[start:end].replace(" ", "")) for end in ends)
 
 
+@named
 def _email_tokens(page: Page) -> list[str]:
     return [_one_spelling(each) for _, _, address in emails_on(page) for each in (address, mailbox_of(address)) if each]
 
 
+@named
 def _sweep_emails(page: Page, index: Index) -> Iterator[Hit]:
     """A tag that is on the list says whose the address is. One that may not be ignored still gives the address away."""
     for start, end, written in emails_on(page):
@@ -110,6 +113,16 @@ class _Dialling(NamedTuple):
     trunk: str
 
 
+@named
+@dataclass(frozen=True, slots=True, repr=False)
+class _Phone:
+    country: Known
+    trunk: Known
+    national: Known
+    length: int
+    """Of the national number."""
+
+
 class Phones(Kind[str]):
     can_count_alone = shareable = True
 
@@ -134,7 +147,9 @@ class Phones(Kind[str]):
 
     def keys(self, field: str, value: str, parsed: str) -> Keys:
         """Every form of a number has its last digits."""
-        keys = Keys([(f"phone {parsed[-FEWEST_DIGITS:]}", parsed)], sweeps=[_sweep_phones])
+        country, trunk, national = parsed.split(",")
+        phone = _Phone(known(country), known(trunk), known(national), len(national))
+        keys = Keys([(f"phone {parsed[-FEWEST_DIGITS:]}", phone)], sweeps=[_sweep_phones])
         add_ending(keys, parsed)
         return keys
 
@@ -162,6 +177,7 @@ def _dialling_of(region: str | None) -> _Dialling:
     )
 
 
+@named
 def _sweep_phones(page: Page, index: Index) -> Iterator[Hit]:
     for start, end, digits in numbers_on(page):
         for claim in index[f"phone {digits[-FEWEST_DIGITS:]}"]:
@@ -185,21 +201,20 @@ def _without_trunk(digits: str, dialling: _Dialling) -> str:
     return digits.removeprefix("0") if dialling.trunk == "0" or not dialling.country else digits
 
 
-def _role(number: str) -> Role:
-    return "distinctive" if len(number.rpartition(",")[2]) >= TAIL else "common"
+def _role(phone: _Phone) -> Role:
+    return "distinctive" if phone.length >= TAIL else "common"
 
 
-def _rings(number: str, digits: str, before: str) -> bool:
+def _rings(phone: _Phone, digits: str, before: str) -> bool:
     """Whether dialling these digits, after those two characters, rings the number's phone."""
-    country, trunk, national = number.split(",")
-    if not digits.endswith(national):
+    prefix, national = digits[: -phone.length], digits[-phone.length :]
+    if national not in phone.national:
         return False
-    prefix = digits.removesuffix(national)
     # In a URL, a plus after a word is a space.
     may_be_national = before[-1] != "+" or before[0].isalnum() or before[0] in "=,"
-    if country:
-        abroad = (code + country + zero for code in _EXIT_CODES for zero in ("", "0"))
-        return prefix in abroad or (may_be_national and prefix in ("", trunk))
+    if phone.country:
+        abroad = (each.removeprefix(code) for each in (prefix, prefix.removesuffix("0")) for code in _EXIT_CODES)
+        return any_of(phone.country, abroad) or (may_be_national and (not prefix or prefix in phone.trunk))
     if before[-1] == "+" and (0 < len(prefix) <= 4 or (not prefix and len(national) > 10)):
         return True
     return may_be_national and (prefix in ("", "0", "1", "7", "8") or (prefix.startswith("00") and len(prefix) <= 5))
@@ -219,25 +234,25 @@ class Digests(Kind[str]):
         return value if _DIGEST.fullmatch(value) else None
 
     def keys(self, field: str, value: str, parsed: str) -> Keys:
-        keys = Keys(sweeps=[self._sweep])
+        keys = Keys(sweeps=[self.sweep])
         keys.add_phrase("digest", [parsed], _read_digest)
         return keys
 
     def leave_clues(self, screen: Screen, subject: str, value: str, parsed: str) -> None:
         screen.add_word(parsed, subject)
-        screen.add_token(parsed, subject, self._tokens)
+        screen.add_token(parsed, subject, self.tokens)
 
     @cached_property
     def _dialling(self) -> _Dialling:
         """Ten digits with no country are most often North American, and a wrong guess matches nothing."""
         return _dialling_of(region) if (region := self.forget_set.phone_region) else _Dialling("1", "1")
 
-    def _tokens(self, page: Page) -> Iterator[str]:
+    def tokens(self, page: Page) -> Iterator[str]:
         yield from (digest for _, _, address in emails_on(page) for digest in self._digests_of(address))
         for number in numbers_on(page):
             yield from map(self._digest, self._forms(page, *number))
 
-    def _sweep(self, page: Page, index: Index) -> Iterator[Hit]:
+    def sweep(self, page: Page, index: Index) -> Iterator[Hit]:
         for start, end, address in emails_on(page):
             for digest in self._digests_of(address):
                 yield from _read_digest(page, start, end, digest, index)
@@ -268,6 +283,7 @@ class Digests(Kind[str]):
         return (hmac.digest(key, data, "sha256") if key else hashlib.sha256(data).digest()).hex()
 
 
+@named
 def _read_digest(page: Page, start: int, end: int, digest: str, index: Index) -> list[Hit]:
     """The digest stands for the person just as the value does."""
     return [Hit(start, end, "distinctive", claim) for claim in index[f"digest {digest}"]]

@@ -5,11 +5,12 @@ A date can also come out in fragments, which count once they are all there.
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from datetime import date
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from kbench_otel.matching.keys import Hit, Index, Keys, Read
+from kbench_otel.matching.keys import Hit, Index, Keys, Known, Read, known, named
 from kbench_otel.matching.kinds import Kind
 from kbench_otel.matching.kinds.calendar import (
     DAY,
@@ -46,6 +47,12 @@ _COMPACT = ((0, 4, 6), (4, 2, 0), (4, 0, 2))
 """Where the year, the month and the day begin in a date of eight digits."""
 
 
+@named
+@dataclass(frozen=True, slots=True, repr=False)
+class Day:
+    iso: Known
+
+
 class Dates(Kind[date]):
     def parse(self, field: str, value: str) -> date | None:
         try:
@@ -56,7 +63,7 @@ class Dates(Kind[date]):
     def keys(self, field: str, value: str, parsed: date) -> Keys:
         yyyy, mm, dd = value.split("-")
         han = [HAN_DIGITS[int(digit)] for digit in yyyy]
-        keys = Keys([(f"date {year}-{mm}-{dd}", value) for year in (yyyy, yyyy[2:], "".join(han))])
+        keys = Keys([(f"date {year}-{mm}-{dd}", Day(known(value))) for year in (yyyy, yyyy[2:], "".join(han))])
         keys.anchors += ((year, _read_year) for year in years_of(value))
         keys.phrases += ([yyyy[2:]], _read_short_year), (han, _read_han_year)
         for word in {yyyy + mm + dd, dd + mm + yyyy, mm + dd + yyyy, dd + _SHORT_MONTHS[parsed.month - 1] + yyyy[2:]}:
@@ -107,6 +114,7 @@ def any_dates_on(page: Page) -> Iterator[str]:
                 yield from (_iso(year, reading) for year in years if is_a_date)
 
 
+@named
 def _read_year(page: Page, start: int, end: int, year: str, index: Index) -> list[Hit]:
     if page.text[start - 1].isdigit():
         return []
@@ -120,6 +128,7 @@ def _read_year(page: Page, start: int, end: int, year: str, index: Index) -> lis
     return hits or _date_hits(page, year, year_last(page, start, end), index)
 
 
+@named
 def _read_short_year(page: Page, start: int, end: int, year: str, index: Index) -> list[Hit]:
     text = page.lower
     if ":" in text[start - 2 : start] or (text[end] == ":" and text[end + 1] != " "):  # JSON's number, or a time.
@@ -130,16 +139,19 @@ def _read_short_year(page: Page, start: int, end: int, year: str, index: Index) 
     return _date_hits(page, year, [reading for reading in readings if needs_no_century(page, reading)], index)
 
 
+@named
 def _read_han_year(page: Page, start: int, end: int, year: str, index: Index) -> list[Hit]:
     return _date_hits(page, year, year_first(page, start, end), index)
 
 
+@named
 def _read_compact(page: Page, start: int, end: int, word: str, index: Index) -> list[Hit]:
     labelled = page.before(_LABEL, start, 8) and page.text[end] not in "-_"
     whole = page.stands_alone(start, end) and (labelled or not page.in_longer_id(start, end))
     return [Hit(start, end, "common", claim) for claim in index[f"compact {word}"] if whole]
 
 
+@named
 def _sweep_timestamps(page: Page, index: Index) -> Iterator[Hit]:
     for start, end, day, is_in_utc in stamps_on(page):
         for claim in index[f"date {day}"]:
@@ -246,7 +258,7 @@ def _add_fragments(keys: Keys, field: str, day: date) -> None:
     for part in ("year", "month", "day"):
         fragment = Fragment(hash(day), part, parts=3)
         keys.keys += [(f"{each} {part} {getattr(day, part)}", fragment) for each in (topic, "any")]
-    keys.anchors += _fragment_anchors(topic)
+    keys.cues += _fragment_cues(topic)
 
 
 @lru_cache(maxsize=256)
@@ -260,11 +272,12 @@ def cues_of(topic: str) -> tuple[str, ...]:
     return _BIRTH if topic == "birth" else (topic,) if topic else ()
 
 
-def _fragment_anchors(topic: str) -> list[tuple[str, Read]]:
+def _fragment_cues(topic: str) -> list[tuple[str, Read]]:
     alone: list[tuple[str, Read]] = [(part, _read_part_alone) for part in ("year", "month", "day")]
     return alone + [(cue, _read_topic) for cue in cues_of(topic)]
 
 
+@named
 def _read_topic(page: Page, start: int, end: int, cue: str, index: Index) -> Iterable[Hit]:
     link = _AFTER_TOPIC.match(page.lower, end)
     if link is None or not (page.starts_word(start) or page.lower.endswith("of", 0, start)):
@@ -275,6 +288,7 @@ def _read_topic(page: Page, start: int, end: int, cue: str, index: Index) -> Ite
     return _fragment_hits("birth" if cue in _BIRTH else cue, fragments, index)
 
 
+@named
 def _read_part_alone(page: Page, start: int, end: int, part: str, index: Index) -> Iterable[Hit]:
     """`{"month": 3}` is a part of whichever date is meant. `{"billing_month": 3}` is not."""
     link = _PART_ALONE.match(page.lower, start)

@@ -7,7 +7,7 @@ import re
 from collections.abc import Container, Iterator
 
 from kbench_otel.forget_set.values import LAST_FOUR, is_an_ending
-from kbench_otel.matching.keys import Hit, Index, Keys
+from kbench_otel.matching.keys import Hit, Index, Keys, named
 from kbench_otel.matching.kinds import Kind
 from kbench_otel.matching.kinds.usage import heading_over
 from kbench_otel.matching.page import Page, folded, words_of
@@ -64,27 +64,32 @@ class Identifiers(Kind[str]):
             screen.add_phrase(_words(value), subject)
 
 
+@named
 def _sweep_numbers(page: Page, index: Index) -> Iterator[Hit]:
     for start, end, digits in numbers_on(page):
         if index[f"identifier {digits}"] and is_whole_number(page, start, end):
             yield from _hits(start, end, digits, index)
 
 
+@named
 def _read_identifier(page: Page, start: int, end: int, letters: str, index: Index) -> list[Hit]:
     hits = _hits(start, end, letters, index)
     return hits if hits and page.stands_alone(start, end) and not page.in_longer_id(start, end) else []
 
 
+@named
 def _read_dotted(page: Page, start: int, end: int, digits: str, index: Index) -> list[Hit]:
     dotted = ".".join(page.plain[start:end].split())
     return _read_identifier(page, start, end, dotted, index) if dotted != digits else []
 
 
+@named
 def _read_groups(page: Page, start: int, end: int, first_group: str, index: Index) -> Iterator[Hit]:
     for letters, last in _groups(page, start, end):
         yield from _read_identifier(page, start, last, letters, index)
 
 
+@named
 def _run_on(page: Page, start: int, end: int, _: Container[str]) -> list[str]:
     return [letters for letters, _ in _groups(page, start, end)]
 
@@ -168,6 +173,7 @@ def numbers_on(page: Page) -> Iterator[tuple[int, int, str]]:
                     yield opening.start(), group.end(), digits
 
 
+@named
 def tails_on(page: Page) -> Iterator[str]:
     """The last digits of each of those."""
     for run in _runs(page.lower):
@@ -239,6 +245,7 @@ def add_ending(keys: Keys, number: str, *, near: bool = True) -> None:
         keys.add(f"ending {digits}", near)
 
 
+@named
 def _read_ending(page: Page, start: int, end: int, digits: str, index: Index) -> list[Hit]:
     claims = index[f"ending {digits}"]
     if not claims or page.plain[start - 1].isdigit() or page.plain[end] != " " or _GOES_ON.match(page.text, end):
@@ -287,6 +294,7 @@ def leave_id_clues(screen: Screen, subject_id: str) -> None:
         screen.add_pair(skeleton, "id", subject_id, _given_as_id, ALWAYS)
 
 
+@named
 def _given_as_id(page: Page, start: int, end: int, _: Container[str]) -> list[str]:
     return ["id"] if _is_given_as_id(page, start) else []
 
@@ -297,6 +305,7 @@ def _is_given_as_id(page: Page, start: int) -> bool:
     return lead.endswith(_LAST_LETTERS) and bool(page.before(_GIVEN_AS_ID, start, 32))
 
 
+@named
 def _read_id(page: Page, start: int, end: int, skeleton: str, index: Index) -> Iterator[Hit]:
     written = page.lower[start:end]
     for claim in index[f"id {skeleton}"]:

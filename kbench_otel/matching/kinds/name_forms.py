@@ -7,9 +7,10 @@ full. Half of a hyphenated surname is only a hint.
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import accumulate
 
+from kbench_otel.matching.keys import Known, any_of, known, named
 from kbench_otel.matching.kinds.words import spellings
-from kbench_otel.matching.lazy import cached_property
 from kbench_otel.matching.lexicon import GENERATIONS, is_given_name, may_be_a_given_name, nicknames_of
 from kbench_otel.matching.page import folded, words_of
 
@@ -35,65 +36,77 @@ _SOUNDS = (("chr", "kr"), ("ch", "č"), ("x", "ks"), ("ph", "f"), ("c", "k"), ("
 _SILENT = re.compile(r"(?<=.)[aeiouyhj]|(.)(?=\1)")
 
 
-@dataclass(frozen=True, repr=False)
+@named
+@dataclass(frozen=True, slots=True, repr=False)
 class Name:
     """One way to write a name, as its readers need it."""
 
-    words: Parts
-    middle_initial: str
-    generation: int
-    """Zero if the list does not say."""
-    dropped: str
+    is_one_word: bool
+    given: Known
+    """The first given name."""
+    ends_in_vowel: bool
+    beginnings: Known
+    """Of that name: its initial, those of its nicknames, and its first three letters or more."""
+    given_names: Known
+    """What the given names could be called, or misspelt as."""
+    middle_initial: Known
+    middle_initials: Known
+    surname: Known
+    surnames: Known
+    """What the surname could be misspelt as. Of two surnames, or two halves of one, either may go alone."""
+    dropped: Known
     """The second surname, if this form is without it. Any other in its place makes another person."""
-
-    @cached_property
-    def parts(self) -> tuple[str, ...]:
-        """The given name first, each run together."""
-        return tuple(map("".join, self.words))
-
-    @property
-    def is_one_word(self) -> bool:
-        return len(self.words) == len(self.words[0]) == 1
-
-    @cached_property
-    def given_names(self) -> set[str]:
-        """What the given names could be called, or misspelt as."""
-        given = self.parts[:-1]
-        return {*nicknames_of(given[0]), *(way for name in given for way in misspellings(name))}
-
-    @cached_property
-    def surnames(self) -> set[str]:
-        """What the surname could be misspelt as. Of two surnames, or two halves of one, either may go alone."""
-        halves = (word for word in self.words[-1] if len(word) > 3)
-        others = (part for part in self.parts[1:-1] if len(part) > 1 and not is_given_name(part))
-        return {*misspellings(self.parts[-1]), *halves, *others}
+    generation: Known
+    """The suffixes that say it, if the list does."""
 
     def may_be_called(self, word: str) -> bool:
         if len(word) == 1:
-            return any(name[0] == word for name in (self.parts[0], *nicknames_of(self.parts[0])))
-        own, ways = self.parts[0], misspellings(word)
+            return word in self.beginnings
+        ways = misspellings(word)
         if not is_given_name(word):
-            return (len(word) > 2 and own.startswith(word)) or word[0] == own or not self.given_names.isdisjoint(ways)
+            return word in self.beginnings or word[0] in self.given or any_of(self.given_names, ways)
         # `Mary` is not `Mark`, `Paul` not `Paula` and `Michael` not `Michelle`, but `Alexander` is `Aleksandr`.
-        if word + "a" == own or word == own + "a":
+        if word + "a" in self.given or (word[-1] == "a" and word[:-1] in self.given):
             return False
         ways = ways if len(word) > 5 else {word, _sound(word)}
-        ways -= {_sound(word)} if (word[-1] in _VOWELS) != (own[-1] in _VOWELS) else set()
-        return word[0] == own or not self.given_names.isdisjoint(ways)
+        ways -= {_sound(word)} if (word[-1] in _VOWELS) != self.ends_in_vowel else set()
+        return word[0] in self.given or any_of(self.given_names, ways)
 
     def may_have(self, suffix: str) -> bool:
         """A father and his son share all else. If only one side says which is meant, it may be either."""
-        return not (suffix and self.generation) or GENERATIONS.get(suffix.lower()) == self.generation
+        return not (suffix and self.generation) or suffix.lower() in self.generation
 
 
-def forms_of(name: str) -> Iterator[Name]:
+def forms_of(name: str) -> Iterator[tuple[Parts, Name]]:
     suffixes = _without_titles(folded(name))[1]
-    generation = max((GENERATIONS.get(each, 0) for each in suffixes), default=0)
+    number = max((GENERATIONS.get(each, 0) for each in suffixes), default=0)
+    generation = known(*(each for each in GENERATIONS if GENERATIONS[each] == number))
     for whole in _wholes(name):
         initial = whole[1][0][0] if len(whole) > 2 and whole[1][0] not in PARTICLES else ""
         for parts in (whole, *_shortened(whole)):
             dropped = whole[-1][0] if parts[-1] != whole[-1] else ""
-            yield Name(parts, initial if parts[0] == whole[0] else "", generation, dropped)
+            yield parts, _name(parts, initial if parts[0] == whole[0] else "", dropped, generation)
+
+
+def _name(parts: Parts, initial: str, dropped: str, generation: Known) -> Name:
+    *given, last = map("".join, parts)
+    first, *middle = given or [""]
+    nicknames = nicknames_of(first)
+    halves = (word for word in parts[-1] if len(word) > 3)
+    others = (part for part in middle if len(part) > 1 and not is_given_name(part))
+    return Name(
+        is_one_word=len(parts) == len(parts[0]) == 1,
+        given=known(first),
+        ends_in_vowel=first[-1:] in _VOWELS,
+        beginnings=known(*(each[:1] for each in (first, *nicknames)), *[*accumulate(first)][2:]),
+        given_names=known(*nicknames, *(way for each in given for way in misspellings(each))),
+        middle_initial=known(initial),
+        middle_initials=known(initial, *(part[0] for part in middle)),
+        surname=known(last),
+        surnames=known(*misspellings(last), *halves, *others),
+        dropped=known(dropped),
+        generation=generation,
+    )
 
 
 def ways_of(name: str) -> list[Parts]:

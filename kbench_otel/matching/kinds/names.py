@@ -10,9 +10,9 @@ from functools import lru_cache, partial
 from itertools import accumulate
 
 from kbench_otel.matching.columns import joins_two_rows
-from kbench_otel.matching.keys import Hit, Index, Keys, Role, gap
+from kbench_otel.matching.keys import Hit, Index, Keys, Role, any_of, gap, named
 from kbench_otel.matching.kinds.calendar import month_number
-from kbench_otel.matching.kinds.dates import cues_of, dates_at, dates_between, topic_of, years_of
+from kbench_otel.matching.kinds.dates import Day, cues_of, dates_at, dates_between, topic_of, years_of
 from kbench_otel.matching.kinds.name_forms import (
     LOOSE_PARTICLES,
     PARTICLES,
@@ -60,8 +60,7 @@ _AFTER_NAME, _AFTER_SURNAME = re.compile(_GENERATION), re.compile(f"(?:, [A-Z]\\
 
 def keys_of(name: str) -> Keys:
     keys = Keys()
-    for detail in forms_of(name):
-        parts = detail.words
+    for parts, detail in forms_of(name):
         for words, surname_first in orders_of(parts):
             keys.add_phrase("reversed" if surname_first else "name", words, _read_name, detail)
         if len(parts) > 1:
@@ -91,6 +90,7 @@ def leave_clues(screen: Screen, subject: str, name: str, dates: Sequence[tuple[s
 # Reading a name.
 
 
+@named
 def _read_name(page: Page, start: int, end: int, skeleton: str, index: Index) -> Iterator[Hit]:
     if not page.lenient and not _is_whole_name(page, start, end):
         return
@@ -124,7 +124,8 @@ def _fits(name: Name, page: Page, start: int, end: int, skeleton: str, *, is_rev
     # `Ada Marsh Tom Quill` is two people, and `Ana Pluma Garza` is not `Ana Garza Pluma`.
     if (len(middle) > 1 or name.dropped) and len(middle[0]) > 1 and not is_given_name(middle[0]):
         return False
-    return all(_is_middle_name(word, written) for word in middle) and name.middle_initial in ("", middle[0][0])
+    has_its_initial = not name.middle_initial or middle[0][0] in name.middle_initial
+    return has_its_initial and all(_is_middle_name(word, written) for word in middle)
 
 
 def _is_a_relatives(name: Name, page: Page, start: int, end: int, *, is_reversed: bool) -> bool:
@@ -133,11 +134,11 @@ def _is_a_relatives(name: Name, page: Page, start: int, end: int, *, is_reversed
     if _is_another_generation(name, _AFTER_NAME.match(text, end)):
         return True
     if is_reversed and name.middle_initial and (initial := _INITIAL_AFTER.match(text, end)):
-        return initial[1].lower() not in (name.middle_initial, *(part[0] for part in name.parts[1:-1]))
+        return initial[1].lower() not in name.middle_initials
     if not name.dropped:
         return False
     other = _SURNAME_BEFORE.search(text, max(start - 24, 0), start) if is_reversed else _SURNAME_AFTER.match(text, end)
-    return other is not None and other[1].lower() != name.dropped and _is_namelike(other[1].lower())
+    return other is not None and other[1].lower() not in name.dropped and _is_namelike(other[1].lower())
 
 
 def _is_another_generation(name: Name, suffix: re.Match[str] | None) -> bool:
@@ -215,6 +216,7 @@ def _is_middle_name(word: str, written: str) -> bool:
 # Reading a hint.
 
 
+@named
 def _read_surname(page: Page, start: int, end: int, surname: str, index: Index) -> Iterator[Hit]:
     """A hint, unless it has another first name in this paragraph, or begins the name of something else."""
     if not _may_be_a_name(page, start, end) or page.before(_AS_A_PLACE, start, 12):
@@ -249,6 +251,7 @@ def _is_a_word(word: str) -> bool:
     return len(word) > 1 and (is_common(word) or is_everyday(word)) and word not in ("port", "lake", "fort", "mount")
 
 
+@named
 def _read_given_name(page: Page, start: int, end: int, given: str, index: Index) -> Iterator[Hit]:
     """With a misspelt, halved or doubled surname it is a hint. With none it refers to someone known already."""
     if not _may_be_a_name(page, start, end):
@@ -257,10 +260,12 @@ def _read_given_name(page: Page, start: int, end: int, given: str, index: Index)
     halves = words_of(after[1].removesuffix("'s")) if after and after[0][0] == " " else []
     surname = "".join(halves)
     for claim in index[f"given {given}"]:
-        own = claim.detail.parts[-1]
+        name: Name = claim.detail
         if not (after and surname):
             yield Hit(start, end, "reference", claim)
-        elif surname != own and (own in halves or not claim.detail.surnames.isdisjoint(misspellings(surname))):
+        elif surname not in name.surname and (
+            any_of(name.surname, halves) or any_of(name.surnames, misspellings(surname))
+        ):
             yield Hit(start, after.end(), "hint", claim)
 
 
@@ -295,7 +300,8 @@ def hint_goes_with(page: Page, hint: Hit, date: Hit) -> bool:
         return False
     if PARAGRAPH_END.search(text, start, end):
         return False
-    if not any(day == date.claim.detail for _, _, day in dates_between(page, date.start, date.end)):
+    written = (day for _, _, day in dates_between(page, date.start, date.end))
+    if not (isinstance(date.claim.detail, Day) and any_of(date.claim.detail.iso, written)):
         return False
     is_beside = not (_IN_PROSE.search(text, start, end) or "\n" in text[start:end].strip())
     return is_beside or _is_given_as_its_date(page, date.start, cues_of(topic_of(date.claim.field)))
@@ -303,7 +309,7 @@ def hint_goes_with(page: Page, hint: Hit, date: Hit) -> bool:
 
 def _leave_hint_clues(screen: Screen, subject: str, words: Sequence[str], field: str, date: str) -> None:
     """A hint holds one of these words of the name."""
-    look = _look_for(field)
+    look = hint_look(field)
     for year in years_of(date):
         for word in words:
             screen.add_pair(year, date + word, subject, look, sign=word)
@@ -311,7 +317,7 @@ def _leave_hint_clues(screen: Screen, subject: str, words: Sequence[str], field:
 
 
 @lru_cache(maxsize=512)
-def _look_for(field: str) -> Look:
+def hint_look(field: str) -> Look:
     return partial(_words_by_the_date, cues_of(topic_of(field)))
 
 

@@ -7,11 +7,11 @@ subject near it.
 
 import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass
 from typing import Literal
 
-from kbench_otel.matching.keys import Claim, Hit, Index, Keys
+from kbench_otel.matching.keys import Claim, Hit, Index, Keys, Known, any_of, known, named
 from kbench_otel.matching.kinds.usage import KIN, Family, describes_a_person, usage_of
 from kbench_otel.matching.kinds.words import LEGAL_FORMS, has_legal_form, is_everyday, is_whole
 from kbench_otel.matching.lexicon import Region, is_common, is_given_name, regions_called, root
@@ -76,43 +76,54 @@ _Needs = Literal["nothing", "subject", "field"]
 """What a wording needs in order to count: nothing more, the subject near it, or to be used as the field."""
 
 
+@named
 @dataclass(frozen=True, slots=True, repr=False)
 class _Wording:
     """Words that have to stand close together."""
 
-    roots: tuple[str, ...]
-    words: frozenset[str]
+    roots: Mapping[str, int]
+    """Each with its place among them."""
+    size: int
+    starts: Known
+    """Their first two letters, since a root is slow to work out."""
+    head: Known
+    """Its last word, also in the singular."""
+    words: Known
     """Those of the whole value."""
+    is_one_word: bool
+    names_a_body: bool
+    has_legal_form: bool
+    regions: Known
+    """For a part of a name: the marks of the countries and states in the whole."""
     is_a_name: bool
     is_a_part: bool
     needs: _Needs
-    head: str
-    """Its last word."""
 
     @property
     def is_a_note(self) -> bool:
-        return len(self.roots) >= _NOTE and not self.is_a_name
+        return self.size >= _NOTE and not self.is_a_name
 
     @property
     def rooms(self) -> tuple[int, ...]:
         """How many other words may come between two of these. The closest reading is tried first."""
-        return (6,) if self.is_a_note else (0, 3) if len(self.roots) > 1 else (0,)
+        return (6,) if self.is_a_note else (0, 3) if self.size > 1 else (0,)
 
     @property
     def enough(self) -> int:
-        return len(self.roots) if len(self.roots) < _NOTE else math.ceil(_MOST * len(self.roots))
+        return self.size if self.size < _NOTE else math.ceil(_MOST * self.size)
 
 
 def keys_of(field: str, value: str) -> Keys:
     keys, family = Keys(), usage_of(field).family
     text = _INITIALS.sub(lambda initials: initials[0].replace(".", ""), folded(value))  # `F.C.` is one word.
     if any(word.isalpha() and len(word) > 1 for word in words_of(text)) and "://" not in text and "@" not in text:
-        for wording in dict.fromkeys(_wordings(text, family)):
+        for wording in _wordings(text, family):
             # Whichever of them are missing, one of these is there.
             surest = sorted(wording.roots, key=lambda each: (each in _SHORTENED, -len(each)))
-            for each in surest[: len(wording.roots) - wording.enough + 1]:
-                keys.add(f"near {_stub(each)}", wording)
-                keys.anchors.append((f" {_stub(each)}", _read_wording))
+            for each in surest[: wording.size - wording.enough + 1]:
+                if (f"near {each}", wording) not in keys.keys:
+                    keys.add(f"near {each}", wording)
+                    keys.anchors.append((f" {_stub(each)}", _read_wording))
     _add_other_names(keys, text, family)
     return keys
 
@@ -122,12 +133,13 @@ def _stub(word_root: str) -> str:
     return word_root.removesuffix("i") if len(word_root) > 3 else word_root
 
 
+def _in_full(word: str) -> str:
+    return _SHORT_FORMS.get(word, word)
+
+
 def _telling(text: str) -> list[str]:
-    return [
-        _SHORT_FORMS.get(word, word)
-        for word in words_of(text)
-        if word not in _SMALL and (len(word) > 1 or word.isdigit())
-    ][:_LONGEST]
+    words = (word for word in words_of(text) if word not in _SMALL and (len(word) > 1 or word.isdigit()))
+    return [*map(_in_full, words)][:_LONGEST]
 
 
 def _wordings(text: str, family: Family) -> Iterator[_Wording]:
@@ -137,8 +149,20 @@ def _wordings(text: str, family: Family) -> Iterator[_Wording]:
     )
 
     def wording(words: list[str], needs: _Needs, *, part: bool = False) -> _Wording:
+        roots, whole = dict.fromkeys(map(root, words)), everything | {*words}
         return _Wording(
-            tuple(dict.fromkeys(map(root, words))), everything | {*words}, is_a_name, part, needs, words[-1]
+            roots={each: at for at, each in enumerate(roots)},
+            size=len(roots),
+            starts=known(*(each[:2] for each in roots)),
+            head=known(words[-1], words[-1].removesuffix("s")),
+            words=whole,
+            is_one_word=len(whole) == 1,
+            names_a_body=bool(whole & _KINDS_OF_BODY),
+            has_legal_form=bool(whole & LEGAL_FORMS),
+            regions=_marks_of_regions(whole) if part and is_a_name else known(),
+            is_a_name=is_a_name,
+            is_a_part=part,
+            needs=needs,
         )
 
     bare = _ASIDE.sub("", text) or text
@@ -197,13 +221,13 @@ def _needs(words: list[str], *, is_place: bool) -> _Needs:
 # Reading a wording.
 
 
-def _read_wording(page: Page, start: int, end: int, stub: str, index: Index) -> Iterator[Hit]:
-    for claim in index[f"near{stub}"]:
+@named
+def _read_wording(page: Page, start: int, end: int, _: str, index: Index) -> Iterator[Hit]:
+    start, end = start + 1, page.plain.index(" ", end)
+    first = root(_in_full(page.plain[start:end]))
+    for claim in index[f"near {first}"]:
         wording: _Wording = claim.detail
-        around = page.plain[max(start - 40 * len(wording.roots), 0) : end + 40 * len(wording.roots)]
-        if sum(_stub(each) in around or each in _SHORTENED for each in wording.roots) < wording.enough:
-            continue
-        clusters = (_cluster(page, start + 1, wording, room) for room in wording.rooms)
+        clusters = (_cluster(page, start, end, wording.roots[first], wording, room) for room in wording.rooms)
         if (found := next(filter(None, clusters), None)) and _stands_for_it(page, *found, wording):
             needs = (
                 _needs_as_a_name(page, *found, wording)
@@ -213,23 +237,20 @@ def _read_wording(page: Page, start: int, end: int, stub: str, index: Index) -> 
             yield from _near_hits(page, *found, claim, needs)
 
 
-def _cluster(page: Page, at: int, wording: _Wording, room: int) -> tuple[int, int] | None:
+def _cluster(page: Page, start: int, end: int, place: int, wording: _Wording, room: int) -> tuple[int, int] | None:
     """The range of the wording's words that are nearest to the one here, if there are enough of them."""
-    first = page.plain[at : page.plain.index(" ", at)]
-    if root(_SHORT_FORMS.get(first, first)) not in wording.roots:
-        return None
-    start, end, missing = at, at + len(first), {*wording.roots} - {root(_SHORT_FORMS.get(first, first))}
+    missing = {*range(wording.size)} - {place}
     reach = 40 * len(missing)
     for word in _onward(page, _WORD.finditer(page.plain, end, end + reach), end, wording, room, missing):
         end = word.end()
     before = reversed([*_WORD.finditer(page.plain, max(start - reach, 0), start)]) if missing else ()
     for word in _onward(page, before, start, wording, room, missing):
         start = word.start()
-    return (start, end) if len(wording.roots) - len(missing) >= wording.enough else None
+    return (start, end) if wording.size - len(missing) >= wording.enough else None
 
 
 def _onward(
-    page: Page, words: Iterable[re.Match[str]], edge: int, wording: _Wording, room: int, missing: set[str]
+    page: Page, words: Iterable[re.Match[str]], edge: int, wording: _Wording, room: int, missing: set[int]
 ) -> Iterator[re.Match[str]]:
     """Takes each word that is missing, until the sentence ends or too much comes between."""
     left, parted = room, _NOTE_PARTED if wording.is_a_note else _PARTED
@@ -237,9 +258,9 @@ def _onward(
         between = page.text[min(edge, word.end()) : max(edge, word.start()) + 1]
         if not missing or left < 0 or parted.search(page.text[edge - 3 : edge] + between):
             return
-        whole = _SHORT_FORMS.get(word[0], word[0])
-        if any(whole.startswith(_stub(each)) for each in missing) and root(whole) in missing:
-            missing.remove(root(whole))
+        whole = _in_full(word[0])
+        if whole[:2] in wording.starts and (place := wording.roots.get(root(whole), -1)) in missing:
+            missing.remove(place)
             left = room
             yield word
         elif word[0] not in _SMALL:
@@ -249,20 +270,16 @@ def _onward(
 def _stands_for_it(page: Page, start: int, end: int, wording: _Wording) -> bool:
     """Whether it is neither a part of another name, nor the same words with another sense."""
     text, written = page.text, page.text[start:end]
-    if page.in_email_address(start, end) or (
-        len(wording.roots) < _NOTE and not is_whole(page, start, end, across_keys=True)
-    ):
+    if page.in_email_address(start, end) or (wording.size < _NOTE and not is_whole(page, start, end, across_keys=True)):
         return False
-    has_more_words = len(_telling(written)) > len(wording.roots)
+    has_more_words = len(_telling(written)) > wording.size
     if not wording.is_a_name:
-        if len(wording.roots) >= _NOTE:
+        if wording.size >= _NOTE:
             return True
-        if root(_telling(written)[-1]) == wording.roots[-1]:  # `film and television director`
+        if wording.roots.get(root(_telling(written)[-1])) == wording.size - 1:  # `film and television director`
             return not has_more_words or bool(_COORDINATED.search(written))
         return not has_more_words and bool(_LINKED.search(page.lower, start, end) or " and " in written)
-    if (has_more_words and len(wording.roots) == 2 and wording.words & _KINDS_OF_BODY) or page.before(
-        _TITLE_BEFORE, start, 6
-    ):
+    if (has_more_words and wording.size == 2 and wording.names_a_body) or page.before(_TITLE_BEFORE, start, 6):
         return False
     neighbours = (_NAME_BEFORE.search(text, max(start - 24, 0), start), _NAME_AFTER.match(text, end))
     for side, neighbour in enumerate(neighbours):
@@ -272,26 +289,26 @@ def _stands_for_it(page: Page, start: int, end: int, wording: _Wording) -> bool:
             return False
     other = _QUALIFIED.match(text, end) if wording.is_a_part else None
     is_elsewhere = other is not None and _is_another(other[1], wording)
-    return not (is_elsewhere or (has_legal_form(page, end) and wording.words & LEGAL_FORMS))
+    return not (is_elsewhere or (has_legal_form(page, end) and wording.has_legal_form))
 
 
 def _is_another(qualifier: str, wording: _Wording) -> bool:
     """`Wheeler, Oregon` is not `Wheeler, Texas`, but `Wheeler, TX` and `Wheeler, USA` are."""
-    regions = regions_called(qualifier) if wording.words.isdisjoint(words_of(qualifier)) else []
-    names = (
-        *wording.words,
-        *(f"{first} {second}" for first in _POINTS | {"united"} if first in wording.words for second in wording.words),
-    )
-    own = [region for name in names for region in regions_called(name)]
-    return bool(regions and own) and not any(region.overlaps(other) for region in regions for other in own)
+    regions = [] if any_of(wording.words, words_of(qualifier)) else regions_called(qualifier)
+    return bool(regions and wording.regions) and not any(region.overlaps(wording.regions) for region in regions)
+
+
+def _marks_of_regions(words: Set[str]) -> Known:
+    names = (*words, *(f"{first} {second}" for first in (_POINTS | {"united"}) & words for second in words))
+    return known(*(mark for name in names for region in regions_called(name) for mark in region.marks))
 
 
 def _needs_as_a_name(page: Page, start: int, end: int, wording: _Wording) -> _Needs | None:
     """None if nothing would make it count."""
     word = page.plain[start:end]
-    if page.text[start].islower() and not (len(wording.roots) > 1 and word.count(" ") < 3):
+    if page.text[start].islower() and not (wording.size > 1 and word.count(" ") < 3):
         return "field"
-    if len(wording.roots) > 1:
+    if wording.size > 1:
         return wording.needs
     if word not in wording.words:
         return None
@@ -303,15 +320,15 @@ def _needs_as_a_name(page: Page, start: int, end: int, wording: _Wording) -> _Ne
 def _needs_as_words(page: Page, start: int, end: int, wording: _Wording, index: Index) -> _Needs | None:
     """Another form of a word counts as a line of work, or as what somebody is: `works in biology`, `is diabetic`."""
     words = _telling(page.text[start:end])
-    has_head = wording.head in words or wording.head.removesuffix("s") in words
-    if len(wording.roots) >= _NOTE or (has_head and len(words) > 1):
+    has_head = any_of(wording.head, words)
+    if wording.size >= _NOTE or (has_head and len(words) > 1):
         return wording.needs
     if wording.needs == "field":  # `a biologist` may be a marine one, and `a plant biologist` is not.
         is_bare = _UNQUALIFIED.search(page.text, max(start - 24, 0), start)
         return "subject" if has_head and is_bare and describes_a_person(page, start, index) else None
     if has_head:
         is_said = describes_a_person(page, start, index) and (wording.is_a_part or words[0] not in wording.words)
-        is_the_value = wording.words == {words[0]}
+        is_the_value = wording.is_one_word and words[0] in wording.words
         return None if is_the_value else "subject" if is_said or not is_everyday(words[0]) else "field"
     is_work = page.before(_A_LINE_OF_WORK, start, 48) or _AS_WORK.match(page.lower, end)
     is_one = not words[-1].endswith(("ing", "ed")) and (
@@ -319,7 +336,7 @@ def _needs_as_words(page: Page, start: int, end: int, wording: _Wording, index: 
     )
     if is_work or (is_one and _ENDS_A_CLAUSE.match(page.lower, end)):
         return "subject"
-    if f"{wording.head}s" in words:
+    if any_of(wording.head, (word[:-1] for word in words if word[-1] == "s")):
         return "subject" if page.before(_ARE, start, 16) else "field"
     return None
 
@@ -384,6 +401,7 @@ def _add_region(keys: Keys, region: Region) -> None:
         keys.add_phrase("region", [*code.lower()], _read_region, "name" if code in _SPOKEN else "code")
 
 
+@named
 def _read_region(page: Page, start: int, end: int, skeleton: str, index: Index) -> Iterator[Hit]:
     text, written = page.text, page.text[start:end]
     is_cased = written.isupper() if len(skeleton) < 4 else not written.islower() or _is_uncased(page, start)
@@ -435,12 +453,14 @@ def _add_initials(keys: Keys, text: str) -> None:
             keys.add_phrase("initials", short, _read_initials)
 
 
+@named
 def _read_initials(page: Page, start: int, end: int, skeleton: str, index: Index) -> Iterator[Hit]:
     if page.text[start : start + 3].split()[0].isupper() and page.text[start + 1] != " " and is_whole(page, start, end):
         for claim in index[f"initials {skeleton}"]:
             yield from _near_hits(page, start, end, claim, "field" if is_everyday(skeleton) else "subject")
 
 
+@named
 def _sweep_spelt_out(page: Page, index: Index) -> Iterator[Hit]:
     for name in _SPELT_OUT.finditer(page.text):
         for claim in index["spelt " + "".join(word[0] for word in words_of(name[0]) if word not in _SMALL)]:

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from itertools import dropwhile
 
 from kbench_otel.forget_set.values import is_an_ending
-from kbench_otel.matching.keys import Hit, Index, Keys
+from kbench_otel.matching.keys import Hit, Index, Keys, named
 from kbench_otel.matching.kinds import Kind
 from kbench_otel.matching.kinds.identifiers import add_ending
 from kbench_otel.matching.kinds.usage import usage_of
@@ -92,6 +92,7 @@ def _with_each_and(value: str) -> Iterator[tuple[str, list[str]]]:
                 yield label, [other if word == "and" else word for word in words]
 
 
+@named
 def _read_text(page: Page, start: int, end: int, letters: str, index: Index) -> Iterator[Hit]:
     written = page.text[start:end]
     claims = [*index[f"text {letters}"]]
@@ -136,6 +137,7 @@ def is_whole(page: Page, start: int, end: int, *, across_keys: bool = False) -> 
     return page.stands_alone(start, end) and not page.in_longer_id(start, end)
 
 
+@named
 def _read_word(page: Page, start: int, end: int, skeleton: str, index: Index) -> Iterator[Hit]:
     for claim in index[f"word {skeleton}"]:
         if usage_of(claim.field).fits(page, start, end, index) and page.stands_alone(start, end):

@@ -1,6 +1,7 @@
 """What we know of words: given names, nicknames, everyday English, stems, and the names of countries."""
 
 import re
+from collections.abc import Container
 from functools import cache, lru_cache
 from importlib.resources import files
 from typing import NamedTuple
@@ -9,6 +10,8 @@ import snowballstemmer
 from nicknames import NickNamer
 
 from kbench_otel.matching.page import skeleton
+
+_HISTORIC = "historic"
 
 
 class Region(NamedTuple):
@@ -20,10 +23,18 @@ class Region(NamedTuple):
     within: list[str]
     """The code of its country, if it is part of one."""
 
-    def overlaps(self, other: "Region") -> bool:
-        """A country that is no more, and so has no code, may have held any place."""
-        is_historic = not (self.codes or self.within) or not (other.codes or other.within)
-        return is_historic or self is other or other in self.parts or self in other.parts
+    @property
+    def marks(self) -> list[str]:
+        """What `overlaps` knows it by. A country that is no more, and so has no code, may have held any place."""
+        if self.within:
+            return [f"{self.names[0]} in {self.within[0]}", f"a part of {self.within[0]}"]
+        return self.codes or [_HISTORIC]
+
+    def overlaps(self, marks: Container[str]) -> bool:
+        """Whether one of the regions with these marks is this one, lies in it or holds it."""
+        own = self.marks[0]
+        others = self.within[:1] or [f"a part of {code}" for code in self.codes]
+        return own == _HISTORIC or any(mark in marks for mark in (own, _HISTORIC, *others))
 
     @property
     def parts(self) -> list["Region"]:
