@@ -217,7 +217,7 @@ class Index:
         return bit
 
 
-_NAME_MAY_FOLLOW = 1
+NAME_MAY_FOLLOW = 1
 _END = ".."
 """No word, and no initial, so it ends every walk."""
 
@@ -250,7 +250,7 @@ class Phrases:
 
     def allow_middle_name(self, words: Sequence[str], bit: int) -> None:
         """Let one or two other words come after these first words, in the phrases that have this bit."""
-        self.add(words, _NAME_MAY_FOLLOW)
+        self.add(words, NAME_MAY_FOLLOW)
         self._take_middle_names |= bit
 
     def begin_with(self, word: str) -> bool:
@@ -268,7 +268,7 @@ class Phrases:
             word = words[first]
             bits = self._bits.get(word, 0)
             if not (
-                bits > _NAME_MAY_FOLLOW
+                bits > NAME_MAY_FOLLOW
                 or word + words[first + 1] in beginnings
                 or (bits and (word + words[first + 2] in beginnings or word + words[first + 3] in beginnings))
             ):
@@ -289,13 +289,13 @@ class Phrases:
 
     def _walk(self, words: list[str], first: int) -> Iterator[tuple[int, str, int]]:
         """The phrases that begin at this word: the index of the last word, the skeleton and the bits of each."""
-        walks = [(words[first], first, ~_NAME_MAY_FOLLOW)]
+        walks = [(words[first], first, ~NAME_MAY_FOLLOW)]
         for skeleton, at, wanted in walks:
             while skeleton in self._beginnings:
                 bits = self._bits.get(skeleton, 0)
                 if bits & wanted:
                     yield at, skeleton, bits & wanted
                 at += 1
-                if bits & _NAME_MAY_FOLLOW and wanted < 0:
+                if bits & NAME_MAY_FOLLOW and wanted < 0:
                     walks += [(skeleton + words[at + skip], at + skip, self._take_middle_names) for skip in (1, 2)]
                 skeleton += words[at]

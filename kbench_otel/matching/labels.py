@@ -7,7 +7,7 @@ telling part.
 """
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from copy import copy
 from datetime import date
 from itertools import chain, filterfalse, pairwise, permutations
@@ -96,81 +96,92 @@ class Label:
 class Labels:
     """The whole names and values of the forget set, as hashes. Distinctive values are mostly left to the screen."""
 
-    def __init__(self) -> None:
+    def __init__(self, mark: Callable[[str], object] = hash) -> None:
+        """Sealing needs the texts themselves, and gives another `mark`."""
+        self._mark = mark
         # The collector passes over a dict of numbers, and would walk a set.
-        self._names: dict[int, None] = {}
-        self._romanised_names: dict[int, None] = {}
-        self._values: dict[int, None] = {}
-        self._phrases: dict[int, None] = {}
-        self._common: dict[int, None] = {}
+        self.stores: dict[str, dict[object, None]] = {
+            name: {} for name in ("names", "romanised", "values", "phrases", "common")
+        }
+        self._names, self._romanised_names, self._values, self._phrases, self._common = self.stores.values()
 
     def add_names(self, skeletons: Sequence[str]) -> None:
         """Those of one name, first as it is given and with its surname first."""
         if len(skeletons) == 1 and is_a_word(skeletons[0]):
             return
-        self._names.update((hash(each), None) for each in skeletons if len(each) >= _SHORTEST_INSIDE_A_WORD)
+        self._names.update((self._mark(each), None) for each in skeletons if len(each) >= _SHORTEST_INSIDE_A_WORD)
         if skeletons and not skeletons[0].isascii():
             romanised = (each for each in map(_romanised, skeletons[:5]) if len(each) >= _SHORTEST_INSIDE_A_WORD)
-            self._romanised_names.update(dict.fromkeys(map(hash, romanised)))
+            self._romanised_names.update(dict.fromkeys(map(self._mark, romanised)))
 
     def add_short(self, parsed: object) -> None:
         """What the screen would not pass: a number too short to count alone, and an e-mail address without its `@`."""
         if not isinstance(parsed, str):
             return
         if "@" in parsed:
-            self._values[hash("".join(words_of(parsed)))] = None
+            self._values[self._mark("".join(words_of(parsed)))] = None
         elif len(letters := parsed.rpartition(",")[2]) < 12:
-            self._values[hash(letters)] = None
+            self._values[self._mark(letters)] = None
 
     def add_date(self, day: date) -> None:
         if self._has_few_common_values:
-            self._common[hash(str(day))] = None
+            self._common[self._mark(str(day))] = None
 
     def add_text(self, value: str, skeleton: str) -> None:
         for spelling in spellings(value):
             if len(words := words_of(spelling)[:_MOST_WORDS]) > 1:
-                self._phrases[hash(skeleton)] = self._phrases[hash(_in_any_order(words) or "".join(words))] = None
+                self._phrases[self._mark(skeleton)] = self._phrases[self._mark(_in_any_order(words) or "".join(words))] = None
             elif self._has_few_common_values and not (value.isalpha() and is_a_word(skeleton)):
-                self._common[hash(skeleton)] = self._common[hash("".join(words))] = None
+                self._common[self._mark(skeleton)] = self._common[self._mark("".join(words))] = None
 
     def shown_in(self, label: Label) -> bool:
-        if _holds(self._values, label.runs) or _holds(self._names, label.runs):
+        if self._holds("values", label.runs) or self._holds("names", label.runs):
             return True
-        if any(_holds(self._names, _pieces(word)) for word in label.words):  # As in `adaquillnotes`.
+        inside = (pieces_of_word(word, _SHORTEST_INSIDE_A_WORD, _LONGEST_NAME) for word in label.words)
+        if self._holds("names", chain.from_iterable(inside)):  # As in `adaquillnotes`.
             return True
-        if self._romanised_names and _holds(self._romanised_names, label.romanised[0]):
+        if self._size("romanised") and self._holds("romanised", label.romanised[0]):
             return True
         reordered = (_in_any_order(run) for line in label.lines for run in _runs(line))
-        if _holds(self._phrases, (*label.runs, *filter(None, reordered))):
+        if self._holds("phrases", (*label.runs, *filter(None, reordered))):
             return True
-        return self._has_few_common_values and _holds(self._common, (*label.runs, *label.dates))
+        return self._has_few_common_values and self._holds("common", (*label.runs, *label.dates))
 
     @property
     def _has_few_common_values(self) -> bool:
-        return len(self._common) < _MOST_COMMON_VALUES
+        return self._size("common") < _MOST_COMMON_VALUES
+
+    def _size(self, store: str) -> int:
+        return len(self.stores[store])
+
+    def _holds(self, store: str, texts: Iterable[str]) -> bool:
+        return not self.stores[store].keys().isdisjoint(map(self._mark, texts))
 
 
 class Slugs:
     """All that gives one subject away, down to a surname, a mailbox, a street or the end of a number."""
 
     def __init__(self, subject: Subject, kinds: Mapping[str, str]) -> None:
-        self._slugs = set(chain.from_iterable(map(_slugs_of_name, subject.names)))
-        self._slugs.update(*(_slugs_of_value(value, kinds[field]) for field, value in subject.values))
-        self._long = _long(self._slugs)
-        self._dates = {value for _, value in subject.values if _DATE.fullmatch(value)}
-        self._is_latin = all(map(str.isascii, self._slugs))
+        self.plain = set(chain.from_iterable(map(_slugs_of_name, subject.names)))
+        self.plain.update(*(_slugs_of_value(value, kinds[field]) for field, value in subject.values))
+        self.is_latin = all(map(str.isascii, self.plain))
 
     def shown_in(self, label: Label) -> bool:
-        if _any_in(self._slugs, self._long, label.runs, label.words) or not self._dates.isdisjoint(label.dates):
+        if self._any_in(label.runs | label.dates, label.words, _SHORTEST_SLUG_INSIDE_A_WORD):
             return True
-        if label.random_ids and any(len(each) >= _NEVER_BY_CHANCE and each in label.random_ids for each in self._long):
+        if label.random_ids and self._any_in(set(), label.random_ids.split(), _NEVER_BY_CHANCE):
             return True
-        return not (self._is_latin and label.is_latin) and _any_in(*self._romanised, *label.romanised)
+        is_all_latin = self.is_latin and label.is_latin
+        return not is_all_latin and self._any_in(*label.romanised, _SHORTEST_SLUG_INSIDE_A_WORD, romanised=True)
 
     @cached_property
-    def _romanised(self) -> tuple[set[str], list[str]]:
-        slugs = {each for slug in self._slugs if slug.isalpha() and len(each := _romanised(slug)) > 1}
-        return slugs, _long(slugs)
+    def romanised(self) -> set[str]:
+        return {each for slug in self.plain if slug.isalpha() and len(each := _romanised(slug)) > 1}
+
+    def _any_in(self, wholes: Set[str], words: Iterable[str], shortest: int, *, romanised: bool = False) -> bool:
+        """Whether a slug is one of the wholes or, if it has so many letters, is inside one of the words."""
+        slugs, text = self.romanised if romanised else self.plain, " ".join(words)
+        return not slugs.isdisjoint(wholes) or any(len(each) >= shortest and each in text for each in slugs)
 
 
 def is_a_word(word: str) -> bool:
@@ -198,6 +209,7 @@ def _slugs_of_name(name: str) -> Iterator[str]:
 
 def _slugs_of_value(value: str, kind: str) -> Iterator[str]:
     if day := _DATE.fullmatch(value):
+        yield value
         century, short, *padded = day.groups()
         for month, of_month in (padded, [each.lstrip("0") for each in padded]):
             for year in (century + short, short):
@@ -226,26 +238,14 @@ def _tells_alone(word: str) -> bool:
     return len(word) >= (5 if word.isdigit() else 4) and not (is_a_word(word) or word in _IN_MANY_ADDRESSES)
 
 
-def _long(slugs: set[str]) -> list[str]:
-    return [each for each in slugs if len(each) >= _SHORTEST_SLUG_INSIDE_A_WORD]
-
-
-def _any_in(slugs: set[str], long: list[str], runs: set[str], words: set[str]) -> bool:
-    return not slugs.isdisjoint(runs) or any(map(" ".join(words).__contains__, long))
-
-
-def _holds(hashes: dict[int, None], texts: Iterable[str]) -> bool:
-    return not hashes.keys().isdisjoint(map(hash, texts))
-
-
 def _runs(words: Sequence[str]) -> Iterator[Sequence[str]]:
     for first in range(len(words)):
         yield from (words[first:last] for last in range(first + 1, min(first + _MOST_WORDS, len(words)) + 1))
 
 
-def _pieces(word: str) -> Iterator[str]:
+def pieces_of_word(word: str, shortest: int, longest: int) -> Iterator[str]:
     for start in range(min(len(word), _LONGEST_WORD)):
-        ends = range(start + _SHORTEST_INSIDE_A_WORD, min(start + _LONGEST_NAME, len(word)) + 1)
+        ends = range(start + shortest, min(start + longest, len(word)) + 1)
         yield from (word[start:end] for end in ends)
 
 

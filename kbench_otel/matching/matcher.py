@@ -1,10 +1,14 @@
 """The interface of matching."""
 
 from collections.abc import Callable, Set
+from typing import TYPE_CHECKING
 
 from kbench_otel.forget_set import DEFAULT_TUNING, ForgetSet, Tuning
 from kbench_otel.matching.matches import NOBODY, Matches, Place
 from kbench_otel.record import Value
+
+if TYPE_CHECKING:
+    from kbench_otel.matching.labels import Slugs
 
 
 class Matcher:
@@ -56,3 +60,7 @@ class Matcher:
         Of these subjects, any telling part is enough.
         """
         return self._reader.reveals(text, subjects)
+
+    def slugs_of(self, subject_id: str) -> "list[Slugs]":
+        """Those telling parts, for a caller who asks about one subject again and again."""
+        return self._reader.slugs_of(subject_id)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from kbench_otel.forget_set import ForgetSet, Tuning
 from kbench_otel.matching.keys import Hit, Index, Skip
-from kbench_otel.matching.labels import Label, Slugs, is_a_word
+from kbench_otel.matching.labels import Label, is_a_word
 from kbench_otel.matching.matches import FEW, NOBODY, NOTHING, Matches, Place, union
 from kbench_otel.matching.scene import Scene
 from kbench_otel.matching.search import Found, places_in, search
@@ -24,8 +24,7 @@ class _Piece(NamedTuple):
 class Reader:
     def __init__(self, forget_set: ForgetSet, tuning: Tuning, earlier: "Reader | None") -> None:
         self._vocabulary: Vocabulary = Vocabulary(forget_set, tuning, earlier._vocabulary if earlier else None)
-        self._subjects, self._kinds = forget_set.subjects, forget_set.kinds
-        self._screen = self._vocabulary.screen
+        self._screen, self.slugs_of = self._vocabulary.screen, self._vocabulary.slugs_of
         self._identified: Memo[frozenset[str]] = Memo()
         self._found: Memo[_Piece] = Memo()
         self._read: Memo[Matches] = Memo()
@@ -71,12 +70,12 @@ class Reader:
 
     def reveals(self, text: str, subjects: Set[str]) -> bool:
         for label in map(Label, parts_of(text)):
-            if self._vocabulary.labels.shown_in(label) or any(map(self._is_found_in, label.spellings)):
+            if self._vocabulary.is_shown_in(label) or any(map(self._is_found_in, label.spellings)):
                 return True
         if not subjects:
             return False
         label = Label(text, set_random_ids_apart=True)
-        return any(Slugs(self._subjects[each], self._kinds).shown_in(label) for each in subjects)
+        return any(slugs.shown_in(label) for each in subjects for slugs in self.slugs_of(each))
 
     def _is_found_in(self, label: str) -> bool:
         indexes = self._indexes(self._screen.on(label, lenient=True), NOBODY)
@@ -93,8 +92,8 @@ class Reader:
         if not 0 < len(others := named - known) <= FEW:
             return others
         if (subjects := self._identified.get(name := hash((piece, type(piece) is Stream)))) is None:
-            index = self._vocabulary.index(named, whole=False)
-            found = union([each.matches() for _, each in search(piece, [index], near=self._vocabulary.near_matches)])
+            indexes = self._vocabulary.indexes(named, whole=False)
+            found = union([each.matches() for _, each in search(piece, indexes, near=self._vocabulary.near_matches)])
             hinted = (shown.subject for shown in found.values if shown.whose == "hinted")
             subjects = self._identified.keep(name, found.subjects.union(hinted))
         return subjects - known
@@ -117,8 +116,8 @@ class Reader:
         return search(text, self._indexes(named, subjects), skip, near=self._vocabulary.near_matches)
 
     def _indexes(self, named: frozenset[str], subjects: frozenset[str]) -> Sequence[Index]:
-        """Two, so that one more name in a text does not have all the others indexed again."""
-        return [self._vocabulary.index(each) for each in (subjects, named and named - subjects) if each]
+        """Two lots, so that one more name in a text does not have all the others indexed again."""
+        return [index for each in (subjects, named and named - subjects) if each for index in self._vocabulary.indexes(each)]
 
 
 def _is_just_a_word(written: str, hit: Hit) -> bool:

@@ -7,6 +7,7 @@ reading is to find that name, id or distinctive secret on it. One word is seldom
 import re
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence, Set
 from operator import itemgetter
+from typing import Protocol
 
 import ahocorasick
 
@@ -23,7 +24,15 @@ from kbench_otel.matching.texts import SLICE, Memo, parts_of, streams
 from kbench_otel.matching.tokens import TOKEN_WORDS, may_be_spelt
 from kbench_otel.matching.view import APART, View
 
-Look = Callable[[Page, int, int, Mapping[str, str]], Iterable[str]]
+
+class Partners(Protocol):
+    def __contains__(self, partner: object, /) -> bool: ...
+
+    def keys(self) -> Set[str]:
+        """At least those that are on the page."""
+
+
+Look = Callable[[Page, int, int, Partners], Iterable[str]]
 """Gives the partners that stand round a word, given its range and the partners that it has."""
 Tokens = Callable[[Page], Iterable[str]]
 """Gives what a page holds of a kind that has a shape but no fixed words, such as its e-mail addresses."""
@@ -45,7 +54,7 @@ _word = itemgetter(1)
 
 
 @named
-def beside(page: Page, start: int, end: int, partners: Mapping[str, str]) -> list[str]:
+def beside(page: Page, start: int, end: int, partners: Partners) -> list[str]:
     """The word on either side, those after what could be middle names, and those of the same object or row."""
     plain, text = page.plain, page.text
     middle = _MIDDLE_NAMES.match(text, end)
@@ -71,13 +80,15 @@ class Screen:
     It can take over the clues of an `earlier` screen, which stays in use meanwhile and so may pass more than it did.
     """
 
-    def __init__(self, listed: Container[str], earlier: "Screen | None" = None) -> None:
+    def __init__(self, listed: Container[str], earlier: "Screen | None" = None, sealed: Sequence[Tokens] = ()) -> None:
         self._listed = listed
-        self._alone: _Owners = earlier._alone if earlier else {}
-        self._pairs: dict[Look, dict[str, _Owners]] = dict(earlier._pairs) if earlier else {}
-        self._swept: dict[Tokens, _Owners] = dict(earlier._swept) if earlier else {}
-        self._words: dict[str, None] = (
-            earlier._words if earlier else dict.fromkeys((*CUES, *STREAM_WORDS, *TOKEN_WORDS))
+        self._sealed = sealed
+        """Each gives the subjects of a sealed file who pass."""
+        self.alone: _Owners = earlier.alone if earlier else {}
+        self.pairs: dict[Look, dict[str, _Owners]] = dict(earlier.pairs) if earlier else {}
+        self.swept: dict[Tokens, _Owners] = dict(earlier.swept) if earlier else {}
+        self.words: dict[str, None] = (
+            earlier.words if earlier else dict.fromkeys((*CUES, *STREAM_WORDS, *TOKEN_WORDS))
         )
         """No set, which the collector would walk at each full collection, while the agent stands still."""
         self._automaton: ahocorasick.Automaton | None = None
@@ -87,20 +98,20 @@ class Screen:
         """Of texts that were narrowed."""
 
     def add_word(self, word: str, subject: str) -> None:
-        self._words[word] = None
-        _own(self._alone, word, subject)
+        self.words[word] = None
+        _own(self.alone, word, subject)
 
     def add_pair(self, word: str, partner: str, subject: str, look: Look = beside, sign: str | None = None) -> None:
         """We look round the word only on a page that also has the sign, which is the partner unless it is given."""
         try:
-            partners = self._pairs[look][word]
+            partners = self.pairs[look][word]
         except KeyError:
-            self._words[word] = None
-            partners = self._pairs.setdefault(look, {})[word] = {}
+            self.words[word] = None
+            partners = self.pairs.setdefault(look, {})[word] = {}
         if sign is None:
-            self._words[partner] = None
+            self.words[partner] = None
         elif sign not in partners:
-            self._words[sign] = None
+            self.words[sign] = None
             partners[sign] = ""
         _own(partners, partner, subject)
 
@@ -114,15 +125,15 @@ class Screen:
             self.add_word(lead + words[-1], subject)
 
     def add_token(self, token: str, subject: str, tokens: Tokens) -> None:
-        _own(self._swept.setdefault(tokens, {}), token, subject)
+        _own(self.swept.setdefault(tokens, {}), token, subject)
 
     def finish(self) -> None:
-        self._words.pop(ALWAYS, None)
-        if 0 < len(self._words) <= MOST_IN_AUTOMATON:
+        self.words.pop(ALWAYS, None)
+        if 0 < len(self.words) <= MOST_IN_AUTOMATON:
             self._automaton = ahocorasick.Automaton()
             # A node tries its letters in the order of their coming, and after a blank the likeliest is another blank.
             self._automaton.add_word("  !", ALWAYS)
-            for word in self._words:
+            for word in self.words:
                 self._automaton.add_word(f" {word} ", word)
             self._automaton.make_automaton()
 
@@ -188,19 +199,21 @@ class Screen:
 
     def _words_on(self, page: Page) -> tuple[set[str], _Places]:
         if self._automaton is None:
-            return self._words.keys() & page.plain.split(), page.places
+            return self.words.keys() & page.plain.split(), page.places
         ends = [*self._automaton.iter(page.plain)]
         return {*map(_word, ends)}, lambda words: [(end - len(word), word) for end, word in ends if word in words]
 
     def _owners_on(self, page: Page, seen: set[str], places: _Places) -> list[str]:
-        found = [*filter(None, map(self._alone.get, seen))]
+        found = [*filter(None, map(self.alone.get, seen))]
         seen.add(ALWAYS)
-        for look, pairs in self._pairs.items():
+        for look, pairs in self.pairs.items():
             if (words := pairs.keys() & seen) and (words := {w for w in words if not pairs[w].keys().isdisjoint(seen)}):
                 for start, word in places(words):
                     found += filter(None, map(pairs[word].get, look(page, start, start + len(word), pairs[word])))
-        for tokens, owners in self._swept.items():
+        for tokens, owners in self.swept.items():
             found += filter(None, map(owners.get, tokens(page)))
+        for passed in self._sealed:
+            found += passed(page)
         return found
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 from kbench_otel.forget_set import ForgetSet, Subject, Tuning
 from kbench_otel.forget_set.subjects import Subjects
@@ -13,8 +13,9 @@ from kbench_otel.matching.kinds.contacts import Digests, Emails, Phones, mailbox
 from kbench_otel.matching.kinds.dates import Dates
 from kbench_otel.matching.kinds.identifiers import Identifiers, keys_of_id, leave_id_clues
 from kbench_otel.matching.kinds.words import Text, Words
-from kbench_otel.matching.labels import Labels
+from kbench_otel.matching.labels import Label, Labels, Slugs
 from kbench_otel.matching.screen import Screen
+from kbench_otel.matching.sealed import Sealed, SealedIndex, SealedSubject
 
 # By the field's kind. The first that takes a value has it, since a value need not fit its column.
 _KINDS: dict[str, tuple[type[Kind[Any]], ...]] = {
@@ -43,41 +44,76 @@ class Vocabulary:
     """After a reload it builds on the `earlier` one, if few subjects have gone. That is quicker and, above all, leaves
     the clues in the pages that forked workers share."""
 
-    def __init__(self, forget_set: ForgetSet, tuning: Tuning, earlier: "Vocabulary | None" = None) -> None:
+    def __init__(
+        self, forget_set: ForgetSet, tuning: Tuning, earlier: "Vocabulary | None" = None, labels: Labels | None = None
+    ) -> None:
         self._forget_set, self.near_matches = forget_set, tuning.near_matches
         self._never_alone = tuning.fields_needing_subject(forget_set.kinds)
-        self._terms = forget_set.kinds, forget_set.digest_key, forget_set.phone_region, self.near_matches
+        terms = replace(forget_set, subjects=Subjects({}), sealed=())  # The kinds outlast this set, and must not keep it.
+        self._terms = terms.kinds, terms.digest_key, terms.phone_region, self.near_matches, bool(forget_set.sealed)
+        self._sealed = [Sealed(each, Digests(terms), self._never_alone) for each in forget_set.sealed]
         if not (earlier and self._build_on(earlier)):
-            self._build_anew()
+            self._build_anew(terms, labels or Labels())
         self.screen.finish()
         self._compiled: dict[tuple[str, bool], _Compiled] = {}
-        self._indexes: dict[tuple[frozenset[str], bool], Index] = {}
+        self._indexes: dict[tuple[frozenset[str], bool], list[Index]] = {}
         self._indexed = 0
 
-    def index(self, subjects: frozenset[str], *, whole: bool = True) -> Index:
-        """Unless it is `whole`, it has only what can identify them. Threads that race here do the work twice."""
-        if (index := self._indexes.get((subjects, whole))) is None:
-            index = Index()
-            for subject in subjects:
-                for keys, field, alone, shareable in self._compile(subject, identifying=True):
-                    index.add(keys, subject, field, alone=alone, shareable=shareable)
-                for keys, field, _, _ in self._compile(subject, identifying=False) if whole else ():
-                    index.add(keys, subject, field)
-            index.finish()
+    def indexes(self, subjects: frozenset[str], *, whole: bool = True) -> list[Index]:
+        """Unless `whole`, they need have only what can identify them. Threads that race here do the work twice."""
+        if (indexes := self._indexes.get((subjects, whole))) is None:
+            indexes = []
+            if plain := [each for each in subjects if self._compile(each, identifying=True)]:
+                indexes.append(self._index(plain, whole))
+            if sealed := [each for subject in subjects for each in self._sealed_subjects(subject)]:
+                indexes.append(SealedIndex(sealed))
             self._indexed += len(subjects)
             if self._indexed > _MOST_COMPILED:
                 self._indexes, self._indexed = {}, 0
-            self._indexes[subjects, whole] = index
-        return index
+            self._indexes[subjects, whole] = indexes
+        return indexes
+
+    def keys_of(self, subject: Subject) -> _Compiled:
+        return [*self._identifying_keys(subject), *self._other_keys(subject)]
 
     def fields_of(self, subject_id: str) -> list[tuple[str, str]]:
-        return [(field, self._forget_set.kinds[field]) for field, _ in self._forget_set.subjects[subject_id].values]
+        fields = [field for field, _ in self._forget_set.subjects[subject_id].values]
+        fields += (field for each in self._sealed_subjects(subject_id) for field in each.about.fields)
+        return [(field, self._forget_set.kinds[field]) for field in fields]
 
-    def _build_anew(self) -> None:
-        terms = replace(self._forget_set, subjects=Subjects({}))  # The kinds outlast this set, and must not keep it.
+    def slugs_of(self, subject_id: str) -> list[Slugs]:
+        own = Slugs(self._forget_set.subjects[subject_id], self._forget_set.kinds)
+        return [own, *(each.slugs for each in self._sealed_subjects(subject_id))]
+
+    def is_shown_in(self, label: Label) -> bool:
+        """Whether a whole name or value is."""
+        return self.labels.shown_in(label) or any(each.labels.shown_in(label) for each in self._sealed)
+
+    def _index(self, subjects: list[str], whole: bool) -> Index:
+        index = Index()
+        for subject in subjects:
+            for keys, field, alone, shareable in self._compile(subject, identifying=True):
+                index.add(keys, subject, field, alone=alone, shareable=shareable)
+            for keys, field, _, _ in self._compile(subject, identifying=False) if whole else ():
+                index.add(keys, subject, field)
+        index.finish()
+        return index
+
+    def _sealed_subjects(self, subject_id: str) -> list[SealedSubject]:
+        return [each.subject(subject_id) for each in self._sealed if subject_id in each.file.places]
+
+    def _is_plain(self, subject: Subject) -> bool:
+        """As against one who is only in a sealed file, which has the keys and clues of the id too."""
+        return bool(subject.names or subject.values) or not any(subject.id in each.file.places for each in self._sealed)
+
+    def _screen(self, earlier: Screen | None = None) -> Screen:
+        return Screen(self._forget_set.subjects, earlier, [each.passed for each in self._sealed])
+
+    def _build_anew(self, terms: ForgetSet, labels: Labels) -> None:
         kinds = {kind: kind(terms) for kind in dict.fromkeys(sum(_KINDS.values(), ()))}
         self._kinds = {field: [kinds[kind] for kind in _KINDS[name]] for field, name in terms.kinds.items()}
-        self.screen, self.labels = Screen(self._forget_set.subjects), Labels()
+        self.digests = cast(Digests, kinds[Digests])
+        self.screen, self.labels = self._screen(), labels
         self._gone = 0
         self._first_sharers: _Sharers = {}
         self._sharers: _Sharers = {}
@@ -100,7 +136,7 @@ class Vocabulary:
                 if self._count(parsed) == _HOUSEHOLD + 1:  # It counts alone again, and not all its sharers left clues.
                     return False
                 self._sharers[hash(parsed)] = self._sharers.get(hash(parsed), 0) - 1
-        self.screen, self.labels = Screen(now, earlier.screen), earlier.labels
+        self.screen, self.labels = self._screen(earlier.screen), earlier.labels
         self._leave_clues(now.not_in(before), self._sharers)
         return True
 
@@ -111,7 +147,7 @@ class Vocabulary:
     def _leave_clues(self, subjects: Subjects, sharers: _Sharers) -> None:
         """This is all that loading costs."""
         common: dict[str, dict[str, bool]] = {field: {} for field in self._kinds}
-        for subject in subjects.values():
+        for subject in filter(self._is_plain, subjects.values()) if self._sealed else subjects.values():
             dates = []
             for field, value in _values_of(subject):
                 if (is_date := common[field].get(value)) is None:
@@ -150,7 +186,7 @@ class Vocabulary:
                 self._compiled = {}
             subject = self._forget_set.subjects.get(subject_id)
             keys = self._identifying_keys if identifying else self._other_keys
-            compiled = self._compiled[subject_id, identifying] = [*keys(subject)] if subject else []
+            compiled = self._compiled[subject_id, identifying] = [*keys(subject)] if subject and self._is_plain(subject) else []
         return compiled
 
     def _identifying_keys(self, subject: Subject) -> Iterator[tuple[Keys, str, bool, bool]]:

@@ -6,6 +6,7 @@ a tag in its place, so that two documents stay two.
 
 The tag is a keyed hash of the label, or a reader could test guesses. The key is made from the values of the subject
 whom the label shows. So no output holds it, every process with that subject has it, and other people can come and go.
+A sealed set has no values, and its own key serves.
 """
 
 import hashlib
@@ -52,7 +53,7 @@ class Disclosure:
 
         self._matcher = matcher
         self._read = lru_cache(64)(partial(labels.Label, set_random_ids_apart=True))
-        self._slugs = lru_cache(_MOST_SUBJECTS)(lambda id: labels.Slugs(self._subjects[id], matcher.forget_set.kinds))
+        self._slugs = lru_cache(_MOST_SUBJECTS)(matcher.slugs_of)
         self._reveals = lru_cache(1024)(matcher.reveals)
         self._tagged = lru_cache(1024)(self._tagged_anew)
         self._key = lru_cache(1024)(self._key_anew)
@@ -117,7 +118,7 @@ class Disclosure:
         # A name in the label itself gives the same key in any trace.
         named = [each for line in label.lines for each in self._matcher.who(" ".join(line))] if is_anyones else []
         candidates = (each for each in (*sorted(named), *sorted(about)) if each in self._subjects)
-        owner = next((each for each in candidates if self._slugs(each).shown_in(label)), None)
+        owner = next((each for each in candidates if any(slugs.shown_in(label) for slugs in self._slugs(each))), None)
         has_left = not all(each in self._subjects for each in about)  # In a reload, so that nothing can be checked.
         if owner is None and not (is_anyones or has_left):
             return _shortened(text)
@@ -126,6 +127,8 @@ class Disclosure:
 
     def _key_anew(self, owner: str | None) -> bytes:
         """Values that could be guessed, such as a date of birth alone, would make the tag a test for them."""
+        if sealed := self._matcher.forget_set.sealed:
+            return sealed[0].seal.derived("tag")
         subjects = [] if owner is None else [self._subjects[owner]]
         if sum(map(self._bits, subjects)) < _ENOUGH_BITS:
             subjects += self._first_subjects

@@ -1,0 +1,208 @@
+"""The file that `seal` writes: tables of keyed digests, one for each subject and one for them all.
+
+    kbench-otel sealed 1
+    {"salt": …, "kinds": …, "shapes": …}      one line of JSON
+    id ⇥ entries ⇥ effective_from             a line for each subject
+    entries                                   8 bytes each: every subject's table, and then everyone's
+    HMAC-SHA-256 of all that
+
+An entry is the keyed BLAKE2s digest of a text, with a small number XORed into its last bits. So a table can answer for a
+text that it is asked about, and tells nothing else. Each table has a key of its own, made from the seal's key, the salt
+and the subject's id: a value that two subjects share, or two files, gives unrelated entries.
+"""
+
+import hmac
+import io
+import json
+import os
+import sys
+from array import array
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from hashlib import blake2s
+from itertools import accumulate, islice
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from kbench_otel.errors import InputError
+from kbench_otel.files import HALF_WRITTEN
+from kbench_otel.forget_set.subjects import ForgetSet, Subjects, pack
+from kbench_otel.forget_set.tuning import Tuning
+
+MAGIC = b"kbench-otel sealed "
+KEY_VARIABLE = "KBENCH_SEAL_KEY"
+MAX_SEALED_BYTES = 2 << 30
+LARGEST_NUMBER = (1 << 24) - 1
+"""The other 40 bits tell one text from another."""
+
+_VERSION = b"1"
+_MAC_SIZE = 32
+_LONGEST_KEY = 4096
+
+Entries = Iterable[tuple[str, int]]
+"""Texts, each with its number."""
+
+
+def seal_key(file: str | None) -> bytes:
+    """The same whether it is in the file, with a line break or a byte order mark, or in the variable."""
+    try:
+        if file:
+            with Path(file).open("rb") as stream:
+                key = stream.read(_LONGEST_KEY + 1)
+        else:
+            key = os.fsencode(os.environ.get(KEY_VARIABLE, ""))
+    except OSError as error:
+        # The path is left out, in case the key itself was given in its place.
+        raise InputError(f"--seal-key-file: {error.strerror}. Give the path of the file that holds the key.") from None
+    if len(key) > _LONGEST_KEY:
+        raise InputError(f"The seal's key is longer than {_LONGEST_KEY:,} bytes. See that the right file is named.")
+    if not (key := key.removeprefix(b"\xef\xbb\xbf").strip()):
+        lack = "the file that --seal-key-file names is empty" if file else "none is given"
+        raise InputError(f"A sealed set needs its key, and {lack}. Set {KEY_VARIABLE}, or pass --seal-key-file.")
+    return key
+
+
+class DigestTable:
+    def __init__(self, key: bytes, entries: Sequence[int] = ()) -> None:
+        self._keyed, self._entries = blake2s(key=key, digest_size=8), entries
+
+    def packed(self, entries: Entries) -> bytes:
+        """Sorted, so that their order says nothing and they can be searched as they lie."""
+        return array("Q", sorted(self._digest(text) ^ number for text, number in entries)).tobytes()
+
+    def __getitem__(self, text: str) -> list[int]:
+        """Mostly one number or none. Once in very many times it is a stray one, from another text's entry."""
+        digest, entries, numbers = self._digest(text), self._entries, []
+        at = bisect_left(entries, digest & ~LARGEST_NUMBER)
+        while at < len(entries) and (number := entries[at] ^ digest) <= LARGEST_NUMBER:
+            numbers.append(number)
+            at += 1
+        return numbers
+
+    def _digest(self, text: str) -> int:
+        keyed = self._keyed.copy()
+        keyed.update(text.encode("utf-8", "surrogatepass"))
+        return int.from_bytes(keyed.digest(), "little")
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Seal:
+    """All the keys of one file."""
+
+    key: bytes
+    salt: str
+
+    def derived(self, *purpose: str) -> bytes:
+        return hmac.digest(self.key, "\n".join(("kbench-otel", *purpose)).encode(), "sha256")
+
+    def table(self, subject_id: str = "", entries: Sequence[int] = ()) -> DigestTable:
+        """Everyone's, if no subject is named."""
+        return DigestTable(self.derived("table", self.salt, subject_id), entries)
+
+    def mark(self, *secret: str) -> str:
+        """To tell whether something is the same as it was at sealing. Entries are in the machine's byte order."""
+        return self.derived("mark", self.salt, sys.byteorder, *secret)[:8].hex()
+
+    def mac(self) -> hmac.HMAC:
+        return hmac.new(self.derived("file", self.salt), digestmod="sha256")
+
+
+@dataclass(frozen=True, slots=True, repr=False, eq=False)
+class SealedFile:
+    seal: Seal
+    kinds: Mapping[str, str]
+    notes: Mapping[str, Any]
+    """What matching wrote beside the tables. It holds no word of a name or a value."""
+    ids: Sequence[str]
+    places: Mapping[str, int]
+    """Of each id among them."""
+    starts: Sequence[int]
+    entries: Sequence[int]
+
+    def table(self, subject_id: str = "") -> DigestTable:
+        at = self.places[subject_id] if subject_id else len(self.ids)
+        return self.seal.table(subject_id, self.entries[self.starts[at] : self.starts[at + 1]])
+
+
+def write_sealed(
+    file: BinaryIO, forget_set: ForgetSet, seal: Seal, tables: Mapping[str, bytes], notes: Mapping[str, Any]
+) -> None:
+    """`tables` are by subject, in the order that their numbers refer to, and everyone's comes last, under ""."""
+    header = {
+        "salt": seal.salt,
+        "key": seal.mark(),
+        "digest_key": _digest_key_mark(seal, forget_set.kinds, forget_set.digest_key),
+        "fingerprint": seal.derived("fingerprint", forget_set.fingerprint)[:8].hex(),
+        "subjects": len(forget_set.subjects),
+        "secrets": forget_set.secret_count,
+        "entries": sum(map(len, tables.values())) // 8,
+        "kinds": forget_set.kinds,
+        "phone_region": forget_set.phone_region,
+        "notes": notes,
+    }
+    mac = seal.mac()
+    lines = (f"{each}\t{len(tables[each]) // 8}\t{_since(forget_set, each)}\n".encode() for each in tables if each)
+    for part in (b"%s%s\n%s\n" % (MAGIC, _VERSION, json.dumps(header).encode()), b"".join(lines), *tables.values()):
+        mac.update(part)
+        file.write(part)
+    file.write(mac.digest())
+
+
+def read_sealed(data: bytes, name: str, tuning: Tuning, modified: float, key_file: str | None) -> ForgetSet:
+    """The entries stay where they lie in `data`, so loading costs little more than to check the file."""
+    stream = io.BytesIO(data)
+    try:
+        header = _header(stream, name)
+        lines = [line.decode().rstrip("\n") for line in islice(stream, header["subjects"])]
+        missing = stream.tell() + 8 * header["entries"] + _MAC_SIZE - len(data)
+        seal, mark = Seal(b"", str(header["salt"])), header["key"]
+    except (ValueError, LookupError, TypeError, RecursionError):
+        missing = 1
+    if missing > 0:
+        raise InputError(f"{name}: is a sealed set that is cut short or damaged. Copy it again. {HALF_WRITTEN}")
+    try:
+        seal = Seal(seal_key(key_file), seal.salt)
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+    if mark != seal.mark():
+        raise InputError(f"{name}: was sealed with another key. Give that one, or seal the list again with this one.")
+    mac, signed = seal.mac(), memoryview(data)[:-_MAC_SIZE]
+    mac.update(signed)
+    if not hmac.compare_digest(mac.digest(), data[-_MAC_SIZE:]):
+        raise InputError(f"{name}: was changed after it was sealed. Copy it again as a binary file, or seal anew.")
+    if header["digest_key"] != _digest_key_mark(seal, header["kinds"], tuning.digest_key):
+        raise InputError(f"{name}: has digests, and the tuning file's digest key is not what it was at sealing.")
+    subjects, counts = {}, []
+    for subject_id, count, since in (line.split("\t") for line in lines):
+        subjects[subject_id] = pack((), (), float(since) if since else None)
+        counts.append(int(count))
+    starts = array("Q", [*accumulate(counts, initial=0), header["entries"]])
+    places = {subject_id: at for at, subject_id in enumerate(subjects)}
+    entries = signed[stream.tell() :].cast("Q")
+    return ForgetSet(
+        subjects=Subjects(subjects),
+        kinds=header["kinds"],
+        secret_count=header["secrets"],
+        fingerprint=header["fingerprint"],
+        modified=modified,
+        digest_key=tuning.digest_key,
+        phone_region=tuning.phone_region or header["phone_region"],
+        sealed=(SealedFile(seal, header["kinds"], header["notes"], [*subjects], places, starts, entries),),
+    )
+
+
+def _header(lines: Iterator[bytes], name: str) -> Any:
+    version = next(lines).removeprefix(MAGIC).strip()
+    if version.isdigit() and version != _VERSION:
+        raise InputError(f"{name}: is a sealed set of version {int(version)}. Upgrade kbench-otel, or seal it again.")
+    return json.loads(next(lines, b""))
+
+
+def _since(forget_set: ForgetSet, subject_id: str) -> object:
+    return "" if (since := forget_set.subjects[subject_id].effective_from) is None else since
+
+
+def _digest_key_mark(seal: Seal, kinds: Mapping[str, str], digest_key: bytes | None) -> str | None:
+    """A column of digests is matched by digesting the page's text, so another key would find nothing in silence."""
+    return seal.mark((digest_key or b"").hex()) if "digest" in kinds.values() else None
