@@ -19,6 +19,7 @@ import sys
 from array import array
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from hashlib import blake2s
 from itertools import accumulate, islice
@@ -32,11 +33,11 @@ from kbench_otel.forget_set.tuning import Tuning
 
 MAGIC = b"kbench-otel sealed "
 KEY_VARIABLE = "KBENCH_SEAL_KEY"
-MAX_SEALED_BYTES = 2 << 30
 LARGEST_NUMBER = (1 << 24) - 1
 """The other 40 bits tell one text from another."""
 
 _VERSION = b"1"
+_MOST_BYTES = 4 << 30
 _MAC_SIZE = 32
 _LONGEST_KEY = 4096
 
@@ -147,6 +148,26 @@ def write_sealed(
         mac.update(part)
         file.write(part)
     file.write(mac.digest())
+
+
+def is_sealed(path: str) -> bool:
+    """False for a pipe, which cannot be read twice, and for what cannot be read at all."""
+    with suppress(OSError):
+        if Path(path).is_file():
+            with Path(path).open("rb") as file:
+                return file.read(len(MAGIC)) == MAGIC
+    return False
+
+
+def read_sealed_file(path: str, tuning: Tuning, key_file: str | None) -> ForgetSet:
+    try:
+        with Path(path).open("rb") as file:
+            if (status := os.fstat(file.fileno())).st_size > _MOST_BYTES:
+                raise InputError(f"{path}: is larger than {_MOST_BYTES >> 30} GiB, which no sealed set is.")
+            data = file.read(status.st_size)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. Give the path of a forget set that this user can read.") from None
+    return read_sealed(data, path, tuning, status.st_mtime, key_file)
 
 
 def read_sealed(data: bytes, name: str, tuning: Tuning, modified: float, key_file: str | None) -> ForgetSet:

@@ -7,9 +7,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence, ValuesView
 from dataclasses import dataclass, field
 from itertools import repeat, starmap
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from kbench_otel.forget_set.tuning import Kind
+
+if TYPE_CHECKING:
+    from kbench_otel.forget_set.sealed_file import SealedFile
 
 # Cells are cleaned of control characters, so these can part them.
 _PART, _ITEM, _PAIR = "\x1d", "\x1e", "\x1f"
@@ -187,6 +190,8 @@ class ForgetSet:
     """The HMAC key of the digest fields. Without one they are plain SHA-256."""
     phone_region: str | None = None
     """The country, such as `US`, of phone numbers that are written without one."""
+    sealed: tuple[SealedFile, ...] = ()
+    """Their subjects are among `subjects` too, with no names or values."""
 
     def subject_id(self, text: str) -> str | None:
         """Our id for the subject that the file, or we, call `text`."""

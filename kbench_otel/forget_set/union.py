@@ -10,6 +10,7 @@ from typing import NamedTuple
 from kbench_otel.errors import InputError
 from kbench_otel.forget_set.folders import ListFile
 from kbench_otel.forget_set.reading import read_bytes, read_file
+from kbench_otel.forget_set.sealed_file import MAGIC, is_sealed, read_sealed, read_sealed_file
 from kbench_otel.forget_set.subjects import ForgetSet, Subjects
 from kbench_otel.forget_set.tuning import Kind, Tuning
 
@@ -37,9 +38,13 @@ class Printed(NamedTuple):
 
 def read_one(source: str | Printed, tuning: Tuning, seal_key_file: str | None) -> ForgetSet:
     """Every file and every command's output becomes a forget set here."""
-    if isinstance(source, Printed):
-        return read_bytes(source.data, source.name, tuning, source.modified).without_table()
-    return read_file(source, tuning).without_table()
+    if isinstance(source, str) and is_sealed(source):
+        return read_sealed_file(source, tuning, seal_key_file)
+    if isinstance(source, str):
+        return read_file(source, tuning).without_table()
+    if source.data.startswith(MAGIC):
+        return read_sealed(source.data, source.name, tuning, source.modified, seal_key_file)
+    return read_bytes(source.data, source.name, tuning, source.modified).without_table()
 
 
 def read_union(

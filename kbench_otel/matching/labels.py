@@ -130,7 +130,9 @@ class Labels:
     def add_text(self, value: str, skeleton: str) -> None:
         for spelling in spellings(value):
             if len(words := words_of(spelling)[:_MOST_WORDS]) > 1:
-                self._phrases[self._mark(skeleton)] = self._phrases[self._mark(_in_any_order(words) or "".join(words))] = None
+                self._phrases[self._mark(skeleton)] = self._phrases[
+                    self._mark(_in_any_order(words) or "".join(words))
+                ] = None
             elif self._has_few_common_values and not (value.isalpha() and is_a_word(skeleton)):
                 self._common[self._mark(skeleton)] = self._common[self._mark("".join(words))] = None
 

@@ -117,7 +117,9 @@ class Reader:
 
     def _indexes(self, named: frozenset[str], subjects: frozenset[str]) -> Sequence[Index]:
         """Two lots, so that one more name in a text does not have all the others indexed again."""
-        return [index for each in (subjects, named and named - subjects) if each for index in self._vocabulary.indexes(each)]
+        return [
+            index for each in (subjects, named and named - subjects) if each for index in self._vocabulary.indexes(each)
+        ]
 
 
 def _is_just_a_word(written: str, hit: Hit) -> bool:

@@ -5,7 +5,7 @@ reading is to find that name, id or distinctive secret on it. One word is seldom
 """
 
 import re
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence, Set
 from operator import itemgetter
 from typing import Protocol
 
@@ -87,9 +87,7 @@ class Screen:
         self.alone: _Owners = earlier.alone if earlier else {}
         self.pairs: dict[Look, dict[str, _Owners]] = dict(earlier.pairs) if earlier else {}
         self.swept: dict[Tokens, _Owners] = dict(earlier.swept) if earlier else {}
-        self.words: dict[str, None] = (
-            earlier.words if earlier else dict.fromkeys((*CUES, *STREAM_WORDS, *TOKEN_WORDS))
-        )
+        self.words: dict[str, None] = earlier.words if earlier else dict.fromkeys((*CUES, *STREAM_WORDS, *TOKEN_WORDS))
         """No set, which the collector would walk at each full collection, while the agent stands still."""
         self._automaton: ahocorasick.Automaton | None = None
         self._memo: Memo[frozenset[str]] = Memo()

@@ -6,8 +6,8 @@ Words go into digests and nowhere else. A shape is written in the clear, so `_ch
 import json
 import secrets
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import astuple, fields, is_dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import fields, is_dataclass
 from itertools import accumulate
 from typing import Any, BinaryIO, get_args
 

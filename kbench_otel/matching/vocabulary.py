@@ -49,7 +49,9 @@ class Vocabulary:
     ) -> None:
         self._forget_set, self.near_matches = forget_set, tuning.near_matches
         self._never_alone = tuning.fields_needing_subject(forget_set.kinds)
-        terms = replace(forget_set, subjects=Subjects({}), sealed=())  # The kinds outlast this set, and must not keep it.
+        terms = replace(
+            forget_set, subjects=Subjects({}), sealed=()
+        )  # The kinds outlast this set, and must not keep it.
         self._terms = terms.kinds, terms.digest_key, terms.phone_region, self.near_matches, bool(forget_set.sealed)
         self._sealed = [Sealed(each, Digests(terms), self._never_alone) for each in forget_set.sealed]
         if not (earlier and self._build_on(earlier)):
@@ -186,7 +188,9 @@ class Vocabulary:
                 self._compiled = {}
             subject = self._forget_set.subjects.get(subject_id)
             keys = self._identifying_keys if identifying else self._other_keys
-            compiled = self._compiled[subject_id, identifying] = [*keys(subject)] if subject and self._is_plain(subject) else []
+            compiled = self._compiled[subject_id, identifying] = (
+                [*keys(subject)] if subject and self._is_plain(subject) else []
+            )
         return compiled
 
     def _identifying_keys(self, subject: Subject) -> Iterator[tuple[Keys, str, bool, bool]]:
