@@ -16,6 +16,7 @@ COMMANDS = {
     "run": "Run an unchanged Python program with the monitor attached.",
     "scan": "Scan saved OTLP traces and logs, or a dump of a store.",
     "check": "Say how a forget set was read, and which values are weak.",
+    "seal": "Write a forget set that holds no name or value, only keyed digests.",
     "serve": "Receive OTLP from any language, or from a Collector.",
     "findings": "Group a findings log by the thing to fix.",
     "statement": "Say from ledgers what was observed of one subject, or of each.",

@@ -152,6 +152,8 @@ def _plan(args: argparse.Namespace, settings: Settings) -> Plan:
     sets = {"forget": forget_set_from(settings, tuning)}
     if args.retain_set:
         sets["retain"] = read_forget_set(args.retain_set, tuning, seal_key_file=settings.seal_key_file)
+    for each in sets.values():
+        each.require_values("`probe`")
     return Plan(
         sets=sets,
         substrate=args.substrate,

@@ -55,7 +55,9 @@ def _forget_set(args: argparse.Namespace) -> ForgetSet | None:
     settings = settings_from(args)
     if not settings.forget_set:
         return None
-    return forget_set_from(settings, read_tuning(settings.tuning, date_order=settings.date_order))
+    forget_set = forget_set_from(settings, read_tuning(settings.tuning, date_order=settings.date_order))
+    forget_set.require_values("`score`")
+    return forget_set
 
 
 def _write_report(audit: Audit, path: Path) -> None:

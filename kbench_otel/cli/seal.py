@@ -11,7 +11,6 @@ from kbench_otel.cli.options import add_settings, settings_from
 from kbench_otel.cli.terminal import progress, say
 from kbench_otel.errors import InputError
 from kbench_otel.forget_set import ForgetSet, parse_forget_set, read_forget_set, read_tuning
-from kbench_otel.forget_set.review import holds_part_of_a_name
 from kbench_otel.forget_set.sealed_file import KEY_VARIABLE, is_sealed, seal_key
 from kbench_otel.matching.sealing import seal
 from kbench_otel.monitor.settings import Settings
@@ -21,7 +20,9 @@ _SHORTEST_GOOD_KEY = 20
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("lists", nargs="+", metavar="LIST", help="A forget set, a folder of them, or - for standard input.")
+    parser.add_argument(
+        "lists", nargs="+", metavar="LIST", help="A forget set, a folder of them, or - for standard input."
+    )
     parser.add_argument("--out", required=True, type=Path, metavar="FILE", help="It is replaced only by a whole file.")
     add_settings(parser, "seal_key_file", "tuning", "date_order")
     parser.epilog = (
@@ -39,8 +40,6 @@ def main(args: argparse.Namespace) -> int:
     if any(out.is_relative_to(Path(each).resolve()) for each in args.lists):
         raise InputError("--out: is among the lists. Put it outside their folder.")
     forget_set = _read(args.lists, settings)
-    if named := sum(map(holds_part_of_a_name, forget_set.subjects.values())):
-        say(f"warning: ids are not sealed, and part of the name is in {some(named, 'id')}. `check` gives the rows.")
     _write(forget_set, key, out)
     counts = f"{some(forget_set.secret_count, 'secret')} of {some(len(forget_set.subjects), 'subject')}"
     say(f"Sealed {counts} in {out.stat().st_size:,} bytes. Keep the key apart: with both, guesses can be tested.")

@@ -39,8 +39,8 @@ def not_read(problems: Sequence[str], most: int = 20) -> list[str]:
 
 
 @contextmanager
-def progress(total: int) -> Iterator[Callable[[int], None]]:
-    """Gives a function to call with the number of bytes just read. `total` is 0 where it is not known.
+def progress(total: int, title: str = "Scanning", *, in_bytes: bool = True) -> Iterator[Callable[[int], None]]:
+    """Gives a function to call with the number of bytes, or things, just done. `total` is 0 where it is not known.
 
     A terminal gets a bar that goes away, and a log a line now and then. A short scan shows nothing, and loads no rich.
     """
@@ -52,7 +52,7 @@ def progress(total: int) -> Iterator[Callable[[int], None]]:
         done += size
         if not size or time.monotonic() < due:
             return
-        bar = bar or _bar()
+        bar = bar or _bar(title, in_bytes)
         (task,) = bar.tasks
         task.completed, task.total = done, total if done <= total else None  # A file may grow.
         if live := bar.console.is_interactive:
@@ -69,13 +69,14 @@ def progress(total: int) -> Iterator[Callable[[int], None]]:
             bar.live.stop()
 
 
-def _bar() -> "Progress":
+def _bar(title: str, in_bytes: bool) -> "Progress":
     from rich.console import Console
-    from rich.progress import BarColumn, DownloadColumn, Progress, TaskProgressColumn, TextColumn
+    from rich.progress import BarColumn, DownloadColumn, MofNCompleteColumn, Progress, TaskProgressColumn, TextColumn
 
     console = Console(stderr=True, force_terminal=sys.stderr.isatty(), soft_wrap=True)
     share = TaskProgressColumn("({task.percentage:.0f}%)")
-    columns = [TextColumn("Scanning:"), *[BarColumn()] * console.is_interactive, DownloadColumn(), share]
+    count = DownloadColumn() if in_bytes else MofNCompleteColumn()
+    columns = [TextColumn(f"{title}:"), *[BarColumn()] * console.is_interactive, count, share]
     # Findings for the screen have to be printed above the bar. Those for a file or a pipe must not come near it.
     bar = Progress(*columns, console=console, auto_refresh=False, transient=True, redirect_stdout=sys.stdout.isatty())
     bar.add_task("")

@@ -1,14 +1,16 @@
 """The file that `seal` writes: tables of keyed digests, one for each subject and one for them all.
 
     kbench-otel sealed 1
-    {"salt": …, "kinds": …, "shapes": …}      one line of JSON
-    id ⇥ entries ⇥ effective_from             a line for each subject
-    entries                                   8 bytes each: every subject's table, and then everyone's
+    {"salt": …, "key": …, "index": …, "entries": …}    a mark of the key, and the size of the two parts below
+    index      a line of JSON on the whole set, and one for each subject: id ⇥ entries ⇥ effective_from
+    entries    8 bytes each: every subject's table, and then everyone's
     HMAC-SHA-256 of all that
 
-An entry is the keyed BLAKE2s digest of a text, with a small number XORed into its last bits. So a table can answer for a
-text that it is asked about, and tells nothing else. Each table has a key of its own, made from the seal's key, the salt
-and the subject's id: a value that two subjects share, or two files, gives unrelated entries.
+An entry is the keyed BLAKE2s digest of a text, with a small number XORed into its last bits. So a table can answer for
+a text that it is asked about, and tells nothing else. Each table has a key of its own, made from the seal's key, the
+salt and the subject's id: a value that two subjects share, or two files, gives unrelated entries.
+
+The index holds no name or value. It is masked all the same, since a pseudonym could be tested with no key.
 """
 
 import hmac
@@ -18,13 +20,13 @@ import os
 import sys
 from array import array
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from hashlib import blake2s
-from itertools import accumulate, islice
+from hashlib import blake2s, shake_256
+from itertools import accumulate
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import IO, Any
 
 from kbench_otel.errors import InputError
 from kbench_otel.files import HALF_WRITTEN
@@ -40,6 +42,7 @@ _VERSION = b"1"
 _MOST_BYTES = 4 << 30
 _MAC_SIZE = 32
 _LONGEST_KEY = 4096
+_BLOCK = 1 << 16
 
 Entries = Iterable[tuple[str, int]]
 """Texts, each with its number."""
@@ -105,6 +108,15 @@ class Seal:
         """To tell whether something is the same as it was at sealing. Entries are in the machine's byte order."""
         return self.derived("mark", self.salt, sys.byteorder, *secret)[:8].hex()
 
+    def masked(self, data: bytes) -> bytes:
+        """XORed with SHAKE-256 of a key, so this also unmasks. By the block, or other threads would wait."""
+        blocks = []
+        for at in range(0, len(data), _BLOCK):
+            size = len(block := data[at : at + _BLOCK])
+            mask = shake_256(self.derived("index", self.salt, str(at))).digest(size)
+            blocks.append((int.from_bytes(block, "big") ^ int.from_bytes(mask, "big")).to_bytes(size, "big"))
+        return b"".join(blocks)
+
     def mac(self) -> hmac.HMAC:
         return hmac.new(self.derived("file", self.salt), digestmod="sha256")
 
@@ -127,24 +139,22 @@ class SealedFile:
 
 
 def write_sealed(
-    file: BinaryIO, forget_set: ForgetSet, seal: Seal, tables: Mapping[str, bytes], notes: Mapping[str, Any]
+    file: IO[bytes], forget_set: ForgetSet, seal: Seal, tables: Mapping[str, bytes], notes: Mapping[str, Any]
 ) -> None:
     """`tables` are by subject, in the order that their numbers refer to, and everyone's comes last, under ""."""
-    header = {
-        "salt": seal.salt,
-        "key": seal.mark(),
+    terms = {
         "digest_key": _digest_key_mark(seal, forget_set.kinds, forget_set.digest_key),
         "fingerprint": seal.derived("fingerprint", forget_set.fingerprint)[:8].hex(),
-        "subjects": len(forget_set.subjects),
         "secrets": forget_set.secret_count,
-        "entries": sum(map(len, tables.values())) // 8,
         "kinds": forget_set.kinds,
         "phone_region": forget_set.phone_region,
         "notes": notes,
     }
+    lines = (f"{each}\t{len(tables[each]) // 8}\t{_since(forget_set, each)}" for each in tables if each)
+    index = seal.masked("\n".join([json.dumps(terms), *lines]).encode())
+    header = {"salt": seal.salt, "key": seal.mark(), "index": len(index), "entries": sum(map(len, tables.values()))}
     mac = seal.mac()
-    lines = (f"{each}\t{len(tables[each]) // 8}\t{_since(forget_set, each)}\n".encode() for each in tables if each)
-    for part in (b"%s%s\n%s\n" % (MAGIC, _VERSION, json.dumps(header).encode()), b"".join(lines), *tables.values()):
+    for part in (b"%s%s\n%s\n" % (MAGIC, _VERSION, json.dumps(header).encode()), index, *tables.values()):
         mac.update(part)
         file.write(part)
     file.write(mac.digest())
@@ -172,18 +182,45 @@ def read_sealed_file(path: str, tuning: Tuning, key_file: str | None) -> ForgetS
 
 def read_sealed(data: bytes, name: str, tuning: Tuning, modified: float, key_file: str | None) -> ForgetSet:
     """The entries stay where they lie in `data`, so loading costs little more than to check the file."""
+    seal, index, entries = _verified(data, name, key_file)
+    lines = io.BytesIO(seal.masked(index))
+    terms = json.loads(next(lines))
+    if terms["digest_key"] != _digest_key_mark(seal, terms["kinds"], tuning.digest_key):
+        raise InputError(f"{name}: has digests, and the tuning file's digest key is not what it was at sealing.")
+    subjects, counts = {}, []
+    for subject_id, count, since in (line.decode().rstrip("\n").split("\t") for line in lines):
+        subjects[subject_id] = pack((), (), float(since) if since else None)
+        counts.append(int(count))
+    starts = array("Q", [*accumulate(counts, initial=0), len(entries)])
+    places = {subject_id: at for at, subject_id in enumerate(subjects)}
+    return ForgetSet(
+        subjects=Subjects(subjects),
+        kinds=terms["kinds"],
+        secret_count=terms["secrets"],
+        fingerprint=terms["fingerprint"],
+        modified=modified,
+        digest_key=tuning.digest_key,
+        phone_region=tuning.phone_region or terms["phone_region"],
+        sealed=(SealedFile(seal, terms["kinds"], terms["notes"], tuple(subjects), places, starts, entries),),
+    )
+
+
+def _verified(data: bytes, name: str, key_file: str | None) -> tuple[Seal, bytes, Sequence[int]]:
+    """The keys, the masked index and the entries of a file that is whole, and was sealed with the key that we have."""
     stream = io.BytesIO(data)
+    version = stream.readline(64).removeprefix(MAGIC).strip()
+    if version.isdigit() and version != _VERSION:
+        raise InputError(f"{name}: is a sealed set of version {int(version)}. Upgrade kbench-otel, or seal it again.")
     try:
-        header = _header(stream, name)
-        lines = [line.decode().rstrip("\n") for line in islice(stream, header["subjects"])]
-        missing = stream.tell() + 8 * header["entries"] + _MAC_SIZE - len(data)
-        seal, mark = Seal(b"", str(header["salt"])), header["key"]
-    except (ValueError, LookupError, TypeError, RecursionError):
-        missing = 1
-    if missing > 0:
+        header = json.loads(stream.readline(512))
+        salt, mark, index = str(header["salt"]), header["key"], stream.read(header["index"])
+        is_whole = len(index) == header["index"] and stream.tell() + header["entries"] + _MAC_SIZE <= len(data)
+    except (ValueError, LookupError, TypeError, OverflowError):
+        is_whole = False
+    if not is_whole:
         raise InputError(f"{name}: is a sealed set that is cut short or damaged. Copy it again. {HALF_WRITTEN}")
     try:
-        seal = Seal(seal_key(key_file), seal.salt)
+        seal = Seal(seal_key(key_file), salt)
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
     if mark != seal.mark():
@@ -192,32 +229,7 @@ def read_sealed(data: bytes, name: str, tuning: Tuning, modified: float, key_fil
     mac.update(signed)
     if not hmac.compare_digest(mac.digest(), data[-_MAC_SIZE:]):
         raise InputError(f"{name}: was changed after it was sealed. Copy it again as a binary file, or seal anew.")
-    if header["digest_key"] != _digest_key_mark(seal, header["kinds"], tuning.digest_key):
-        raise InputError(f"{name}: has digests, and the tuning file's digest key is not what it was at sealing.")
-    subjects, counts = {}, []
-    for subject_id, count, since in (line.split("\t") for line in lines):
-        subjects[subject_id] = pack((), (), float(since) if since else None)
-        counts.append(int(count))
-    starts = array("Q", [*accumulate(counts, initial=0), header["entries"]])
-    places = {subject_id: at for at, subject_id in enumerate(subjects)}
-    entries = signed[stream.tell() :].cast("Q")
-    return ForgetSet(
-        subjects=Subjects(subjects),
-        kinds=header["kinds"],
-        secret_count=header["secrets"],
-        fingerprint=header["fingerprint"],
-        modified=modified,
-        digest_key=tuning.digest_key,
-        phone_region=tuning.phone_region or header["phone_region"],
-        sealed=(SealedFile(seal, header["kinds"], header["notes"], [*subjects], places, starts, entries),),
-    )
-
-
-def _header(lines: Iterator[bytes], name: str) -> Any:
-    version = next(lines).removeprefix(MAGIC).strip()
-    if version.isdigit() and version != _VERSION:
-        raise InputError(f"{name}: is a sealed set of version {int(version)}. Upgrade kbench-otel, or seal it again.")
-    return json.loads(next(lines, b""))
+    return seal, index, signed[stream.tell() :].cast("Q")
 
 
 def _since(forget_set: ForgetSet, subject_id: str) -> object:

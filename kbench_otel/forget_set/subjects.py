@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence, ValuesView
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence, ValuesView
 from dataclasses import dataclass, field
 from itertools import repeat, starmap
 from typing import TYPE_CHECKING, NamedTuple
 
+from kbench_otel.errors import InputError
 from kbench_otel.forget_set.tuning import Kind
 
 if TYPE_CHECKING:
@@ -105,8 +106,11 @@ class Subjects(Mapping[str, Subject]):
         self._packed = packed
 
     @classmethod
-    def union(cls, parts: Iterable[Subjects]) -> Subjects:
-        """One id is one subject, even if only some of the parts could tell that it is personal, and replaced it."""
+    def union(cls, parts: Iterable[Subjects], sealed: Container[str] = ()) -> Subjects:
+        """One id is one subject, even if only some of the parts could tell that it is personal, and replaced it.
+
+        An id that is `sealed` has to stay, since its digests are bound to it.
+        """
         packed: dict[str, str] = {}
         further: dict[str, list[str]] = defaultdict(list)
         for part in parts:
@@ -114,7 +118,7 @@ class Subjects(Mapping[str, Subject]):
                 if packed.setdefault(subject_id, row) != row:
                     further[subject_id].append(row)
         if any(subject_id.startswith(_PSEUDONYM) for subject_id in packed):
-            for given in [subject_id for subject_id in packed if pseudonym(subject_id) in packed]:
+            for given in [each for each in packed if pseudonym(each) in packed and each not in sealed]:
                 further[pseudonym(given)] += [packed.pop(given), *further.pop(given, ())]
         for subject_id, rows in further.items():
             packed[subject_id] = _across_files([packed[subject_id], *rows])
@@ -192,6 +196,10 @@ class ForgetSet:
     """The country, such as `US`, of phone numbers that are written without one."""
     sealed: tuple[SealedFile, ...] = ()
     """Their subjects are among `subjects` too, with no names or values."""
+
+    def require_values(self, user: str) -> None:
+        if self.sealed:
+            raise InputError(f"{user} needs names and values, and a sealed set has none. Give it the list itself.")
 
     def subject_id(self, text: str) -> str | None:
         """Our id for the subject that the file, or we, call `text`."""

@@ -88,13 +88,17 @@ def _union(sets: Sequence[ForgetSet], tell: Callable[[str], object]) -> ForgetSe
             )
         parts.append(each.subjects.with_fields_renamed(apart))
         fields += [(apart.get(field, field), kind) for field, kind in each.kinds.items()]
-    subjects = Subjects.union(parts)
+    sealed = [each for each in sets if each.sealed]
+    subjects = Subjects.union(parts, {subject_id for each in sealed for subject_id in each.subjects})
+    fingerprints = {subjects.fingerprint(), *(each.fingerprint for each in sealed)}
     return replace(
         sets[0],
         subjects=subjects,
         kinds=_best_kinds(fields),
-        secret_count=subjects.count_secrets(),
-        fingerprint=subjects.fingerprint(),
+        secret_count=subjects.count_secrets() + sum(each.secret_count for each in sealed),
+        fingerprint=f"{sum(int(each, 16) for each in fingerprints) % 2**64:016x}",
+        phone_region=next(filter(None, (each.phone_region for each in sets)), None),
+        sealed=tuple(file for each in sealed for file in each.sealed),
         modified=max(each.modified for each in sets),
     )
 

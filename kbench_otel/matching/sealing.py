@@ -1,6 +1,6 @@
 """From a forget set to the entries of a sealed one: every key, clue and label that matching would have compiled.
 
-Words go into digests and nowhere else. A shape is written in the clear, so `_checked` refuses any text but our own.
+Words go into digests and nowhere else. A shape can be read with the key, so `_checked` refuses any text but our own.
 """
 
 import json
@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import fields, is_dataclass
 from itertools import accumulate
-from typing import Any, BinaryIO, get_args
+from typing import IO, Any, get_args
 
 from kbench_otel.forget_set import ForgetSet, Subject, Tuning
 from kbench_otel.forget_set.sealed_file import LARGEST_NUMBER, Entries, Seal, write_sealed
@@ -26,13 +26,12 @@ _OUR_WORDS = frozenset(
 """All the texts that a detail may have, other than as a `Known`."""
 
 
-def seal(forget_set: ForgetSet, key: bytes, file: BinaryIO, advance: Callable[[int], object] = lambda _: None) -> None:
+def seal(forget_set: ForgetSet, key: bytes, file: IO[bytes], advance: Callable[[int], object] = lambda _: None) -> None:
     """`advance` is told of each subject. Near matches and `needs_subject` are left to the tuning where it is used."""
     keys, sealer = Seal(key, secrets.token_hex(16)), _Sealer(forget_set)
-    tables = dict.fromkeys(sorted(forget_set.subjects), b"")
-    # Shapes are numbered as they come, so the order must not tell whose they are.
-    for subject_id in sorted(tables, key=lambda each: keys.derived("order", keys.salt, each)):
-        tables[subject_id] = keys.table(subject_id).packed(sealer.of_subject(forget_set.subjects[subject_id]))
+    tables = {}
+    for subject in forget_set.subjects.values():
+        tables[subject.id] = keys.table(subject.id).packed(sealer.of_subject(subject))
         advance(1)
     tables[""] = keys.table().packed(sealer.of_everyone({each: at for at, each in enumerate(tables)}))
     write_sealed(file, forget_set, keys, tables, sealer.notes())
