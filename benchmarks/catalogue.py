@@ -18,6 +18,7 @@ from benchmarks.speed import (
     receiver,
     release,
     reloads,
+    sealed,
     soak,
 )
 from benchmarks.table import HEADER, Row
@@ -41,6 +42,8 @@ TABLES = {
             "date-rows": date_rows.against_prose,
             "many-names": crowd.thousand_names,
             "big-set": big_set.million_secrets,
+            "sealed": sealed.against_plain,
+            "sealed-big-set": sealed.quarter_million,
             "growth": growth.tenfold,
             "scan": growth.tenfold_file,
             "span-pause": pauses.during_large_span,

@@ -161,10 +161,12 @@ class Loader:
 
     def _check_whole(self) -> None:
         """A CSV that is cut inside its last value still parses. But it has shrunk, and lost its last line break."""
+        from kbench_otel.forget_set.sealed_file import is_sealed  # Which knows its own size, and may end in any byte.
+
         for file, new in self._seen.items():
             good = self._good.get(file, new)
             is_cut = good.last_byte == b"\n" and new.last_byte not in b"\r\n}]" and new.size < good.size
-            if is_cut and file.given in self._set_paths:
+            if is_cut and file.given in self._set_paths and not is_sealed(file.path):
                 raise InputError(
                     f"{file.label(self._seen)}: stops in the middle of a line, as if half written. "
                     "End it with a line break."

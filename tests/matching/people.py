@@ -1,9 +1,10 @@
-"""Invented people, and short ways to ask what a matcher sees of them."""
+"""Invented people, and short ways to ask what a matcher sees of them. Each question is put to the sealed set too."""
 
-from functools import cache
+from functools import cache, wraps
 
 from kbench_otel.forget_set import Tuning, forget_set_of
 from kbench_otel.matching import Matcher
+from tests.sealing import sealed
 
 ADA = {
     "id": "cust-20417",
@@ -39,7 +40,20 @@ KINDS = {
 def matcher_of(*rows, **tuning):
     fields = {field for row in rows for field in row} - {"id", "name", "aliases"}
     tuning = Tuning(columns={field: KINDS.get(field, "text") for field in fields}, **tuning)
-    return Matcher(forget_set_of(rows, tuning), tuning)
+    matcher = Matcher(forget_set := forget_set_of(rows, tuning), tuning)
+    matcher.twin = cache(lambda: Matcher(sealed(forget_set, tuning), tuning))
+    return matcher
+
+
+def sealed_too(ask):
+    @wraps(ask)
+    def both(matcher, *arguments, **options):
+        answer = ask(matcher, *arguments, **options)
+        if hasattr(matcher, "twin"):
+            assert ask(matcher.twin(), *arguments, **options) == answer, "the sealed set gives something else"
+        return answer
+
+    return both
 
 
 @cache
@@ -52,6 +66,7 @@ def with_secret(field, secret):
     return matcher_of({"id": ADA["id"], "name": ADA["name"], field: secret})
 
 
+@sealed_too
 def exposed(matcher, value, identified=(), *, near=False):
     """The secrets that count, whoever's entry they are in. Whole values only, and exact ones unless `near`."""
     matches = matcher.find(value, frozenset(identified))
@@ -59,6 +74,7 @@ def exposed(matcher, value, identified=(), *, near=False):
     return {shown.secret for shown in counted & matches.values if near or not shown.near}
 
 
+@sealed_too
 def alone(matcher, value):
     """The secrets that count with nobody identified."""
     return {shown.secret for shown in matcher.find(value).values if shown.distinctive}
@@ -79,7 +95,11 @@ def counts_alone(field, secret, value):
 
 
 def redacted(text, matcher=None, **options):
-    matcher = matcher or everyone()
+    return _redacted(matcher or everyone(), text, **options)
+
+
+@sealed_too
+def _redacted(matcher, text, **options):
     for start, end, field in reversed(matcher.locate(text, frozenset(matcher.forget_set.subjects), **options)):
         text = f"{text[:start]}<{field}>{text[end:]}"
     return text

@@ -45,7 +45,7 @@ def test_a_reload_keeps_the_subjects_that_it_had_so_that_forked_workers_go_on_sh
     settle(loads)
     after = loads.loaded.matcher
     assert after.forget_set.subjects._packed["s-1"] is before.forget_set.subjects._packed["s-1"]
-    assert after._reader._vocabulary.screen._words is before._reader._vocabulary.screen._words
+    assert after._reader._vocabulary.screen.words is before._reader._vocabulary.screen.words
     assert after.who(LATER_EMAIL) == {"s-2"}
 
 
