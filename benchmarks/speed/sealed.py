@@ -32,7 +32,9 @@ def against_plain(scale: float) -> Iterator[Row]:
         if not SHARED.exists():
             yield noted("Sealed, on other people's data", "not measured: no reference data beside the checkout")
             return
-        sets = {each.parent.name: (each, [each.with_name("traces.jsonl.gz")]) for each in SHARED.glob("outside/*/*.csv")}
+        sets = {
+            each.parent.name: (each, [each.with_name("traces.jsonl.gz")]) for each in SHARED.glob("outside/*/*.csv")
+        }
         sets["traces"] = SHARED / "corpus" / "forget.csv", sorted(SHARED.glob("traces/*.jsonl"))
         for name, (plain, files) in sorted(sets.items())[: scaled(len(sets), scale)]:
             yield from _on_files(f"Sealed, on {name}", _sealed(plain, folder), plain, files, scale)
@@ -48,7 +50,9 @@ def quarter_million(scale: float) -> Iterator[Row]:
         yield noted(f"{title}: sealing", f"{figure(seconds)} s and {peak:,.0f} MB, for a file of {figure(size)} MB")
         os.environ[KEY_VARIABLE] = _KEY
         (ours, our_peak), (theirs, their_peak) = (in_own_process(_loading, each) for each in (sealed, plain))
-        yield at_most(f"{title}: loading, against the CSV", ours / theirs, 1, detail=f"{ours:.1f} against {theirs:.1f} s")
+        yield at_most(
+            f"{title}: loading, against the CSV", ours / theirs, 1, detail=f"{ours:.1f} against {theirs:.1f} s"
+        )
         yield noted(f"{title}: peak memory", f"{our_peak:,.0f} against {their_peak:,.0f} MB")
         yield from _generated(title, plain, sealed, count, scale)
 
@@ -105,4 +109,4 @@ def _on_files(title: str, sealed: Path, plain: Path, files: list[Path], scale: f
 def _scan(forget_set: Path, files: list[Path]) -> tuple[float, set[str]]:
     """Loading is left out, which would favour the sealed set."""
     engine, found = Engine(Matcher(read_forget_set(forget_set)), live=False, in_order=True), set[str]()
-    return cpu(lambda: found.update(each.to_json() for each in scan(files, engine, Sight()))), found
+    return cpu(lambda: found.update(each.to_json() for each in scan(files, engine, Sight(), lambda _: None))), found
