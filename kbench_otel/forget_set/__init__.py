@@ -48,9 +48,9 @@ def parse_forget_set(
     data: bytes, name: str, tuning: Tuning = DEFAULT_TUNING, *, modified: float, seal_key_file: str | None = None
 ) -> ForgetSet:
     """A forget set that is not in a file, such as a command's output. Messages call it `name`."""
-    from kbench_otel.forget_set.union import Printed, read_one
+    from kbench_otel.forget_set.union import Printed, opened, without_table
 
-    return read_one(Printed(data, name, modified), tuning, seal_key_file)
+    return without_table(opened(Printed(data, name, modified), tuning, seal_key_file))
 
 
 def forget_set_of(rows: Iterable[Mapping[str, object]], tuning: Tuning = DEFAULT_TUNING) -> ForgetSet:

@@ -13,13 +13,14 @@ from functools import partial
 from itertools import combinations, islice
 from pathlib import Path
 
-from kbench_otel.errors import InputError
+from kbench_otel.errors import InputError, NoSubjectsError
 from kbench_otel.files import HALF_WRITTEN, TextFile
 from kbench_otel.forget_set.headings import field_name, meaning
 from kbench_otel.forget_set.layout import Layout, lay_out, widened
 from kbench_otel.forget_set.objects import read_json, read_objects
 from kbench_otel.forget_set.refining import refined
 from kbench_otel.forget_set.rows import Batch, personal_ids, read_rows, squeezed
+from kbench_otel.forget_set.sealed_file import MAGIC
 from kbench_otel.forget_set.sheets import read_delimited, read_workbook
 from kbench_otel.forget_set.subjects import ForgetSet, Subjects, merge, pack, pack_each, pseudonym, unpack
 from kbench_otel.forget_set.table import Table, listed
@@ -93,6 +94,8 @@ def _table(data: bytes, name: str, tuning: Tuning) -> Table:
     _check_size(len(data), name)
     if data.startswith(b"PK\x03\x04"):
         return read_workbook(data, name, tuning)
+    if data.startswith(MAGIC):
+        raise InputError(f"{name}: is a pipe with a sealed set in it. Give the file itself, or --forget-set-command.")
     for start, what in _OTHER_FORMATS.items():
         if data.startswith(start):
             raise InputError(f"{name}: is {what}. Save it as CSV, JSON Lines or xlsx.")
@@ -136,7 +139,7 @@ def _read(table: Table, plain: Layout, layout: Layout, tuning: Tuning, modified:
         if "id" in layout.roles:
             personal |= dict.fromkeys(personal_ids(batch.ids, batch.plain_names, batch.plain_values))
     if not packed:
-        raise InputError(f"{table.name}: holds no subjects. Give it a row for each.")
+        raise NoSubjectsError(f"{table.name}: holds no subjects. Give it a row for each.")
     for subject_id, rows in further.items():
         packed[subject_id] = merge([packed[subject_id], *rows])
     for given in personal:

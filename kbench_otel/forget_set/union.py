@@ -1,20 +1,19 @@
 """Several files as one forget set. Each is read on its own, with its own labels and its own order of day and month."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from kbench_otel.errors import InputError
+from kbench_otel.errors import InputError, NoSubjectsError
 from kbench_otel.forget_set.folders import ListFile
-from kbench_otel.forget_set.reading import read_bytes, read_file
+from kbench_otel.forget_set.reading import Reading, read_bytes, read_file
 from kbench_otel.forget_set.sealed_file import MAGIC, is_sealed, read_sealed, read_sealed_file
 from kbench_otel.forget_set.subjects import ForgetSet, Subjects
 from kbench_otel.forget_set.tuning import Kind, Tuning
 
-_NO_ROWS = ": holds no subjects."
 _COVERS: Mapping[Kind, tuple[Kind, ...]] = {
     "digest": ("email", "phone", "text", "word"),
     "email": ("phone", "text", "word"),
@@ -36,42 +35,52 @@ class Printed(NamedTuple):
     modified: float
 
 
-def read_one(source: str | Printed, tuning: Tuning, seal_key_file: str | None) -> ForgetSet:
-    """Every file and every command's output becomes a forget set here."""
-    if isinstance(source, str) and is_sealed(source):
-        return read_sealed_file(source, tuning, seal_key_file)
+def opened(source: str | Printed, tuning: Tuning, seal_key_file: str | None) -> Reading | ForgetSet:
+    """Every file and every command's output is read here. A sealed set has no table to go with it."""
     if isinstance(source, str):
-        return read_file(source, tuning).without_table()
+        return read_sealed_file(source, tuning, seal_key_file) if is_sealed(source) else read_file(source, tuning)
     if source.data.startswith(MAGIC):
         return read_sealed(source.data, source.name, tuning, source.modified, seal_key_file)
-    return read_bytes(source.data, source.name, tuning, source.modified).without_table()
+    return read_bytes(source.data, source.name, tuning, source.modified)
+
+
+def each_opened(
+    files: Sequence[ListFile], tuning: Tuning, seal_key_file: str | None
+) -> Iterator[tuple[ListFile, Reading | ForgetSet]]:
+    """A file with a header and no rows is a month with no request, unless all are."""
+    without_rows = 0
+    for file in files:
+        try:
+            yield file, opened(file.path, tuning, seal_key_file)
+            continue
+        except InputError as error:
+            message, is_empty = str(error), isinstance(error, NoSubjectsError)
+        without_rows += is_empty
+        if not is_empty or without_rows == len(files):
+            # Raised outside the handler, so that no chained exception repeats the file's name.
+            raise InputError(message.replace(file.path, file.label(files), 1))
+
+
+def without_table(found: Reading | ForgetSet) -> ForgetSet:
+    return found if isinstance(found, ForgetSet) else found.without_table()
 
 
 def read_union(
     files: Sequence[ListFile], tuning: Tuning, seal_key_file: str | None, tell: Callable[[str], object] | None
 ) -> ForgetSet:
-    sets, without_rows = [], []
-    for file in files:
-        try:
-            sets.append(read_one(file.path, tuning, seal_key_file))
-            continue
-        except InputError as error:
-            message = str(error)
-        if _NO_ROWS in message:  # A month with no request.
-            without_rows.append(file)
-        if _NO_ROWS not in message or len(without_rows) == len(files):
-            # Raised outside the handler, so that no chained exception repeats the file's name.
-            raise InputError(message.replace(file.path, file.label(files), 1))
+    sets = {file: without_table(found) for file, found in each_opened(files, tuning, seal_key_file)}
     if not sets:
         raise InputError("No forget set is given. Pass the path of a file or a folder.")
-    whole = _union(sets, tell or (lambda _: None)) if sets[1:] else sets[0]
-    for file in without_rows:  # It shows that the export still runs.
+    whole = union([*sets.values()], tell or (lambda _: None))
+    for file in {*files} - sets.keys():  # One with no rows shows that the export still runs.
         with suppress(OSError):
             whole = replace(whole, modified=max(whole.modified, Path(file.path).stat().st_mtime))
     return whole
 
 
-def _union(sets: Sequence[ForgetSet], tell: Callable[[str], object]) -> ForgetSet:
+def union(sets: Sequence[ForgetSet], tell: Callable[[str], object]) -> ForgetSet:
+    if len(sets) == 1:
+        return sets[0]
     best = _best_kinds([pair for each in sets for pair in each.kinds.items()])
     parts, fields = [], []
     for each in sets:

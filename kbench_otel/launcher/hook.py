@@ -29,6 +29,7 @@ BOOT = str(Path(__file__).parent / "boot")
 _LENT = {
     *("ahocorasick", "nicknames", "phonenumbers", "snowballstemmer"),
     *("charset_normalizer", "et_xmlfile", "openpyxl", "tomli"),
+    *("vobject", "dateutil", "pytz", "six", "tzdata"),
     *("jinja2", "markupsafe", "prometheus_client"),
 }
 _EXITS = "kbench_otel.monitor.exits"

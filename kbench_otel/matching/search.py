@@ -149,12 +149,16 @@ def places_in(text: str, search: _Search, subjects: Set[str], *, names: bool) ->
     for whole, offset, each in found:
         for hit in each.hits:
             secret = f"{hit.claim.subject}/{hit.claim.field}"
-            if secret in (whole_secrets if hit.role == "fragment" else exposed) or (names and hit.role == "name"):
+            if secret in (whole_secrets if hit.role == "fragment" else exposed) or (names and _is_personal(hit)):
                 ranges = (
                     found for start, end in each.origin(hit) for found in whole.origin(offset + start, offset + end)
                 )
                 places += [Place(start, end, hit.claim.field or "name") for start, end in ranges]
     return _tidied(text, places)
+
+
+def _is_personal(hit: Hit) -> bool:
+    return hit.role == "name" or (hit.role == "id" and hit.claim.detail.is_alias)
 
 
 def _found_in(whole: View, search: _Search) -> Iterator[tuple[View, int, Found]]:

@@ -11,7 +11,7 @@ from kbench_otel.matching.kinds import Kind, names, near
 from kbench_otel.matching.kinds.addresses import Addresses
 from kbench_otel.matching.kinds.contacts import Digests, Emails, Phones, mailbox_of
 from kbench_otel.matching.kinds.dates import Dates
-from kbench_otel.matching.kinds.identifiers import Identifiers, keys_of_id, leave_id_clues
+from kbench_otel.matching.kinds.identifiers import Identifiers, is_an_id, keys_of_id, leave_id_clues
 from kbench_otel.matching.kinds.words import Text, Words
 from kbench_otel.matching.labels import Label, Labels, Slugs
 from kbench_otel.matching.screen import Screen
@@ -158,7 +158,11 @@ class Vocabulary:
                     dates.append((field, value))
             leave_id_clues(self.screen, subject.id)
             for name in subject.names:
-                self.labels.add_names(names.leave_clues(self.screen, subject.id, name, dates))
+                if is_an_id(name):
+                    leave_id_clues(self.screen, subject.id, name)
+                    self.labels.add_names([name.lower()])
+                else:
+                    self.labels.add_names(names.leave_clues(self.screen, subject.id, name, dates))
 
     def _note(self, subject_id: str, field: str, value: str, sharers: _Sharers, common: dict[str, bool]) -> bool:
         """Returns whether it is a date. A common value leaves no clue, so it need not be noted again."""
@@ -195,8 +199,9 @@ class Vocabulary:
 
     def _identifying_keys(self, subject: Subject) -> Iterator[tuple[Keys, str, bool, bool]]:
         """A date is among them, since it makes a hint count."""
-        for keys in (keys_of_id(subject.id), *map(names.keys_of, subject.names)):
-            yield keys, "", False, False
+        yield keys_of_id(subject.id), "", False, False
+        for name in subject.names:
+            yield keys_of_id(name, is_alias=True) if is_an_id(name) else names.keys_of(name), "", False, False
         for field, value in _values_of(subject):
             kind, parsed = self._kind_of(field, value)
             if kind and not isinstance(kind, Text | Words):

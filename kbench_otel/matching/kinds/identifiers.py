@@ -5,9 +5,10 @@ Long numbers are read here however their digits are grouped, for phone numbers a
 
 import re
 from collections.abc import Container, Iterator
+from dataclasses import dataclass
 
-from kbench_otel.forget_set.values import LAST_FOUR, is_an_ending
-from kbench_otel.matching.keys import Hit, Index, Keys, named
+from kbench_otel.forget_set.values import LAST_FOUR, id_forms, is_an_ending
+from kbench_otel.matching.keys import Hit, Index, Keys, Known, known, named
 from kbench_otel.matching.kinds import Kind
 from kbench_otel.matching.kinds.usage import heading_over
 from kbench_otel.matching.page import Page, folded, words_of
@@ -29,6 +30,21 @@ _OBJECT_END = re.compile(r"\}[,\]]")
 _GROUP = re.compile(r"[ ./_-]{0,3}([^\W_]+)")
 
 
+@named
+@dataclass(frozen=True, slots=True, repr=False)
+class _Cased:
+    """Neighbouring Salesforce ids of 15 characters can differ in case alone. For any other value this is empty."""
+
+    written: Known
+
+    @classmethod
+    def of(cls, value: str) -> "_Cased":
+        return cls(known(value) if len(value) == 15 and len(id_forms(value)) > 1 else known())
+
+    def fits(self, written: str) -> bool:
+        return not self.written or written in self.written
+
+
 class Identifiers(Kind[str]):
     can_count_alone = True
 
@@ -40,7 +56,7 @@ class Identifiers(Kind[str]):
         return value if _IP.fullmatch(value) else letters
 
     def keys(self, field: str, value: str, parsed: str) -> Keys:
-        keys = Keys([(f"identifier {parsed}", None)])
+        keys = Keys([(f"identifier {parsed}", _Cased.of(value))])
         if _is_a_number(value, parsed):
             keys.sweeps.append(_sweep_numbers)
         elif groups := _first_groups(value, parsed):
@@ -73,7 +89,7 @@ def _sweep_numbers(page: Page, index: Index) -> Iterator[Hit]:
 
 @named
 def _read_identifier(page: Page, start: int, end: int, letters: str, index: Index) -> list[Hit]:
-    hits = _hits(start, end, letters, index)
+    hits = [hit for hit in _hits(start, end, letters, index) if hit.claim.detail.fits(page.text[start:end])]
     return hits if hits and page.stands_alone(start, end) and not page.in_longer_id(start, end) else []
 
 
@@ -277,18 +293,36 @@ _GIVEN_AS_ID = re.compile(
 _LAST_LETTERS = (*_WHO.split("|"), "id", "s", "no", "nr", "num", "number", "ref", "key", "name")
 
 
-def keys_of_id(subject_id: str) -> Keys:
-    keys = Keys()
-    keys.add_phrase("id", words_of(folded(subject_id)), _read_id)
+@named
+@dataclass(frozen=True, slots=True, repr=False)
+class _Id(_Cased):
+    lower: Known
+    words: Known
+    numbers: Known
+    is_alias: bool
+    """Whether findings have another id, so that this one is as personal as a name."""
+
+
+def is_an_id(alias: str) -> bool:
+    """A customer's number, or the other form of a Salesforce id."""
+    return " " not in alias and (alias.isdigit() or len(id_forms(alias)) > 1)
+
+
+def keys_of_id(subject_id: str, *, is_alias: bool = False) -> Keys:
+    keys, words = Keys(), words_of(lower := folded(subject_id).lower())
+    detail = _Id(
+        _Cased.of(subject_id).written, known(lower), known(" ".join(words)), known(_numbers_in(lower)), is_alias
+    )
+    keys.add_phrase("id", words, _read_id, detail)
     return keys
 
 
-def leave_id_clues(screen: Screen, subject_id: str) -> None:
-    words = words_of(folded(subject_id))
+def leave_id_clues(screen: Screen, subject_id: str, alias: str = "") -> None:
+    words = words_of(spelt := folded(alias or subject_id))
     skeleton = "".join(words)
     if len(words) > 1:
         screen.add_pair(words[-2], words[-1], subject_id)
-    if len(words) > 1 or _speaks_for_itself(skeleton, folded(subject_id), exact=True):
+    if len(words) > 1 or _speaks_for_itself(skeleton, spelt, exact=True):
         screen.add_word(skeleton, subject_id)
     elif words:
         screen.add_pair(skeleton, "id", subject_id, _given_as_id, ALWAYS)
@@ -309,16 +343,20 @@ def _is_given_as_id(page: Page, start: int) -> bool:
 def _read_id(page: Page, start: int, end: int, skeleton: str, index: Index) -> Iterator[Hit]:
     written = page.lower[start:end]
     for claim in index[f"id {skeleton}"]:
-        own = folded(claim.subject).lower()
-        exact = written == own
-        if not exact and words_of(written) not in ([skeleton], words_of(own)):
+        own: _Id = claim.detail
+        exact, words = written in own.lower, " ".join(words_of(written))
+        if not own.fits(page.text[start:end]) or not (exact or words == skeleton or words in own.words):
             continue
-        if not exact and len(skeleton) < 16 and _DIGITS.findall(written) != _DIGITS.findall(own):
+        if not exact and len(skeleton) < 16 and _numbers_in(written) not in own.numbers:
             continue
         if not _speaks_for_itself(skeleton, written, exact) and not _is_given_as_id(page, start):
             continue
         if page.stands_alone(start, end) and not page.in_longer_id(start, end):
             yield Hit(start, end, "id", claim)
+
+
+def _numbers_in(written: str) -> str:
+    return repr(_DIGITS.findall(written))
 
 
 def _speaks_for_itself(skeleton: str, written: str, exact: bool) -> bool:

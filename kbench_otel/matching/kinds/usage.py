@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
 
+from kbench_otel.forget_set.gist import gist
 from kbench_otel.matching.keys import Index
 from kbench_otel.matching.lexicon import is_given_name
 from kbench_otel.matching.page import Page, folded, words_of
@@ -163,7 +164,7 @@ class _Usage:
 
 @lru_cache(maxsize=512)
 def usage_of(field: str) -> _Usage:
-    family, own = _family_of(field), "[ _.-]?".join(words_of(folded(field)))
+    family, own = _family_of(gist(field) or field), "[ _.-]?".join(words_of(folded(field)))
     names, phrases = map(folded, _FAMILIES.get(family, (own, "")))
     return _Usage(
         family,
