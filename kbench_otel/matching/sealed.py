@@ -7,8 +7,9 @@ The readers are the same, so the findings are. `sealing.py` writes what is read 
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
-from functools import lru_cache
-from typing import Any, Literal, NamedTuple
+from functools import lru_cache, partial
+from itertools import chain
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from kbench_otel.forget_set.sealed_file import DigestTable, SealedFile
 from kbench_otel.matching.keys import NAME_MAY_FOLLOW, NAMED, Claim, Index, Keys, Phrases, Read, Skip
@@ -25,9 +26,11 @@ Part = Literal["about", "key", "phrase", "anchor", "word"]
 
 ANCHOR_LENGTH = 4
 """An anchor is known by so many characters: four digits, or a space and three letters."""
-_ANCHOR = re.compile(r"(?<!\d)\d{4}")
+_FOUR_DIGITS = re.compile(r"(?<!\d)\d{4}")
 _MOST_OPEN = 3000
 _LONGEST_INSIDE_A_WORD = 24
+
+_Found = TypeVar("_Found")
 
 
 class About(NamedTuple):
@@ -69,7 +72,8 @@ class Sealed:
         """The screen. A word's shape has the looks that are taken round it, and those for which it is the sign."""
         words: dict[str, set[str]] = {}
         signs: dict[str, set[str]] = {}
-        for word, shapes in self._listed_among({*page.plain.split(), ALWAYS}):
+        listed = _sifted({*page.plain.split(), ALWAYS}, partial(self.shapes, self._everyones, "word"), self._words)
+        for word, shapes in listed.items():
             for is_alone, looks, sign_for in shapes:
                 yield from self.owners(f"alone {word}") if is_alone else ()
                 for table, names in ((words, looks), (signs, sign_for)):
@@ -78,7 +82,8 @@ class Sealed:
         for look in words.keys() & signs:
             for start, word in page.places(words[look]):
                 partners = _Partners(self, f"pair {look} {word} ", signs[look])
-                for partner in {*self.code[look](page, start, start + len(word), partners)}:
+                around = {*self.code[look](page, start, start + len(word), partners)}
+                for partner in around & signs[look] if look in self.file.notes["partners_are_signs"] else around:
                     yield from partners.owners(partner)
         for tokens in self.file.notes["tokens"]:
             for token in {*self.code[tokens](page)}:
@@ -93,13 +98,18 @@ class Sealed:
             turn += 1
         return found
 
-    def _listed_among(self, words: Iterable[str]) -> Iterator[tuple[str, list[Any]]]:
-        recall = self._words.get
-        for word in words:
-            if (shapes := recall(hash(word))) is None:
-                shapes = self._words.keep(hash(word), self.shapes(self._everyones, "word", word) or ())
-            if shapes:
-                yield word, shapes
+
+def _sifted(
+    texts: Iterable[str], look_up: Callable[[str], _Found], memo: Memo[Any], salt: int = 0
+) -> dict[str, _Found]:
+    """The texts for which something is found. Most words come again and again, and a digest costs ten recalls."""
+    recall, sifted = memo.get, {}
+    for text in texts:
+        if (found := recall(name := hash(text) ^ salt)) is None:
+            found = memo.keep(name, look_up(text) or ())
+        if found:
+            sifted[text] = found
+    return sifted
 
 
 class _Partners:
@@ -119,6 +129,7 @@ class _Partners:
 class SealedSubject:
     def __init__(self, sealed: Sealed, subject_id: str) -> None:
         self.id, self._sealed, self._table = subject_id, sealed, sealed.file.table(subject_id)
+        self.name = sealed.file.seal.salt, subject_id
         self.about = About(*self.shapes("about", "")[0])
         self.slugs = _SealedSlugs(self._table, is_latin=self.about.is_latin)
         self._claims: dict[int, list[Claim]] = {}
@@ -173,16 +184,20 @@ class _Hidden:
 class SealedIndex(Index):
     """Each word of a page is digested once for each subject, which is the price of binding digests to them."""
 
-    def __init__(self, subjects: list[SealedSubject]) -> None:
+    def __init__(self, subjects: list[SealedSubject], memo: Memo[Any]) -> None:
+        """Many indexes share the memo, so that it has one bound."""
         super().__init__()
         self._subjects = subjects
+        names = [each.name for each in subjects]
+        self._firsts = partial(_sifted, look_up=self.begins_a_phrase, memo=memo, salt=hash(("first", *names)))
+        self._anchored = partial(_sifted, look_up=self._anchor_of, memo=memo, salt=hash(("anchor", *names)))
         for each in subjects:
             cues = [(cue, read) for cue, name in each.about.cues for read in each.code([name])]
             self.add(Keys(cues=cues, sweeps=[*each.code(each.about.sweeps)]), each.id)
             for read in each.code(each.about.readers):  # Now, since an index must not change once it is shared.
                 self._bit(read)
         middle = {self._bit(read) for each in subjects for read in each.code(each.about.middle_names)}
-        self._phrases = _SealedPhrases(self._bits_of, sum(middle))
+        self._phrases = _SealedPhrases(self._bits_of, self._firsts, sum(middle))
         self.finish()
 
     def __getitem__(self, key: str) -> list[Claim]:
@@ -198,25 +213,29 @@ class SealedIndex(Index):
 
     def _anchors_on(self, page: Page) -> Iterator[tuple[int, str, Iterable[Read]]]:
         yield from super()._anchors_on(page)
-        plain = page.plain
-        candidates = {*_ANCHOR.findall(plain), *(f" {word[: ANCHOR_LENGTH - 1]}" for word in {*plain.split()})}
-        for anchor in sorted(candidates):
-            shapes = ((each, names) for each in self._subjects for names in each.shapes("anchor", anchor))
-            if reads := dict.fromkeys(read for each, names in shapes for read in each.code(names)):
-                yield from ((found.end() - 1, anchor, reads) for found in re.finditer(re.escape(anchor), plain))
+        numbers = (f"#{digits}" for digits in _FOUR_DIGITS.findall(page.plain))
+        for anchor, reads in sorted(dict(self._anchored({*numbers, *page.plain.split()}).values()).items()):
+            yield from ((found.end() - 1, anchor, reads) for found in re.finditer(re.escape(anchor), page.plain))
+
+    def _anchor_of(self, word: str) -> Any:
+        anchor = word[1:] if word[0] == "#" else f" {word}"[:ANCHOR_LENGTH]
+        reads = (each.code(names) for each in self._subjects for names in each.shapes("anchor", anchor))
+        return (anchor, found) if (found := [*dict.fromkeys(chain.from_iterable(reads))]) else ()
 
     def _is_wanted(self, trigger: object, skip: Skip | None) -> bool:
         return True  # Whose sake a phrase is here for is not sealed.
 
 
 class _SealedPhrases(Phrases):
-    def __init__(self, bits_of: Callable[[str], int | None], take_middle_names: int) -> None:
+    def __init__(
+        self, bits_of: Callable[[str], int | None], firsts: Callable[[Set[str]], Mapping[str, bool]], middle: int
+    ) -> None:
         trie: Any = _Trie(bits_of)
         self._beginnings = self._bits = trie
-        self._take_middle_names = take_middle_names
+        self._firsts, self._take_middle_names = firsts, middle
 
     def _firsts_among(self, words: list[str]) -> Set[str]:
-        return {*filter(self._beginnings.__contains__, {*words})}
+        return {*self._firsts({*words})}
 
 
 class _Trie:

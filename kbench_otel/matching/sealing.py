@@ -45,9 +45,12 @@ class _Sealer:
         self._shapes: dict[str, dict[object, int]] = {part: {} for part in get_args(Part)}
 
     def notes(self) -> dict[str, Any]:
+        screen = self._vocabulary.screen
+        by_word = (look for look, pairs in screen.pairs.items() if all(map(self._are_signs, pairs.values())))
         return {
+            "partners_are_signs": [self._names[look] for look in by_word],
             "shapes": {part: [*map(json.dumps, shapes)] for part, shapes in self._shapes.items()},
-            "tokens": [self._names[tokens] for tokens in self._vocabulary.screen.swept],
+            "tokens": [self._names[tokens] for tokens in screen.swept],
             "labels": {store: len(held) for store, held in self._vocabulary.labels.stores.items()},
         }
 
@@ -111,6 +114,10 @@ class _Sealer:
             yield self._entry("word", word, shape)
         for store, held in self._vocabulary.labels.stores.items():
             yield from ((f"label {store} {each}", 0) for each in held)
+
+    def _are_signs(self, partners: Mapping[str, str]) -> bool:
+        """Then a word that is no sign need not be digested with the one that it stands by."""
+        return partners.keys() <= self._vocabulary.screen.words.keys()
 
     def _entry(self, part: Part, text: str, shape: object) -> tuple[str, int]:
         shapes = self._shapes[part]

@@ -16,6 +16,7 @@ from kbench_otel.matching.kinds.words import Text, Words
 from kbench_otel.matching.labels import Label, Labels, Slugs
 from kbench_otel.matching.screen import Screen
 from kbench_otel.matching.sealed import Sealed, SealedIndex, SealedSubject
+from kbench_otel.matching.texts import Memo
 
 # By the field's kind. The first that takes a value has it, since a value need not fit its column.
 _KINDS: dict[str, tuple[type[Kind[Any]], ...]] = {
@@ -60,6 +61,7 @@ class Vocabulary:
         self._compiled: dict[tuple[str, bool], _Compiled] = {}
         self._indexes: dict[tuple[frozenset[str], bool], list[Index]] = {}
         self._indexed = 0
+        self._digested: Memo[Any] = Memo()
 
     def indexes(self, subjects: frozenset[str], *, whole: bool = True) -> list[Index]:
         """Unless `whole`, they need have only what can identify them. Threads that race here do the work twice."""
@@ -68,7 +70,7 @@ class Vocabulary:
             if plain := [each for each in subjects if self._compile(each, identifying=True)]:
                 indexes.append(self._index(plain, whole))
             if sealed := [each for subject in subjects for each in self._sealed_subjects(subject)]:
-                indexes.append(SealedIndex(sealed))
+                indexes.append(SealedIndex(sealed, self._digested))
             self._indexed += len(subjects)
             if self._indexed > _MOST_COMPILED:
                 self._indexes, self._indexed = {}, 0
