@@ -3,5 +3,5 @@ kind: Kustomization
 resources:
   - monitoring
   - agent
-# For a forget set over 1 MiB:
+# For a sealed set over 1 MiB, or about 500 subjects:
 # components: [from-volume]

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from kbench_otel.cleanup.fixes import STANDINGS, Fix, FixList, Selection, plan, read_findings, utc
-from kbench_otel.cli.terminal import not_read, print_aligned, printable, say
+from kbench_otel.cli.terminal import csv_cell, not_read, print_aligned, say
 from kbench_otel.errors import InputError
 from kbench_otel.finding import CHANNELS
 from kbench_otel.wording import some
@@ -88,7 +88,7 @@ def _print_csv(plan: FixList, one_subject: bool) -> None:
     writer = csv.writer(sys.stdout, quoting=csv.QUOTE_ALL, lineterminator="\n")
     writer.writerow(_COLUMNS)
     for fix in plan.fixes:
-        writer.writerows(map(_cell, _row(part).values()) for part in (fix.by_trace() if one_subject else [fix]))
+        writer.writerows(map(csv_cell, _row(part).values()) for part in (fix.by_trace() if one_subject else [fix]))
 
 
 _FORMATS = {"table": _print_table, "json": _print_json, "csv": _print_csv}
@@ -135,9 +135,3 @@ def _trace_line(trace: dict[str, Any]) -> tuple[str, ...]:
     note = "" if trace["sampled"] else "not sampled: only its logs can be in a back end"
     note = note if trace["trace_id"] else "log records outside any trace"
     return trace["trace_id"] or "-", ", ".join(trace["services"]), trace["first_seen"], note
-
-
-def _cell(value: object) -> str:
-    """A spreadsheet runs a cell that starts with one of these signs, unless an apostrophe comes first."""
-    text = printable(" ".join(value) if isinstance(value, list) else str(value))
-    return f"'{text}" if text.lstrip().startswith(tuple("=+-@＝＋－＠")) else text

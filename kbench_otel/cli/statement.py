@@ -14,8 +14,7 @@ from pathlib import Path
 from kbench_otel.cleanup.history import FleetHistory, read_history
 from kbench_otel.cleanup.statement_page import as_html, as_text
 from kbench_otel.cleanup.statements import Statement, Statements, Watching, ids_for, iso
-from kbench_otel.cli.findings import _cell
-from kbench_otel.cli.terminal import not_read, printable, say
+from kbench_otel.cli.terminal import csv_cell, not_read, printable, say
 from kbench_otel.errors import InputError
 from kbench_otel.otlp.archive import Outcome
 
@@ -73,10 +72,10 @@ def _print_csv(statements: Iterable[Statement]) -> Outcome:
     rows, statuses, time_cell = [], set(), lru_cache(64)(iso)
     for each in statements:
         statuses.add(each.status)
-        sources = _cell(sorted({one.source for one in each.exposures})) if each.exposures else ""
+        sources = csv_cell(sorted({one.source for one in each.exposures})) if each.exposures else ""
         found = each.traces, len(each.exposures), sources, each.exposures[-1].time if each.exposures else ""
         since = time_cell(each.not_observed_since)
-        rows.append((_cell(each.subject), each.outcome, *_watch_cells(each.watching), *found, since))
+        rows.append((csv_cell(each.subject), each.outcome, *_watch_cells(each.watching), *found, since))
     rows.sort(key=itemgetter(0))
     csv.writer(sys.stdout, quoting=csv.QUOTE_ALL, lineterminator="\n").writerows([_COLUMNS, *rows])
     return Outcome.LEAKS if Outcome.LEAKS in statuses else max(statuses, default=Outcome.BLIND)
@@ -84,5 +83,5 @@ def _print_csv(statements: Iterable[Statement]) -> Outcome:
 
 @lru_cache(1)
 def _watch_cells(watching: Watching) -> tuple[object, ...]:
-    services = _cell(sorted({each.service for each in watching.periods}))
+    services = csv_cell(sorted({each.service for each in watching.periods}))
     return iso(watching.start), iso(watching.end), services, len(watching.gaps)

@@ -22,6 +22,12 @@ def printable(text: str) -> str:
     return plain(text).encode(encoding, "backslashreplace").decode(encoding)
 
 
+def csv_cell(value: object) -> str:
+    """A spreadsheet runs a cell that starts with one of these signs, unless an apostrophe comes first."""
+    text = printable(" ".join(value) if isinstance(value, list) else str(value))
+    return f"'{text}" if text.lstrip().startswith(tuple("=+-@＝＋－＠")) else text
+
+
 def print_aligned(rows: Sequence[Sequence[str]]) -> None:
     print("\n".join([*aligned([list(map(printable, row)) for row in rows]), ""]))
 

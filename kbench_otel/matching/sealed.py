@@ -27,7 +27,6 @@ Part = Literal["about", "key", "phrase", "anchor", "word"]
 ANCHOR_LENGTH = 4
 """An anchor is known by so many characters: four digits, or a space and three letters."""
 _FOUR_DIGITS = re.compile(r"(?<!\d)\d{4}")
-_MOST_OPEN = 3000
 _LONGEST_INSIDE_A_WORD = 24
 
 _Found = TypeVar("_Found")
@@ -53,13 +52,12 @@ def code_by_name(digests: Digests, fields: Iterable[str]) -> dict[str, Any]:
 
 
 class Sealed:
-    """One sealed file, ready for matching."""
+    """One sealed file, ready for matching. Nothing here is in a cycle, so that a reload frees the file at once."""
 
     def __init__(self, file: SealedFile, digests: Digests, never_alone: Set[str]) -> None:
         self.file, self.never_alone = file, never_alone
         self.code = code_by_name(digests, file.kinds)
         self.labels = _SealedLabels(file.table(), file.notes["labels"])
-        self.subject = lru_cache(_MOST_OPEN)(lambda subject_id: SealedSubject(self, subject_id))
         self._shape = lru_cache(None)(lambda part, number: json.loads(file.notes["shapes"][part][number]))
         self._everyones = file.table()
         self._words: Memo[Any] = Memo()
@@ -132,7 +130,6 @@ class SealedSubject:
         self.name = sealed.file.seal.salt, subject_id
         self.about = About(*self.shapes("about", "")[0])
         self.slugs = _SealedSlugs(self._table, is_latin=self.about.is_latin)
-        self._claims: dict[int, list[Claim]] = {}
 
     def shapes(self, part: Part, text: str) -> list[Any]:
         return self._sealed.shapes(self._table, part, text)
@@ -141,14 +138,9 @@ class SealedSubject:
         return map(self._sealed.code.__getitem__, names)
 
     def claims(self, key: str) -> Iterator[Claim]:
-        for shape in self.shapes("key", key):
-            if id(shape) not in self._claims:
-                self._claims[id(shape)] = [
-                    Claim(self.id, field, self._detail(field, detail), alone and not never_alone, shareable)
-                    for field, alone, shareable, detail in shape
-                    for never_alone in [field in self._sealed.never_alone]
-                ]
-            yield from self._claims[id(shape)]
+        for field, alone, shareable, detail in chain.from_iterable(self.shapes("key", key)):
+            counts_alone = alone and field not in self._sealed.never_alone
+            yield Claim(self.id, field, self._detail(field, detail), counts_alone, shareable)
 
     def _detail(self, field: str, shape: Any) -> object:
         """An object is given as its class, its number in the field, and its members, with a list for each `Known`."""
@@ -187,66 +179,57 @@ class SealedIndex(Index):
     def __init__(self, subjects: list[SealedSubject], memo: Memo[Any]) -> None:
         """Many indexes share the memo, so that it has one bound."""
         super().__init__()
-        self._subjects = subjects
-        names = [each.name for each in subjects]
-        self._firsts = partial(_sifted, look_up=self.begins_a_phrase, memo=memo, salt=hash(("first", *names)))
-        self._anchored = partial(_sifted, look_up=self._anchor_of, memo=memo, salt=hash(("anchor", *names)))
+        self._subjects, self._memo, self._salt = subjects, memo, hash(tuple(each.name for each in subjects))
         for each in subjects:
             cues = [(cue, read) for cue, name in each.about.cues for read in each.code([name])]
             self.add(Keys(cues=cues, sweeps=[*each.code(each.about.sweeps)]), each.id)
-            for read in each.code(each.about.readers):  # Now, since an index must not change once it is shared.
-                self._bit(read)
-        middle = {self._bit(read) for each in subjects for read in each.code(each.about.middle_names)}
-        self._phrases = _SealedPhrases(self._bits_of, self._firsts, sum(middle))
+        bits = {read: self._bit(read) for each in subjects for read in each.code(each.about.readers)}
+        middle = {bits[read] for each in subjects for read in each.code(each.about.middle_names)}
+        self._phrases = _SealedPhrases(_Trie(subjects, bits), sum(middle), memo, ~self._salt)
         self.finish()
 
     def __getitem__(self, key: str) -> list[Claim]:
         return [claim for each in self._subjects for claim in each.claims(key)]
 
-    def _bits_of(self, skeleton: str) -> int | None:
-        bits = None
-        for each in self._subjects:
-            for name_may_follow, names in each.shapes("phrase", skeleton):
-                own = sum(self._bits.get(read, 0) for read in each.code(names))
-                bits = (bits or 0) | own | NAME_MAY_FOLLOW * name_may_follow
-        return bits
-
     def _anchors_on(self, page: Page) -> Iterator[tuple[int, str, Iterable[Read]]]:
         yield from super()._anchors_on(page)
         numbers = (f"#{digits}" for digits in _FOUR_DIGITS.findall(page.plain))
-        for anchor, reads in sorted(dict(self._anchored({*numbers, *page.plain.split()}).values()).items()):
+        anchored = _sifted({*numbers, *page.plain.split()}, self._anchor_of, self._memo, self._salt)
+        for anchor, reads in sorted(dict(anchored.values()).items()):
             yield from ((found.end() - 1, anchor, reads) for found in re.finditer(re.escape(anchor), page.plain))
 
     def _anchor_of(self, word: str) -> Any:
         anchor = word[1:] if word[0] == "#" else f" {word}"[:ANCHOR_LENGTH]
         reads = (each.code(names) for each in self._subjects for names in each.shapes("anchor", anchor))
-        return (anchor, found) if (found := [*dict.fromkeys(chain.from_iterable(reads))]) else ()
+        return (anchor, found) if (found := [*dict.fromkeys(chain.from_iterable(reads))]) else None
 
     def _is_wanted(self, trigger: object, skip: Skip | None) -> bool:
-        return True  # Whose sake a phrase is here for is not sealed.
-
-
-class _SealedPhrases(Phrases):
-    def __init__(
-        self, bits_of: Callable[[str], int | None], firsts: Callable[[Set[str]], Mapping[str, bool]], middle: int
-    ) -> None:
-        trie: Any = _Trie(bits_of)
-        self._beginnings = self._bits = trie
-        self._firsts, self._take_middle_names = firsts, middle
-
-    def _firsts_among(self, words: list[str]) -> Set[str]:
-        return {*self._firsts({*words})}
+        return True  # Which secret a phrase is here for is not sealed.
 
 
 class _Trie:
-    def __init__(self, bits_of: Callable[[str], int | None]) -> None:
-        self._bits_of = bits_of
+    """Stands in for both the beginnings of phrases and their bits."""
+
+    def __init__(self, subjects: list[SealedSubject], bits: Mapping[Read, int]) -> None:
+        self._subjects, self._bits = subjects, bits
 
     def __contains__(self, skeleton: str) -> bool:
-        return self._bits_of(skeleton) is not None
+        return any(each.shapes("phrase", skeleton) for each in self._subjects)
 
-    def get(self, skeleton: str, default: int) -> int:
-        return self._bits_of(skeleton) or default
+    def get(self, skeleton: str, bits: int) -> int:
+        for each in self._subjects:
+            for name_may_follow, names in each.shapes("phrase", skeleton):
+                bits |= sum(self._bits.get(read, 0) for read in each.code(names)) | NAME_MAY_FOLLOW * name_may_follow
+        return bits
+
+
+class _SealedPhrases(Phrases):
+    def __init__(self, trie: Any, take_middle_names: int, memo: Memo[Any], salt: int) -> None:
+        self._beginnings = self._bits = trie
+        self._take_middle_names, self._memo, self._salt = take_middle_names, memo, salt
+
+    def _firsts_among(self, words: list[str]) -> Set[str]:
+        return {*_sifted({*words}, self._beginnings.__contains__, self._memo, self._salt)}
 
 
 class _SealedLabels(Labels):

@@ -104,7 +104,7 @@ class Vocabulary:
         return index
 
     def _sealed_subjects(self, subject_id: str) -> list[SealedSubject]:
-        return [each.subject(subject_id) for each in self._sealed if subject_id in each.file.places]
+        return [SealedSubject(each, subject_id) for each in self._sealed if subject_id in each.file.places]
 
     def _is_plain(self, subject: Subject) -> bool:
         """As against one who is only in a sealed file, which has the keys and clues of the id too."""

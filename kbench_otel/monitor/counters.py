@@ -23,6 +23,7 @@ _CONSEQUENCES = {
     "scan": "A span or log record could not be scanned, and is counted as shed",
     "callback": "The on_finding callback failed or fell behind",
     "findings_log": "Findings did not reach the findings log",
+    "ledger": "The ledger could not be written, which statements will show as a gap",
     "otlp": "Findings were not sent as OTLP logs. If that endpoint takes no logs, set OTEL_LOGS_EXPORTER=none",
     "pushgateway": "The metrics did not reach the Pushgateway",
     "port": "The metrics port cannot be opened. It will be tried again",

@@ -23,6 +23,7 @@ from kbench_otel.finding import WITHHELD, Evidence, Finding, Source
 from kbench_otel.forget_set import Subject, Tuning
 from kbench_otel.matching import Matcher
 from kbench_otel.matching.lazy import cached_property
+from kbench_otel.matching.texts import Memo
 from kbench_otel.verdicts.rules import LONGEST_LABEL, Origin, Sighting
 from kbench_otel.verdicts.trace import Trace
 
@@ -55,8 +56,9 @@ class Disclosure:
         self._read = lru_cache(64)(partial(labels.Label, set_random_ids_apart=True))
         self._slugs = lru_cache(_MOST_SUBJECTS)(matcher.slugs_of)
         self._reveals = lru_cache(1024)(matcher.reveals)
-        self._tagged = lru_cache(1024)(self._tagged_anew)
-        self._key = lru_cache(1024)(self._key_anew)
+        # No cache of a method, whose cycle would keep the last forget set until the collector's next full round.
+        self._tagged: Memo[str] = Memo()
+        self._keys: Memo[bytes] = Memo()
 
     def label(self, text: str) -> str:
         """For what can be a metric's label, which has no tag and is the same in every trace."""
@@ -107,7 +109,10 @@ class Disclosure:
         return self.label(reason) if reason else None
 
     def _shown(self, about: frozenset[str], text: str | None, *, is_tool: bool = False) -> str | None:
-        return text and self._tagged(text[:LONGEST_LABEL], about, is_tool)
+        if not text:
+            return text
+        name = hash(asked := (text[:LONGEST_LABEL], about, is_tool))
+        return self._tagged.get(name) or self._tagged.keep(name, self._tagged_anew(*asked))
 
     def _tagged_anew(self, text: str, about: frozenset[str], is_tool: bool) -> str:
         if _CONVENTIONAL.fullmatch(text):
@@ -122,7 +127,8 @@ class Disclosure:
         has_left = not all(each in self._subjects for each in about)  # In a reload, so that nothing can be checked.
         if owner is None and not (is_anyones or has_left):
             return _shortened(text)
-        tag = hmac.digest(self._key(owner), text.encode(errors="surrogatepass"), "sha256")[:4].hex()
+        key = self._keys.get(hash(owner)) or self._keys.keep(hash(owner), self._key_anew(owner))
+        tag = hmac.digest(key, text.encode(errors="surrogatepass"), "sha256")[:4].hex()
         return f"{WITHHELD[:-1]}:{tag}]"
 
     def _key_anew(self, owner: str | None) -> bytes:

@@ -94,6 +94,19 @@ def test_the_pod_monitor_finds_the_port_that_the_monitor_serves(folder):
     assert ports[spec_of("PodMonitor")["podMetricsEndpoints"][0]["port"]] == 9464
 
 
+@pytest.mark.parametrize("folder", ["agent", "receiver"])
+def test_a_pod_gets_a_sealed_set_and_its_key_from_two_secrets_that_the_docs_make(folder):
+    pod = monitored_pod(KUBERNETES / folder)
+    (container,) = pod["containers"]
+    variables = {each["name"]: each.get("value") for each in container["env"]}
+    secrets = {each["name"]: each["secret"]["secretName"] for each in pod["volumes"] if "secret" in each}
+    mounts = {secrets.get(each["name"]): each["mountPath"] for each in container["volumeMounts"]}
+    made = re.findall(r"create secret generic (\S+) --from-file=([^\s=]+)", (ROOT / "docs" / "deploy.md").read_text())
+    files = {f"{mounts[secret]}/{file}" for secret, file in made}
+    assert files == {variables["KBENCH_FORGET_SET"], variables["KBENCH_SEAL_KEY_FILE"]}
+    assert variables["KBENCH_FORGET_SET"].endswith(".sealed")
+
+
 def test_the_agents_variables_are_settings_that_point_at_its_mounts(monkeypatch):
     (container,) = monitored_pod(KUBERNETES)["containers"]
     variables = {each["name"]: each.get("value", "token") for each in container["env"]}
@@ -102,7 +115,7 @@ def test_the_agents_variables_are_settings_that_point_at_its_mounts(monkeypatch)
     settings = Settings.resolve()
     assert variables.items() <= settings.to_environment().items()
     assert (settings.metrics_host, settings.metrics_port) == ("0.0.0.0", container["ports"][0]["containerPort"])
-    assert settings.forget_set == container["volumeMounts"][0]["mountPath"] + "/forget.csv"
+    assert settings.forget_set == container["volumeMounts"][0]["mountPath"] + "/forget.sealed"
 
 
 @pytest.mark.parametrize("folder", ["agent", "receiver"])

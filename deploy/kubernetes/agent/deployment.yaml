@@ -27,7 +27,9 @@ spec:
           image: registry.example.org/your-agent:1.0
           command: [kbench-otel, run, --, python, agent.py]
           env:
-            - {name: KBENCH_FORGET_SET, value: /etc/kbench/forget.csv}
+            # From `kbench-otel seal`, so that no pod holds the list itself.
+            - {name: KBENCH_FORGET_SET, value: /etc/kbench/forget.sealed}
+            - {name: KBENCH_SEAL_KEY_FILE, value: /etc/kbench-seal/key}
             - {name: KBENCH_METRICS_HOST, value: 0.0.0.0}
             - {name: KBENCH_METRICS_PORT, value: "9464"}
             # So that findings outlive the pod:
@@ -50,11 +52,16 @@ spec:
           volumeMounts:
             # The whole folder: a file mounted with subPath is never updated.
             - {name: forget-set, mountPath: /etc/kbench, readOnly: true}
+            - {name: seal-key, mountPath: /etc/kbench-seal, readOnly: true}
             - {name: tmp, mountPath: /tmp}
       volumes:
         - name: forget-set
           secret:
             secretName: kbench-forget-set
+            defaultMode: 0440
+        - name: seal-key
+          secret:
+            secretName: kbench-seal-key
             defaultMode: 0440
         - name: tmp
           emptyDir: {}

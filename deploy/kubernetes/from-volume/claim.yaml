@@ -7,4 +7,4 @@ spec:
   accessModes: [ReadWriteMany]
   resources:
     requests:
-      storage: 1Gi
+      storage: 2Gi # For 250,000 sealed subjects, and their next version beside them.

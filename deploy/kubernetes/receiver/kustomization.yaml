@@ -4,5 +4,5 @@ resources:
   - receiver.yaml
   - ../../collector
 # images: [{name: kbench-otel, newName: registry.example.org/kbench-otel, newTag: 0.1.0}]
-# For a forget set over 1 MiB:
+# For a sealed set over 1 MiB, or about 500 subjects:
 # components: [../from-volume]
