@@ -135,6 +135,8 @@ def _summary(statement: Statement) -> Iterator[str]:
         yield f"Not observed since {_time(since)}{', when the watch began' * (since == watching.start)}."
     if watching.gaps:
         yield f"The watch had {some(len(watching.gaps), 'gap')}, in which an exposure could have been missed."
+    if watching.left_out:
+        yield f"This subject was not on the list of {_names(watching.left_out)}, and was not watched there."
     running = " The watch was still going on, so its last minute may be incomplete." * watching.is_running
     yield f"This statement speaks up to {_time(watching.end)}, and of no later time.{running}"
 
@@ -145,6 +147,8 @@ def _why_not_watched(statement: Statement) -> str:
         return "These ledgers record no watch of this subject, so there may be more."
     if not watching.is_listed:
         cause = "This id is on no list in these ledgers"
+    elif not watching.has_values:
+        cause = "The subject was on the list, but with no value to look for"
     elif watching.effective_from:
         cause = f"The request counts from {_time(watching.effective_from)}, and no span was checked after that"
     else:

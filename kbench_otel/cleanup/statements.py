@@ -14,6 +14,7 @@ from typing import Any, Literal, NamedTuple
 from kbench_otel.cleanup.history import FleetHistory, Lapse, Recorded, Shift, seconds
 from kbench_otel.forget_set.subjects import pseudonym
 from kbench_otel.otlp.archive import Outcome
+from kbench_otel.report.rosters import NEVER
 
 FORMAT_VERSION = 1
 _TO_SPREAD = 120
@@ -34,7 +35,10 @@ class Period(NamedTuple):
 class Watching:
     periods: Sequence[Period]
     gaps: Sequence[Lapse]
+    left_out: Sequence[str]
+    """The services that had spans in that time, and never the subject on their list."""
     is_listed: bool
+    has_values: bool
     effective_from: float
     """0 unless it cut the watch short."""
     start: float | None
@@ -98,6 +102,7 @@ class Statement:
             "counts_from": iso(self.watching.effective_from or None),
             "watched": [period(each, by=each.by, spans=each.spans) for each in self.watching.periods],
             "gaps": [period(each, reason=each.reason) for each in self.watching.gaps],
+            "not_listed_in": self.watching.left_out,
             "traces_about_subject": self.traces,
             "exposures": [*map(exposure, self.grouped("field", "channel", "source", "service"))],
             "kept_apart": {standing: self.apart.get(standing, 0) for standing in ("user", "exempt", "drill")},
@@ -171,7 +176,8 @@ class Statements:
         return tuple((since if since > self._first else 0, bits) for since, bits in changes)
 
     def _work_out(self, changes: tuple[tuple[float, int], ...]) -> Watching:
-        listed = self._rosters_with(changes)
+        rosters = self._rosters_with(changes)
+        listed = {roster: since for roster, since in rosters.items() if since != NEVER}
         periods: list[Period] = []
         gaps: list[Lapse] = []
         for service in self._covers:
@@ -183,10 +189,26 @@ class Statements:
         for lapse in self._lapses:
             if lapse.end >= ((start or 0) if lapse.roster is None else listed.get(lapse.roster, math.inf)):
                 gaps.append(lapse)
-        merged = _joined(gap._replace(roster=None) for gap in gaps)
-        is_running = any(each.service in self._history.running for each in periods)
-        since = min(listed.values(), default=0)
-        return Watching(periods, merged, bool(listed), since if since >= (start or 0) else 0, start, end, is_running)
+        watched, since = {each.service for each in periods}, min(listed.values(), default=0)
+        return Watching(
+            periods=periods,
+            gaps=_joined(gap._replace(roster=None) for gap in gaps),
+            left_out=[] if start is None else sorted(self._busy_without(listed, start) - watched),
+            is_listed=bool(rosters),
+            has_values=bool(listed),
+            effective_from=since if since >= (start or 0) else 0,
+            start=start,
+            end=end,
+            is_running=not watched.isdisjoint(self._history.running),
+        )
+
+    def _busy_without(self, listed: Mapping[str, float], since: float) -> set[str]:
+        return {
+            service
+            for service, rosters in self._covers.items()
+            for roster, covers in rosters.items()
+            if roster not in listed and any(cover.last_record > since for cover in covers)
+        }
 
     def _rosters_with(self, changes: Iterable[tuple[float, int]]) -> dict[str, float]:
         """Each with the subject's `effective_from` there."""

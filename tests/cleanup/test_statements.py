@@ -32,6 +32,15 @@ def test_another_services_monitor_does_not_fill_a_gap_and_its_gaps_are_for_its_o
     assert (minutes(statement["watched"]), minutes(statement["gaps"])) == ([(0, 2), (5, 7)], [(2, 5)])
 
 
+def test_a_service_that_never_got_the_request_is_named_beside_the_outcome(path):
+    watch(path, 0, 2, "s-1", service="retired")
+    watch(path, 0, 9, "s-1", service="desk")
+    watch(path, 0, 4, "s-1")
+    watch(path, 4, 9, "s-1", "s-2")
+    assert [state(each, path)["not_listed_in"] for each in ("s-1", "s-2")] == [[], ["desk"]]
+    assert "was not on the list of desk," in printed("--subject", "s-2", "--format", "html", path)[1]
+
+
 def test_gaps_before_a_subject_was_listed_are_not_theirs(path):
     watch(path, 0, 2, gaps=["shed"], stops=False)
     watch(path, 5, 7, "s-1", "s-2")

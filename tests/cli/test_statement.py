@@ -85,6 +85,27 @@ def test_a_clean_person_and_one_who_was_never_watched_get_different_answers(scan
     assert stat.S_IMODE(Path("ledger.jsonl").stat().st_mode) == 0o600
 
 
+@pytest.mark.parametrize("is_sealed", [False, True])
+def test_a_subject_is_watched_only_while_they_have_a_value(scan, state, command, monkeypatch, is_sealed):
+    monkeypatch.setenv("KBENCH_SEAL_KEY", "0123456789abcdef" * 4)
+
+    def scan_with(row, seconds):
+        Path("forget.csv").write_text(FORGET_SET + row)
+        if is_sealed:
+            assert command("seal", "forget.csv", "--out", "sealed")[0] == 0
+            Path("sealed").replace("forget.csv")
+        scan(clean(seconds=seconds), clean(8, seconds=seconds + 60))
+        statement = state("guest-2")
+        return statement["outcome"], statement["status"]
+
+    assert scan_with("guest-2,Peregrine Voss,,\n", 0) == ("not_watched", 3)
+    assert "no value to look for" in command("statement", "--subject", "guest-2", "ledger.jsonl")[1]
+    assert '"guest-2","not_watched"' in command("statement", "--all", "ledger.jsonl")[1]
+    assert state()["status"] == 0
+    assert scan_with(OTHER, 60) == ("not_observed", 0)
+    assert scan_with("guest-2,Peregrine Voss,,\n", 120) == ("not_observed", 3)
+
+
 def test_an_exposure_has_its_source_and_last_date_and_is_nobody_elses(scan, state):
     assert scan(leak(1, **at(0)), leak(2, **at(60)), clean(3, seconds=120)) == 1
     statement = state()
