@@ -48,12 +48,25 @@ def test_the_accuracy_tables_have_a_row_for_each_kind():
 
 @pytest.mark.parametrize(
     ("name", "count"),
-    [("unrelated", 4), ("many-names", 3), ("date-rows", 1), ("redaction-pause", 3), ("reload-latency", 1)],
+    [
+        ("unrelated", 4),
+        ("many-names", 3),
+        ("date-rows", 1),
+        ("redaction-pause", 3),
+        ("reload-latency", 1),
+        ("sealed-big-set", 5),
+    ],
 )
 def test_a_measure_does_its_work_and_ends_in_a_verdict(name, count):
     _, *rows = rows_of(name)
     assert len(rows) == count
     assert rows[-1][3].strip() in {"met", "**missed**"}
+
+
+def test_a_sealed_set_is_measured_against_its_list():
+    shared("outside")
+    _, *rows = rows_of("sealed")
+    assert [row[3].strip() for row in rows if "findings" in row[0]] == ["met"]
 
 
 def test_the_release_is_measured_with_each_forget_set_or_the_row_says_why_not():

@@ -62,7 +62,11 @@ def one_day(scale: float) -> Iterator[Row]:
 
 def _forget_set(ids: list[str]) -> ForgetSet:
     some = forget_set_of([{"id": "1", "name": "Quillon Testwright", "email": "quillon@example.org"}])
-    return replace(some, subjects=Subjects(dict.fromkeys(ids, pack((), (), None))), fingerprint=str(len(ids)))
+    return replace(
+        some,
+        subjects=Subjects(dict.fromkeys(ids, pack((), [("email", "quillon@example.org")], None))),
+        fingerprint=str(len(ids)),
+    )
 
 
 def _enter(path: Path, forget_set: ForgetSet) -> None:

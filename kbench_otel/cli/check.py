@@ -26,9 +26,8 @@ _WHEN_IT_COUNTS: dict[Kind, str] = {
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "files", nargs="+", metavar="FILE", help="A forget set, a folder of them, or - for standard input."
-    )
+    parser.add_argument("file", metavar="FILE", help="A forget set, a folder of them, or - for standard input.")
+    parser.add_argument("more", nargs="*", metavar="FILE", help="Further ones, which are also summed up.")
     add_settings(parser, "tuning", "date_order", "seal_key_file")
     parser.add_argument("--ids", action="store_true", help="Only list each row with the id that its findings have.")
 
@@ -38,11 +37,11 @@ def main(args: argparse.Namespace) -> int:
     tuning = read_tuning(settings.tuning, date_order=settings.date_order)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A label may be in a script that the terminal lacks.
-    if args.files == ["-"]:
+    if (paths := [args.file, *args.more]) == ["-"]:
         printed = Printed(sys.stdin.buffer.read(), "standard input", time.time())
         _check(printed.name, opened(printed, tuning, settings.seal_key_file), tuning, ids=args.ids)
         return 0
-    files, sets = files_of(args.files, besides=(settings.seal_key_file, settings.tuning), tell=say), []
+    files, sets = files_of(paths, besides=(settings.seal_key_file, settings.tuning), tell=say), []
     for file, found in each_opened(files, tuning, settings.seal_key_file):
         sets.append(_check(file.label(files), found, tuning, ids=args.ids, is_one_of_several=len(files) > 1))
     if len(files) > 1 and not args.ids:

@@ -6,10 +6,6 @@
     entries    8 bytes each: every subject's table, and then everyone's
     HMAC-SHA-256 of all that
 
-An entry is the keyed BLAKE2s digest of a text, with a small number XORed into its last bits. So a table can answer for
-a text that it is asked about, and tells nothing else. Each table has a key of its own, made from the seal's key, the
-salt and the subject's id: a value that two subjects share, or two files, gives unrelated entries.
-
 The index holds no name or value. It is masked all the same, since a pseudonym could be tested with no key.
 """
 
@@ -17,35 +13,26 @@ import hmac
 import io
 import json
 import os
-import sys
 from array import array
-from bisect import bisect_left
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from hashlib import blake2s, shake_256
 from itertools import accumulate
 from pathlib import Path
 from typing import IO, Any
 
 from kbench_otel.errors import InputError
 from kbench_otel.files import HALF_WRITTEN
+from kbench_otel.forget_set.digest_tables import Seal, SealedFile
 from kbench_otel.forget_set.subjects import ForgetSet, Subjects, pack
 from kbench_otel.forget_set.tuning import Tuning
 
 MAGIC = b"kbench-otel sealed "
 KEY_VARIABLE = "KBENCH_SEAL_KEY"
-LARGEST_NUMBER = (1 << 24) - 1
-"""The other 40 bits tell one text from another."""
 
 _VERSION = b"1"
 _MOST_BYTES = 4 << 30
 _MAC_SIZE = 32
 _LONGEST_KEY = 4096
-_BLOCK = 1 << 16
-
-Entries = Iterable[tuple[str, int]]
-"""Texts, each with its number."""
 
 
 def seal_key(file: str | None) -> bytes:
@@ -67,77 +54,6 @@ def seal_key(file: str | None) -> bytes:
     return key
 
 
-class DigestTable:
-    def __init__(self, key: bytes, entries: Sequence[int] = ()) -> None:
-        self._keyed, self._entries = blake2s(key=key, digest_size=8), entries
-
-    def packed(self, entries: Entries) -> bytes:
-        """Sorted, so that their order says nothing and they can be searched as they lie."""
-        return array("Q", sorted(self._digest(text) ^ number for text, number in entries)).tobytes()
-
-    def __getitem__(self, text: str) -> list[int]:
-        """Mostly one number or none. Once in very many times it is a stray one, from another text's entry."""
-        digest, entries, numbers = self._digest(text), self._entries, []
-        at = bisect_left(entries, digest & ~LARGEST_NUMBER)
-        while at < len(entries) and (number := entries[at] ^ digest) <= LARGEST_NUMBER:
-            numbers.append(number)
-            at += 1
-        return numbers
-
-    def _digest(self, text: str) -> int:
-        keyed = self._keyed.copy()
-        keyed.update(text.encode("utf-8", "surrogatepass"))
-        return int.from_bytes(keyed.digest(), "little")
-
-
-@dataclass(frozen=True, slots=True, repr=False)
-class Seal:
-    """All the keys of one file."""
-
-    key: bytes
-    salt: str
-
-    def derived(self, *purpose: str) -> bytes:
-        return hmac.digest(self.key, "\n".join(("kbench-otel", *purpose)).encode(), "sha256")
-
-    def table(self, subject_id: str = "", entries: Sequence[int] = ()) -> DigestTable:
-        """Everyone's, if no subject is named."""
-        return DigestTable(self.derived("table", self.salt, subject_id), entries)
-
-    def mark(self, *secret: str) -> str:
-        """To tell whether something is the same as it was at sealing. Entries are in the machine's byte order."""
-        return self.derived("mark", self.salt, sys.byteorder, *secret)[:8].hex()
-
-    def masked(self, data: bytes) -> bytes:
-        """XORed with SHAKE-256 of a key, so this also unmasks. By the block, or other threads would wait."""
-        blocks = []
-        for at in range(0, len(data), _BLOCK):
-            size = len(block := data[at : at + _BLOCK])
-            mask = shake_256(self.derived("index", self.salt, str(at))).digest(size)
-            blocks.append((int.from_bytes(block, "big") ^ int.from_bytes(mask, "big")).to_bytes(size, "big"))
-        return b"".join(blocks)
-
-    def mac(self) -> hmac.HMAC:
-        return hmac.new(self.derived("file", self.salt), digestmod="sha256")
-
-
-@dataclass(frozen=True, slots=True, repr=False, eq=False)
-class SealedFile:
-    seal: Seal
-    kinds: Mapping[str, str]
-    notes: Mapping[str, Any]
-    """What matching wrote beside the tables. It holds no word of a name or a value."""
-    ids: Sequence[str]
-    places: Mapping[str, int]
-    """Of each id among them."""
-    starts: Sequence[int]
-    entries: Sequence[int]
-
-    def table(self, subject_id: str = "") -> DigestTable:
-        at = self.places[subject_id] if subject_id else len(self.ids)
-        return self.seal.table(subject_id, self.entries[self.starts[at] : self.starts[at + 1]])
-
-
 def write_sealed(
     file: IO[bytes], forget_set: ForgetSet, seal: Seal, tables: Mapping[str, bytes], notes: Mapping[str, Any]
 ) -> None:
@@ -149,6 +65,7 @@ def write_sealed(
         "kinds": forget_set.kinds,
         "phone_region": forget_set.phone_region,
         "notes": notes,
+        "without_values": [each.id for each in forget_set.subjects.values() if not each.values],
     }
     lines = (f"{each}\t{len(tables[each]) // 8}\t{_since(forget_set, each)}" for each in tables if each)
     index = seal.masked("\n".join([json.dumps(terms), *lines]).encode())
@@ -193,6 +110,7 @@ def read_sealed(data: bytes, name: str, tuning: Tuning, modified: float, key_fil
         counts.append(int(count))
     starts = array("Q", [*accumulate(counts, initial=0), len(entries)])
     places = {subject_id: at for at, subject_id in enumerate(subjects)}
+    bare = frozenset(terms["without_values"])
     return ForgetSet(
         subjects=Subjects(subjects),
         kinds=terms["kinds"],
@@ -201,7 +119,7 @@ def read_sealed(data: bytes, name: str, tuning: Tuning, modified: float, key_fil
         modified=modified,
         digest_key=tuning.digest_key,
         phone_region=tuning.phone_region or terms["phone_region"],
-        sealed=(SealedFile(seal, terms["kinds"], terms["notes"], tuple(subjects), places, starts, entries),),
+        sealed=(SealedFile(seal, terms["kinds"], terms["notes"], tuple(subjects), places, bare, starts, entries),),
     )
 
 

@@ -13,7 +13,7 @@ from kbench_otel.errors import InputError
 from kbench_otel.forget_set.tuning import Kind
 
 if TYPE_CHECKING:
-    from kbench_otel.forget_set.sealed_file import SealedFile
+    from kbench_otel.forget_set.digest_tables import SealedFile
 
 # Cells are cleaned of control characters, so these can part them.
 _PART, _ITEM, _PAIR = "\x1d", "\x1e", "\x1f"
@@ -196,6 +196,12 @@ class ForgetSet:
     """The country, such as `US`, of phone numbers that are written without one."""
     sealed: tuple[SealedFile, ...] = ()
     """Their subjects are among `subjects` too, with no names or values."""
+
+    def has_values(self, subject: Subject) -> bool:
+        """Without any, nothing of theirs can be found."""
+        return bool(subject.values) or any(
+            subject.id in each.places and subject.id not in each.without_values for each in self.sealed
+        )
 
     def require_values(self, user: str) -> None:
         if self.sealed:

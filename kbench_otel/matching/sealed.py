@@ -11,7 +11,7 @@ from functools import lru_cache, partial
 from itertools import chain
 from typing import Any, Literal, NamedTuple, TypeVar
 
-from kbench_otel.forget_set.sealed_file import DigestTable, SealedFile
+from kbench_otel.forget_set.digest_tables import DigestTable, SealedFile
 from kbench_otel.matching.keys import NAME_MAY_FOLLOW, NAMED, Claim, Index, Keys, Phrases, Read, Skip
 from kbench_otel.matching.kinds.contacts import Digests
 from kbench_otel.matching.kinds.names import hint_look

@@ -12,7 +12,8 @@ from itertools import accumulate
 from typing import IO, Any, get_args
 
 from kbench_otel.forget_set import ForgetSet, Subject, Tuning
-from kbench_otel.forget_set.sealed_file import LARGEST_NUMBER, Entries, Seal, write_sealed
+from kbench_otel.forget_set.digest_tables import LARGEST_NUMBER, Entries, Seal
+from kbench_otel.forget_set.sealed_file import write_sealed
 from kbench_otel.matching.labels import Labels, Slugs
 from kbench_otel.matching.matches import Fragment
 from kbench_otel.matching.screen import ALWAYS

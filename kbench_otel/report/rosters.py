@@ -5,16 +5,13 @@ call that took a whole set would keep the agent's threads waiting.
 """
 
 import hashlib
-import json
 import math
 import zlib
 from base64 import b64decode, b64encode
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from kbench_otel.forget_set import ForgetSet
-from kbench_otel.forget_set.sealed_file import SealedFile
-from kbench_otel.matching.sealed import About
 
 NEVER = math.inf
 """The time from which a subject with no value counts. A name alone is no leak, so nothing of theirs can be found."""
@@ -24,18 +21,9 @@ _MARK, _PADDING = "\x1f", b"\xff"
 
 
 def roster_of(forget_set: ForgetSet) -> Iterator[str]:
-    in_sealed = [*map(_has_values_in, forget_set.sealed)]
     for subject in forget_set.subjects.values():
-        has_values = subject.values or any(has(subject.id) for has in in_sealed)
-        since = NEVER if not has_values and (subject.names or in_sealed) else subject.effective_from
+        since = subject.effective_from if forget_set.has_values(subject) else NEVER
         yield subject.id if since is None else f"{subject.id}{_MARK}{since:.0f}"
-
-
-def _has_values_in(file: SealedFile) -> Callable[[str], bool]:
-    """In most files everyone has some, and then no subject's table needs to be asked."""
-    shapes = file.notes["shapes"]["about"]
-    bare = {number for number, shape in enumerate(shapes) if not About(*json.loads(shape)).fields}
-    return lambda subject: subject in file.places and (not bare or bare.isdisjoint(file.table(subject)["about "]))
 
 
 def split(item: str) -> tuple[str, float]:

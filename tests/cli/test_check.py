@@ -61,7 +61,7 @@ def test_it_reads_a_pipe_and_prints_any_label_harmlessly_in_any_locale():
 def test_a_file_that_is_named_after_its_subject_is_not_named(tmp_path, capsys):
     (path := tmp_path / "erasure_ada-quill.csv").write_text(as_csv(), encoding="utf-8")
     assert main(["check", str(path)]) == 0
-    assert capsys.readouterr().out.startswith("The file: CSV")
+    assert "erasure_•••-•••.csv (" in capsys.readouterr().out.splitlines()[0]
 
 
 def test_it_says_what_is_left_out_and_its_advice_brings_that_back(tmp_path, capsys):
