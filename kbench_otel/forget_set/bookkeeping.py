@@ -20,7 +20,7 @@ _COUNT = re.compile(r"\d{1,5}(?:\.0)?")
 _LANGUAGE_CODE = re.compile(r"[a-z]{2}(?:[-_][A-Za-z]{2})?")
 _STATES = re.compile(
     r"(?:in|de|un|dis|en)?(?:a[ck]tiv|actif|abled|subscribed|invited|declined|pend|open|clos|cancel|resolved|baja).*"
-    r"|completed|(?:partially )?(?:refused|granted|fulfilled)|(?:in)?ativo"
+    r"|completed|(?:partially )?(?:refused|granted|fulfilled)|(?:in)?ativo|aktif|pasif"
     r"|.*in progress|new|on hold|admin|(?:end.)?user|member|[012]",
     re.IGNORECASE,
 )
@@ -31,6 +31,8 @@ _ABOUT_A_LIFE = re.compile(
     r"undocumented|citizen|immigra|deport|convict|parole|probation|arrest|bankrupt|insolven|unemployed|homeless|"
     r"veteran|gay|lesbian|lgbt|transgender|muslim|jewish|christian|catholic|hindu|medicaid|medicare|[ab]{1,2}[+-]$|"
     r"(?:i{2,3}|iv)[abc]?$|maternity|abortion|hospital|clinic|admit|appointment|prescri|donor|donation|"
+    r"schizo|bipolar|psych|anxiety|autis|adhd|epilep|asthma|dementia|alzheimer|hepatitis|tumou?r|metasta|oncolog|"
+    r"(?:lymph|melan|carcin|sarc)oma|leuka?emia|ivf\b|(?:in)?fertility|wheelchair|alcoholi|gambling|violence|custody|"
     r"verheiratet|geschieden|ledig|verwitwet|schwanger|mariee?\b|celibataire|veu(?:f|ve)|enceinte|casad[oa]|"
     r"solter[oa]|viud[oa]|embaraz|женат|замужем|разведен|беремен)|已婚|未婚|离异|怀孕"
 )

@@ -11,12 +11,13 @@ from kbench_otel.forget_set.headings import MEANINGS, PARTS, by_key, label_key
 
 _WORDINGS = {
     "name": """kundenname, vor und nachname, nom et prénom, nom prénom, nombre y apellidos, nominativo, nome e cognome,
-        ad soyad, ф и о, фамилия имя отчество, полное фио, 全名, 真实姓名, 客户名称, 名前, お名前, 이름, 성명""",
+        ad soyad, ф и о, фамилия имя отчество, полное фио, 全名, 真实姓名, 客户名称, 名前, お名前, 이름, 성명,
+        adı soyadı""",
     "first_name": """christian name, vornamen, rufname, prénoms, nombres, primer nombre, nombre de pila, primeiro nome,
-        voornamen, etunimi, jméno""",
+        voornamen, etunimi, jméno, ad, adı""",
     "middle_name": "additional name, weitere vornamen, zweiter vorname, deuxième prénom, segundo nombre, tussenvoegsel",
     "last_name": """zuname, nom d'usage, primer apellido, segundo apellido, apellido paterno, apellido materno,
-        apellido 1, apellido 2, apelido, etternavn, sukunimi, příjmení, soyad, 姓氏""",
+        apellido 1, apellido 2, apelido, etternavn, sukunimi, příjmení, soyad, 姓氏, soyadı""",
     "date_of_birth": """birth, birthdate, bday, date birth, birth dt, geb datum, geboren, geboren am, naissance,
         date naissance, né le, née le, anniversaire, date anniversaire, nacimiento, fecha nacimiento, cumpleaños,
         nascimento, data nascita, fødselsdato, день рождения, 出生年月日, 誕生日, 생년월일""",
@@ -24,7 +25,7 @@ _WORDINGS = {
     "phone": """mobile, cell, cellphone, fax, sms, whatsapp, handy, handynummer, mobil, mobiltelefon, mobilnummer,
         rufnummer, festnetz, portable, téléphone portable, móvil, teléfono móvil, celular, cellulare, telemóvel, mobiel,
         telefoonnummer, mobiel nummer, мобильный, мобильный телефон, 手机, 手机号, 手机号码, 電話, 電話番号, 携帯電話,
-        전화번호""",
+        전화번호, 휴대폰, 휴대폰번호, 휴대전화""",
     "email": """e post, epost, mailadresse, e-mailadres, adresse mail, posta elettronica, 邮件, メール, メールアドレス,
         이메일""",
     "occupation": """position, job role, organization title, organization 1 title, berufsbezeichnung, tätigkeit,
@@ -34,16 +35,19 @@ _WORDINGS = {
         公司, 公司名称, 单位, 会社, 会社名, 회사""",
 }
 _PART_WORDINGS = {
-    "street": "straße und hausnummer, straße hausnummer, straße nr, strasse, street address 1, voie, 街道, 详细地址",
+    "street": """straße und hausnummer, straße hausnummer, straße nr, strasse, street address 1, voie, 街道, 详细地址,
+        gatuadress""",
     "house": "hausnummer, numero civico, номер дома",
-    "city": "suburb, gemeinde, commune, localité, localidad, población, municipio, comune, woonplaats, 城市",
+    "city": """suburb, gemeinde, commune, localité, localidad, población, municipio, comune, woonplaats, 城市,
+        miejscowość, postort""",
     "state": "state or province, province code, state code, bundesland, 省份",
     "postcode": "zipcode, cp, npa, postnummer, почтовый индекс, 邮编, 邮政编码",
 }
 _PEOPLE = """customer, cust, client, member, membership, user, person, lead, kd, kunde, kunden, mitglied, mitglieds,
-    adhérent, cliente, socio, usuario, klant, klienta, клиент, клиента, пользователя, 客户, 会员, 用户, 顧客, 会員"""
+    adhérent, cliente, socio, usuario, klant, klienta, клиент, клиента, пользователя, 客户, 会员, 用户, 顧客, 会員,
+    kund, müşteri, üye, 고객, 회원"""
 _NUMBER = """id, no, nr, n, num, numer, number, ref, reference, code, nummer, numéro, número, código, codice,
-    identifiant, номер, код, 编号, 号, 番号"""
+    identifiant, номер, код, 编号, 号, 番号, numarası, 번호"""
 _SYSTEMS = """property, properties, prop, hs, field, fields, attribute, attributes, attr, traits, custom, cf, merge,
     metadata, meta, profile, data, details, info, crm, sf, src, raw, col, txt, c, pc, value, formatted, standard"""
 _WHICH = """contact, subscriber, celular, móvil, portable, mobil, fixe, fijo, kontakt, contacto, subject, requester,
@@ -71,6 +75,8 @@ _OWN_NUMBER = re.compile(
     f"{_any(_SYSTEMS)}*(?:{_any(_PEOPLE)}{_any(_NUMBER)}|{_any(_NUMBER)}{_any(_OF)}?{_any(_PEOPLE)}){_any(_SYSTEMS)}*"
     "|customer|client"  # What a key leaves of "Customer #".
 )
+_NATIONAL_NUMBER = re.compile("person(?:nummer|nr|code)")
+"""In the Nordic and Baltic countries the state gives it, so it is a secret."""
 _SOMEBODY_ELSE = re.compile(
     "spouse|partner|wife|husband|mother|father|parent|child|kin$|guardian|emergency|beneficiar|referee|reference|"
     "manager|supervisor|doctor|physician|assistant|agent|rep$|owner|author|creat|assign|by$|former|previous|maiden"
@@ -82,7 +88,7 @@ ADDRESS_WORDS = re.compile("address(?:es)?|addr|home")
 def gist(label: str) -> str | None:
     """The role or the usual field that a label stands for. `id` is a number by which a person is known."""
     key = label_key(label)
-    if MEANINGS.get(key) == "id" or _OWN_NUMBER.fullmatch(key):
+    if MEANINGS.get(key) == "id" or (_OWN_NUMBER.fullmatch(key) and not _NATIONAL_NUMBER.search(key)):
         return "id"
     found = next(filter(None, map(_GISTS.get, _peeled(key))), None)
     return None if found and found.endswith("name") and _NOT_WHAT_IT_SEEMS.search(key) else found

@@ -40,7 +40,9 @@ _SECOND_SURNAME = re.compile(r"segundo_apellido|apellido_materno")
 _WORD = re.compile(r"[^\W_]+")
 _PLURAL = re.compile(r"(?:(?<![isu])s|nummern|ungen|[ыи]|list|history|列表)$")
 _PROSE = re.compile(r"(?:note|comment|remark|detail|observation|nota|comentario|instruction|bemerkungen|заметки)s?$")
-_NUMBERS = re.compile(r"(?:nummern?|(?:^|_)(?:ids|nr|nos|numbers|refs|references))$|^(?:numeros?|номера?)_|[编单证]号$")
+_NUMBERS = re.compile(
+    r"(?:nummern?|(?:^|_)(?:ids|nr|nos|numbers|refs|references))$|^(?:numeros?|numery|номера?)_|[编单证]号$"
+)
 _BORNE_OUT: dict[Kind, Callable[[str], object]] = {
     "date": lambda value: is_date(value) or DateReader(2050).lacks_a_year(value),
     "phone": re.compile(r"(?:\d\D{0,3}){7}").search,
