@@ -68,10 +68,15 @@ def without_table(found: Reading | ForgetSet) -> ForgetSet:
 def read_union(
     files: Sequence[ListFile], tuning: Tuning, seal_key_file: str | None, tell: Callable[[str], object] | None
 ) -> ForgetSet:
-    sets = {file: without_table(found) for file, found in each_opened(files, tuning, seal_key_file)}
+    sets, tell, left_out = {}, tell or (lambda _: None), dict[str, None]()
+    for file, found in each_opened(files, tuning, seal_key_file):
+        left_out |= dict.fromkeys(field.name for field in found.layout.left_out) if isinstance(found, Reading) else {}
+        sets[file] = without_table(found)
+    if left_out:
+        tell(f"Not watched, as they seem to be bookkeeping: {', '.join(left_out)}. `kbench-otel check` says why.")
     if not sets:
         raise InputError("No forget set is given. Pass the path of a file or a folder.")
-    whole = union([*sets.values()], tell or (lambda _: None))
+    whole = union([*sets.values()], tell)
     for file in {*files} - sets.keys():  # One with no rows shows that the export still runs.
         with suppress(OSError):
             whole = replace(whole, modified=max(whole.modified, Path(file.path).stat().st_mtime))

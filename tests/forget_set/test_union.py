@@ -197,3 +197,10 @@ def test_a_path_that_the_user_wrote_is_shown_unless_a_list_has_its_words():
 
 def test_a_files_name_cannot_forge_a_line_of_the_log():
     assert refusal(folder({"1\n\x1b[2.csv": BROKEN})).isprintable()
+
+
+def test_columns_that_are_left_out_are_named_once(tmp_path):
+    for month in ("01", "02"):
+        (tmp_path / f"{month}.csv").write_text(f"id,email,Request Date\nc-{month},c{month}@example.org,2026-11-03\n")
+    read_forget_set(tmp_path, tell=(told := []).append)
+    assert [note.partition(". ")[0] for note in told] == ["Not watched, as they seem to be bookkeeping: request_date"]
