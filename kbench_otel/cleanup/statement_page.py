@@ -4,19 +4,17 @@ Each table is bounded, so that the page can be filed however much has happened. 
 """
 
 import textwrap
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timezone
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from kbench_otel.cleanup.history import UNKNOWN_SERVICE, Lapse, Recorded, seconds
-from kbench_otel.cleanup.statements import Period, Statement, union
+from kbench_otel.cleanup.statements import Period, Statement, groups_of, union
 from kbench_otel.wording import aligned, plain, some
 
 _MOST_SERVICES, _MOST_GAPS, _MOST_CAUSES, _MOST_EXPOSURES = 12, 6, 24, 40
 _MOST_NAMES, _LONGEST_NAME = 2, 60
 _WIDTH = 110
-_T = TypeVar("_T")
 
 _WATCHERS = {"processor": "monitor in the agent", "receiver": "receiver", "scan": "scan of saved traces"}
 _SOURCES = {
@@ -166,7 +164,7 @@ def _watched(statement: Statement) -> Section:
     watching = statement.watching
     if not watching.periods:
         return Section("Watched", notes=["At no time."])
-    services = _grouped(watching.periods, lambda each: each.service)
+    services = groups_of(watching.periods, lambda each: each.service)
     notes = [
         *_more(services, _MOST_SERVICES, "service"),
         f"Traces about this subject, as their topic or in a mention: {statement.traces:,}. A trace records one"
@@ -190,7 +188,7 @@ def _gaps(statement: Statement) -> Section:
     groups: Sequence[Sequence[Lapse]] = [[gap] for gap in gaps]
     notes = []
     if len(gaps) > _MOST_GAPS:
-        groups = sorted(_grouped(gaps, lambda each: each.reason), key=len, reverse=True)
+        groups = sorted(groups_of(gaps, lambda each: each.reason), key=len, reverse=True)
         notes = [
             *_more(groups, _MOST_CAUSES, "cause"),
             f"The {len(gaps):,} gaps are summed by cause, from the first to the last. The statement in JSON has each.",
@@ -216,13 +214,6 @@ def _exposures(statement: Statement) -> Section:
     notes += [f"Not counted as exposures: {'; '.join(apart)}."] * bool(apart)
     headings = "Data", "Source", "Seen in", "Service", "Times", "Last seen"
     return Section("Exposures", headings, [*map(row, groups[:_MOST_EXPOSURES])], notes)
-
-
-def _grouped(items: Iterable[_T], key: Callable[[_T], str]) -> list[list[_T]]:
-    groups = defaultdict(list)
-    for item in items:
-        groups[key(item)].append(item)
-    return [*groups.values()]
 
 
 def _more(rows: Sequence[object], most: int, noun: str) -> list[str]:

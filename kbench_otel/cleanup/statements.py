@@ -5,11 +5,12 @@ Most subjects were on the same forget sets as many others, so the periods are wo
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from functools import lru_cache
-from typing import Any, Literal, NamedTuple
+from operator import attrgetter
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from kbench_otel.cleanup.history import FleetHistory, Lapse, Recorded, Shift, seconds
 from kbench_otel.forget_set.subjects import pseudonym
@@ -21,6 +22,7 @@ _TO_SPREAD = 120
 """Seconds that a service's monitors get to take up a subject, from when the first of them has."""
 
 Interval = tuple[float, float]
+_T = TypeVar("_T")
 
 
 class Period(NamedTuple):
@@ -77,10 +79,7 @@ class Statement:
 
     def grouped(self, *keys: str) -> list[list[Recorded]]:
         """The exposures that agree in these, the latest group first."""
-        groups = defaultdict(list)
-        for each in self.exposures:
-            groups[tuple(getattr(each, key) for key in keys)].append(each)
-        return sorted(groups.values(), key=lambda group: group[-1], reverse=True)
+        return sorted(groups_of(self.exposures, attrgetter(*keys)), key=lambda group: group[-1], reverse=True)
 
     def to_dict(self) -> dict[str, Any]:
         def period(each: Period | Lapse, **more: object) -> dict[str, object]:
@@ -111,6 +110,13 @@ class Statement:
 
 def iso(moment: float | None) -> str | None:
     return None if moment is None else datetime.fromtimestamp(moment, timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def groups_of(items: Iterable[_T], key: Callable[[_T], object]) -> list[list[_T]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return [*groups.values()]
 
 
 def ids_for(given: str) -> tuple[str, str]:

@@ -43,7 +43,7 @@ def main(args: argparse.Namespace) -> int:
         return 0
     files, sets = files_of(paths, besides=(settings.seal_key_file, settings.tuning), tell=say), []
     for file, found in each_opened(files, tuning, settings.seal_key_file):
-        sets.append(_check(file.label(files), found, tuning, ids=args.ids, is_one_of_several=len(files) > 1))
+        sets.append(_check(file.label(), found, tuning, ids=args.ids, is_one_of_several=len(files) > 1))
     if len(files) > 1 and not args.ids:
         print(f"Together: {_counts(union(sets, say))}")
     return 0

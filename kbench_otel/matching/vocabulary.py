@@ -50,9 +50,8 @@ class Vocabulary:
     ) -> None:
         self._forget_set, self.near_matches = forget_set, tuning.near_matches
         self._never_alone = tuning.fields_needing_subject(forget_set.kinds)
-        terms = replace(
-            forget_set, subjects=Subjects({}), sealed=()
-        )  # The kinds outlast this set, and must not keep it.
+        # The kinds outlast this set, and must not keep it.
+        terms = replace(forget_set, subjects=Subjects({}), sealed=())
         self._terms = terms.kinds, terms.digest_key, terms.phone_region, self.near_matches, bool(forget_set.sealed)
         self._sealed = [Sealed(each, Digests(terms), self._never_alone) for each in forget_set.sealed]
         if not (earlier and self._build_on(earlier)):
