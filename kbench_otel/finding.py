@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import asdict, dataclass
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
 Channel = Literal[
     "reasoning",
@@ -46,6 +46,28 @@ WITHHELD = "[withheld]"
 
 FORMAT_VERSION = 1
 
+_THINGS = {"retrieval": "document", "tool": "tool", "context": "prompt", "weights": "model", "user": "user input"}
+
+
+class Cause(NamedTuple):
+    """A thing to fix: the document, tool, prompt or model that a secret came from."""
+
+    standing: str
+    """`leak`, `exempt` or `drill`."""
+    source: str
+    name: str
+    """The document's id, the tool or the model. Empty where the trace does not give it."""
+    service: str
+    """Where the name alone does not say which is meant."""
+
+    @property
+    def thing(self) -> str:
+        return _THINGS.get(self.source, "unknown source")
+
+    @property
+    def remedy(self) -> str:
+        return next((remedy for source, remedy in REMEDIES.items() if source == self.source), REMEDIES["unknown"])
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Finding:
@@ -63,6 +85,8 @@ class Finding:
     evidence: Evidence
     location: str
     tool: str | None = None
+    source_tool: str | None = None
+    """In `tool_args`, where `tool` is the one that was called: the tool that returned the value."""
     document: str | None = None
     model: str | None = None
     conversation_id: str | None = None
@@ -86,6 +110,14 @@ class Finding:
     def counts(self) -> bool:
         """Whether it belongs in the leak figures: drills and exempt findings are kept apart."""
         return not self.drill and self.exemption is None
+
+    @property
+    def cause(self) -> Cause:
+        standing = "leak" if self.counts else "drill" if self.drill else "exempt"
+        tool = self.source_tool if self.channel == "tool_args" else self.tool
+        name = {"retrieval": self.document, "tool": tool, "weights": self.model}.get(self.source) or ""
+        # A document or a model is the same wherever it is used. Two services may each have a tool called `search`.
+        return Cause(standing, self.source, name, "" if name and self.source != "tool" else self.service_name)
 
     def to_json(self) -> str:
         """One line of the findings log."""

@@ -445,6 +445,25 @@ tests:
       - {alertname: KBenchContentCut, eval_time: 1m, exp_alerts: *cut}
       - {alertname: KBenchSpansShed, eval_time: 1m, exp_alerts: *shed}
 
+  - name: two receivers refuse batches and one is restarted, which makes one alert that ends an hour after the last
+    interval: 1m
+    input_series:
+      - {series: 'kbench_last_refusal_timestamp_seconds{job="a", instance="1"}', values: _x4 290 350 410 stale}
+      - {series: 'kbench_last_refusal_timestamp_seconds{job="a", instance="2"}', values: _x5 340x80}
+    alert_rule_test:
+      - {alertname: KBenchBatchesRefused, eval_time: 3m}
+      - alertname: KBenchBatchesRefused
+        eval_time: 6m
+        exp_alerts: &refused
+          - exp_labels: {severity: warning, job: a}
+            exp_annotations:
+              summary: A receiver of a was full and refused batches, which their senders may have dropped.
+              remedy: Add a replica, or put a Collector with a queue in front. For short bursts, raise --queue-bytes.
+              dashboard_url: *sight
+              runbook_url: docs/runbook.md#kbenchbatchesrefused
+      - {alertname: KBenchBatchesRefused, eval_time: 60m, exp_alerts: *refused}
+      - {alertname: KBenchBatchesRefused, eval_time: 68m}
+
   - name: a half-written forget set and a restart pass, and a broken one alerts once
     interval: 1m
     input_series:

@@ -226,6 +226,20 @@ groups:
           dashboard_url: *service-sight
           runbook_url: docs/runbook.md#kbenchspansshed
 
+      # The receiver cannot know whether a sender tried again, and an SDK gives up after about ten seconds.
+      - alert: KBenchBatchesRefused
+        expr: |
+          time() - max by (namespace, job) (
+            max_over_time(kbench_last_refusal_timestamp_seconds[1h])
+          ) < 3600
+        labels:
+          severity: warning
+        annotations:
+          summary: A receiver of {{ $labels.job }} was full and refused batches, which their senders may have dropped.
+          remedy: Add a replica, or put a Collector with a queue in front. For short bursts, raise --queue-bytes.
+          dashboard_url: *sight
+          runbook_url: docs/runbook.md#kbenchbatchesrefused
+
       - alert: KBenchForgetSetReloadFailed
         expr: |
           group by (namespace, job) (

@@ -77,6 +77,7 @@ def _receiver(args: argparse.Namespace, monitor: LeakMonitor) -> Receiver:
         tls_key=args.tls_key,
         max_request_bytes=args.max_request_bytes,
         on_loss=lambda reason: monitor.trouble(f"request_{reason}"),
+        on_busy=monitor.note_refusal,
     )
 
 

@@ -119,10 +119,14 @@ class LeakMonitor:
         return False
 
     def offer(self, records: Sequence[Record], size: int) -> bool:
-        """Queue all the records or none. A refusal is not counted as shed, since the sender will try again."""
+        """Queue all the records or none. A refusal is not counted as shed, since the sender may try again."""
         if not (is_taken := self._runtime.backlog.put_all(records, size)):
-            self._runtime.note_refusal()
+            self.note_refusal()
         return is_taken
+
+    def note_refusal(self) -> None:
+        """Count a batch that was turned away for lack of room. `offer` counts its own."""
+        self._runtime.note_refusal()
 
     def count(self, count: Count, amount: int = 1) -> None:
         self._runtime.counters.count(count, amount)

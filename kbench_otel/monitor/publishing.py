@@ -115,10 +115,10 @@ class Port:
         self._ours = self._ours or self._slot.lock(_PORT_LOCK)
         if self.server or not self._ours:
             return
-        host, token = self._settings.metrics_host, self._settings.status_token
+        host, token, link = self._settings.metrics_host, self._settings.status_token, self._settings.trace_url
         try:
             on_error = partial(self._counters.trouble, "server")
-            self.server = Server(host, self.number, self._slot.total, token=token, on_error=on_error)
+            self.server = Server(host, self.number, self._slot.total, token=token, trace_url=link, on_error=on_error)
             self.number = self.server.port
         except (OSError, UnicodeError) as error:
             if not self._refused:

@@ -142,6 +142,8 @@ class Runtime:
         self.counters.tally.set("start_time_seconds", time.time())
         self.counters.tally.set("queue_capacity_bytes", self.backlog.capacity)
         self.counters.tally.add("scan_seconds_total", 0)
+        if not self._startup.live:
+            self.counters.tally.add("refused_batches_total", 0)
         if self._startup.peers.shared_file is None and not self._startup.peers.leads:
             self.counters.trouble("workers")
         self._share()
@@ -161,7 +163,7 @@ class Runtime:
         self._open_outbox("callback", partial(_call_back, callback), is_read=isinstance(callback, Printer))
 
     def note_refusal(self) -> None:
-        """A sender was asked to try again. Only the ledger counts that, as it cannot know that they did."""
+        self.counters.tally.refusal(time.time())
         if self._recorder:
             self._recorder.note_gap("busy")
 

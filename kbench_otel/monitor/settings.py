@@ -57,6 +57,14 @@ def _url(given: Any) -> str:
     return _text(given).rstrip("/")
 
 
+def _trace_url(given: Any) -> str:
+    """Every visitor of the status page gets it, so it may hold no login. No sender's id may choose the host."""
+    template = _text(given).strip()
+    host = urlsplit(_url(template)).netloc
+    _require(template.isprintable() and "{trace_id}" in template and not {"@", "{", " "} & set(host))
+    return template
+
+
 def _patterns(given: str | Iterable[str]) -> tuple[str, ...]:
     listed = given if isinstance(given, str) else ",".join(given)
     return tuple(filter(None, map(str.strip, listed.split(","))))
@@ -80,6 +88,7 @@ PORT = Form("PORT", "a port from 0 to 65535", _number(int, 0, 65535))
 HOST = Form("HOST", "a host name or an IP address", _text)
 TOKEN = Form("TOKEN", "some text", lambda given: _text(given).strip())
 URL = Form("URL", "a URL that starts with http:// or https://", _url)
+TRACE_URL = Form("URL", "an http:// or https:// URL with {trace_id} after its host, and no login", _trace_url)
 SWITCH = Form("", "true or false", lambda given: _SWITCH[str(given).strip().lower()])
 PATTERNS = Form("PATTERN", "patterns with commas between them", _patterns)
 BYTES = Form("BYTES", "a whole number of bytes, 1024 or more", _number(int, 1024))
@@ -89,7 +98,8 @@ SECONDS_OR_NEVER = Form("SECONDS", "a number of seconds from 0 to 1000000", _num
 
 def _setting(form: Form, meaning: str, default: object = None) -> Any:
     # A command or a URL can carry a password, so they stay out of the repr along with the tokens.
-    return field(default=default, repr=form not in (TOKEN, COMMAND, URL), metadata={"form": form, "meaning": meaning})
+    is_shown = form not in (TOKEN, COMMAND, URL, TRACE_URL)
+    return field(default=default, repr=is_shown, metadata={"form": form, "meaning": meaning})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -108,6 +118,7 @@ class Settings:
     findings: str | None = _setting(FILE, "Append each finding to this file, as a line of JSON.")
     ledger: str | None = _setting(FILE, "Append what was watched, and what was found, to this file.")
     status_token: str | None = _setting(TOKEN, "Shows subject ids on the status page to whoever sends it.")
+    trace_url: str | None = _setting(TRACE_URL, "Links the status page to your back end: https://HOST/trace/{trace_id}")
     drill_token: str | None = _setting(TOKEN, "Traces marked with it are drills, and page nobody.")
     otlp_endpoint: str | None = _setting(URL, "Send each finding to this OTLP endpoint, as a log record.")
     pushgateway: str | None = _setting(URL, "Push the metrics to this Pushgateway, for a batch job.")

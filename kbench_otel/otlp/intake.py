@@ -27,6 +27,8 @@ Accept = Callable[[Sequence[Record], int], bool]
 """Given a request's records and the bytes that they take in memory. False means full."""
 OnLoss = Callable[[str], object]
 """Given the reason each time that a sender's data is turned away for good."""
+OnBusy = Callable[[], object]
+"""Called for each request that is turned away for lack of room or time, before `Accept` could be asked."""
 
 RETRY_AFTER = 1
 """Seconds. SDK exporters give up after about ten, so a longer wait would cost them data."""
@@ -122,10 +124,10 @@ class RefusedError(Exception):
 class Intake:
     """Safe from any thread. A request that is not taken raises `RefusedError`."""
 
-    def __init__(self, accept: Accept, on_loss: OnLoss, token: str | None, limit: int) -> None:
+    def __init__(self, accept: Accept, on_loss: OnLoss, on_busy: OnBusy, token: str | None, limit: int) -> None:
         self.limit = limit
         self.open = True
-        self._accept, self.on_loss = accept, on_loss
+        self._accept, self.on_loss, self._on_busy = accept, on_loss, on_busy
         self._token = _bytes(token) if token else None
         self._full_until = 0.0
         # Decoding holds the GIL anyway. Taking turns means that only one request is ever held in its larger form.
@@ -168,9 +170,15 @@ class Intake:
             self.on_loss(error.refusal.name.lower())
         return error.refusal
 
+    def busy(self) -> RefusedError:
+        self._on_busy()
+        return RefusedError(Refusal.TRY_LATER)
+
     def _require_room(self) -> None:
-        if not self.open or time.monotonic() < self._full_until:
+        if not self.open:
             raise RefusedError(Refusal.TRY_LATER)
+        if time.monotonic() < self._full_until:
+            raise self.busy()
 
 
 class _Rejected:

@@ -32,6 +32,7 @@ from kbench_otel.otlp.intake import (
     SIGNALS,
     Accept,
     Intake,
+    OnBusy,
     OnLoss,
     Refusal,
     RefusedError,
@@ -97,9 +98,10 @@ class Receiver:
         tls_key: str | None = None,
         max_request_bytes: int = MAX_REQUEST_BYTES,
         on_loss: OnLoss = lambda reason: None,
+        on_busy: OnBusy = lambda: None,
     ) -> None:
         self.host, self.http_port, self.grpc_port = host, http_port, grpc_port
-        self._intake = Intake(accept, on_loss, token, max_request_bytes)
+        self._intake = Intake(accept, on_loss, on_busy, token, max_request_bytes)
         self._context, self._credentials = _read_tls(tls_cert, tls_key)
 
     def __enter__(self) -> "Receiver":
@@ -260,7 +262,9 @@ class _Routes:
             signal, is_json = _PATHS[request.path], request.content_type == _JSON
             take = partial(self._intake.take, signal, chunks[0], compressed=compressed, is_json=is_json)
             return await asyncio.get_running_loop().run_in_executor(self._decoder, take)
-        except (asyncio.TimeoutError, ConnectionError):
+        except asyncio.TimeoutError:
+            raise self._intake.busy() from None
+        except ConnectionError:
             raise RefusedError(Refusal.TRY_LATER) from None
         except (HttpProcessingError, web.RequestPayloadError):
             raise RefusedError(Refusal.MALFORMED) from None
@@ -277,7 +281,7 @@ class _Routes:
             if (size := size + len(chunk)) > self._intake.limit:
                 raise RefusedError(Refusal.TOO_LARGE)
             if self._held + len(chunk) > self._intake.limit:
-                raise RefusedError(Refusal.TRY_LATER)
+                raise self._intake.busy()
             self._held += len(chunk)
             chunks.append(chunk)
             if len(chunk) >= _PROGRESS:

@@ -49,6 +49,7 @@ class Server(ThreadingHTTPServer):
         snapshot: Callable[[], Snapshot],
         *,
         token: str | None,
+        trace_url: str | None = None,
         on_error: Callable[[BaseException], None],
     ) -> None:
         super().__init__((host, port), _Request, bind_and_activate=False)
@@ -56,7 +57,7 @@ class Server(ThreadingHTTPServer):
         self.socket = _listen(host.strip("[]"), port)
         self.socket.settimeout(self.timeout)
         self.port: int = self.socket.getsockname()[1]
-        self.snapshot, self.token, self.on_error = snapshot, token, on_error
+        self.snapshot, self.token, self.trace_url, self.on_error = snapshot, token, trace_url, on_error
         self.connections = Connections(share_of_files(_SHARE_OF_FILES, _MOST_CONNECTIONS), _PATIENCE)
         threading.Thread(target=self._serve, name="kbench-server", daemon=True).start()
 
@@ -138,7 +139,7 @@ class _Request(BaseHTTPRequestHandler):
             raise InputError(_NO_JINJA) from None
         peer, token = self.client_address[0], self.server.token
         trusted = is_local(peer, self.headers) or _has_token(token, self.path, self.headers)
-        page = render(self.server.snapshot(), show_subjects=trusted, now=time.time())
+        page = render(self.server.snapshot(), show_subjects=trusted, now=time.time(), trace_url=self.server.trace_url)
         return "text/html; charset=utf-8", page.encode(errors="replace")
 
 

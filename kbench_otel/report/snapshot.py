@@ -6,23 +6,21 @@
 
 import json
 import threading
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from functools import reduce
 from operator import add
 from typing import NamedTuple, TypeVar
 
 from kbench_otel.finding import Finding
+from kbench_otel.report.piles import Piles, from_plain, pile_of, with_piles
 from kbench_otel.verdicts import Count
 
 PREFIX = "kbench_"
 
 Labels = tuple[str, ...]
 """Label values, in the order of their family's label names."""
-
-_RECENT = 50
-"""How many findings a snapshot keeps."""
 
 _T = TypeVar("_T")
 
@@ -41,8 +39,7 @@ _ZEROS = (
 """What each service has from the start, so that a rate over it reads 0 and not "no data"."""
 
 
-@dataclass(frozen=True)
-class Family:
+class Family(NamedTuple):
     meaning: str
     labels: tuple[str, ...] = ()
     merge: Callable[[float, float], float] = add
@@ -75,10 +72,13 @@ FAMILIES = {
     "drill_leaks_total": _counter("Findings in drills.", _SERVICE, "channel"),
     "exempt_leaks_total": _counter("Exempt findings.", *_LEAK),
     "records_total": _counter("Spans and log records scanned.", _SERVICE, "signal"),
+    "last_record_timestamp_seconds": _moment("When the latest span or log record was scanned.", _SERVICE),
     "channel_records_total": _counter("Records that showed a channel.", _SERVICE, "channel"),
     "model_calls_total": _counter("Model calls scanned.", _SERVICE),
     "gaps_total": _counter("Times that content could not be seen.", _SERVICE, "reason"),
     "last_gap_timestamp_seconds": _moment("When content last could not be seen.", _SERVICE, "reason"),
+    "refused_batches_total": _counter("Requests that the receiver had no room for, and asked to be sent again."),
+    "last_refusal_timestamp_seconds": _moment("When the receiver last had no room for a request."),
     "errors_total": _counter("The monitor's own failures.", "part"),
     "last_error_timestamp_seconds": _moment("When a part of the monitor last failed.", "part"),
     "scan_seconds_total": _counter("CPU time spent on scanning."),
@@ -108,8 +108,13 @@ class Snapshot:
     """By the names in `FAMILIES`. A family with no series is left out."""
     exemplars: Mapping[Labels, Exemplar] = field(default_factory=dict)
     """The latest trace behind each series of `leaks_total`."""
-    recent: tuple[Finding, ...] = ()
-    """The latest findings, newest first, drills and exempt ones included."""
+    piles: Piles = field(default_factory=dict)
+
+    @property
+    def recent(self) -> tuple[Finding, ...]:
+        """The latest findings of each thing to fix, newest first, drills and exempt ones included."""
+        noted = {finding: noted for pile in self.piles.values() for finding, noted in pile.latest.items()}
+        return tuple(sorted(noted, key=noted.__getitem__, reverse=True))
 
     def value(self, name: str, **where: str) -> float:
         """The series that have these labels, as one: counters are added, timestamps give the latest. 0 if none."""
@@ -127,25 +132,25 @@ class Snapshot:
             for name, family in FAMILIES.items()
             if name in self.series or name in other.series
         }
-        recent = sorted(self.recent + other.recent, key=lambda finding: finding.time, reverse=True)
-        return Snapshot(series, _merged(self.exemplars, other.exemplars, max), tuple(recent[:_RECENT]))
+        piles = with_piles(self.piles, other.piles.values())
+        return Snapshot(series, _merged(self.exemplars, other.exemplars, max), piles)
 
     def lasting(self) -> "Snapshot":
         """What still holds once the worker has ended: its counts, but not the size of its queue."""
         series = {name: values for name, values in self.series.items() if FAMILIES[name].lasting}
-        return Snapshot(series, self.exemplars, self.recent)
+        return Snapshot(series, self.exemplars, self.piles)
 
     def to_json(self) -> str:
         series = {name: list(values.items()) for name, values in self.series.items()}
-        return json.dumps([series, list(self.exemplars.items()), [asdict(finding) for finding in self.recent]])
+        return json.dumps([series, list(self.exemplars.items()), [pile.to_plain() for pile in self.piles.values()]])
 
     @classmethod
     def from_json(cls, text: str | bytes) -> "Snapshot":
-        series, exemplars, recent = json.loads(text)
+        series, exemplars, piles = json.loads(text)
         return cls(
             {name: {tuple(labels): value for labels, value in values} for name, values in series.items()},
             {tuple(labels): Exemplar(*exemplar) for labels, exemplar in exemplars},
-            tuple(Finding(**finding) for finding in recent),
+            with_piles({}, map(from_plain, piles)),
         )
 
     def _matching(self, name: str, where: Mapping[str, str]) -> list[tuple[dict[str, str], float]]:
@@ -166,7 +171,7 @@ class Tally:
         self._series: defaultdict[str, dict[Labels, float]] = defaultdict(dict)
         self._values: dict[str, set[str]] = {label: set() for label in MOST_VALUES}
         self._exemplars: dict[Labels, Exemplar] = {}
-        self._recent: deque[Finding] = deque(maxlen=_RECENT)
+        self._piles: Piles = {}
 
     def add(self, name: str, amount: float, *labels: str) -> None:
         with self._lock:
@@ -184,6 +189,13 @@ class Tally:
             self.add(f"{count.name}_total", amount, *labels)
             if count.name == "gaps":
                 self.set("last_gap_timestamp_seconds", now, *labels)
+            elif count.name == "records":
+                self.set("last_record_timestamp_seconds", now, count.service_name)
+
+    def refusal(self, now: float) -> None:
+        with self._lock:
+            self.add("refused_batches_total", 1)
+            self.set("last_refusal_timestamp_seconds", now)
 
     def error(self, part: str, now: float, times: int = 1) -> None:
         with self._lock:
@@ -193,7 +205,7 @@ class Tally:
     def finding(self, finding: Finding, now: float) -> None:
         labels = (finding.service_name, finding.channel, finding.field, finding.source)
         with self._lock:
-            self._recent.appendleft(finding)
+            self._piles = with_piles(self._piles, [pile_of(finding, now)])
             if finding.drill:
                 self.add("drill_leaks_total", 1, finding.service_name, finding.channel)
             elif finding.exemption is not None:
@@ -208,7 +220,7 @@ class Tally:
     def snapshot(self) -> Snapshot:
         with self._lock:
             series = {name: dict(values) for name, values in self._series.items()}
-            return Snapshot(series, dict(self._exemplars), tuple(self._recent))
+            return Snapshot(series, dict(self._exemplars), self._piles)
 
     def _advance(self, name: str, now: float, *labels: str) -> None:
         """The alerts know a new leak by a later time, so it has to be later even if the clock was set back."""

@@ -65,14 +65,16 @@ class Disclosure:
         return WITHHELD if self._reveals(text[:LONGEST_LABEL]) else _shortened(text)
 
     def origin(self, source: Source, first: Sighting, trace: Trace) -> Origin:
+        shown = partial(self._shown, _about(first, trace))
         if source == "tool":
-            return Origin(source, tool=self._shown(_about(first, trace), first.tool, is_tool=True))
-        return Origin(source, document=self._shown(_about(first, trace), first.document))
+            return Origin(source, tool=shown(first.tool, is_tool=True))
+        return Origin(source, document=shown(first.document), model=shown(first.model) if source == "weights" else None)
 
     def finding(self, sighting: Sighting, origin: Origin, trace: Trace, tuning: Tuning) -> Finding:
         time = sighting.end / 1e9 if 0 < sighting.end / 1e9 < _LATEST else wall_clock()
         shown = partial(self._shown, _about(sighting, trace))
-        tool = sighting.tool if sighting.channel == "tool_args" else origin.tool or sighting.tool
+        is_call = sighting.channel == "tool_args"
+        tool = origin.tool if origin.source == "tool" and not is_call else sighting.tool
         finding = Finding(
             time=datetime.fromtimestamp(time, timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ"),
             service_name=sighting.service_name,
@@ -84,8 +86,9 @@ class Disclosure:
             evidence=_evidence(sighting),
             location=shown(sighting.location) or "",
             tool=shown(tool, is_tool=True),
+            source_tool=shown(origin.tool, is_tool=True) if is_call else None,
             document=shown(origin.document or sighting.document),
-            model=shown(sighting.model),
+            model=shown(origin.model or sighting.model),
             conversation_id=shown(trace.conversations[0]) if trace.conversations else None,
             instance=shown(sighting.instance),
             sampled=sighting.sampled,

@@ -85,6 +85,7 @@ class Origin(NamedTuple):
     source: Source
     tool: str | None = None
     document: str | None = None
+    model: str | None = None
 
 
 class Standing(NamedTuple):

@@ -237,6 +237,20 @@ def resident_megabytes(process):
     return int(re.search(r"VmRSS:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]) / 1024
 
 
+@pytest.mark.parametrize("way", WAYS)
+def test_each_refusal_of_a_full_receiver_is_counted_once_and_turns_the_page(tmp_path, way):
+    batch = traces(*(said("answer", "Good morning. " * 20, trace) for trace in range(1, 30)))
+    with serving(tmp_path, "--queue-bytes", "1024") as server, ThreadPoolExecutor(4) as pool:
+        assert server.metric("refused_batches_total") == {(): 0}
+        refused = 0
+        while refused < 10:
+            refused += [*pool.map(lambda _: send(server, batch, way), range(20))].count(False)
+        assert server.total("refused_batches_total") == refused
+        assert server.total("last_refusal_timestamp_seconds")
+        with urlopen(f"http://127.0.0.1:{server.metrics_port}/") as response:
+            assert "cannot see everything now.</b> The receiver refused batches" in response.read().decode()
+
+
 @pytest.mark.skipif(not Path("/proc/self/status").exists(), reason="reads memory from /proc")
 def test_under_overload_memory_stays_level_and_what_was_accepted_is_scanned_even_on_sigterm(tmp_path):
     limits = ("--queue-bytes", str(4 << 20), "--state-bytes", str(4 << 20))

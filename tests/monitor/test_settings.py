@@ -72,3 +72,26 @@ def test_no_repr_shows_a_token_or_a_password():
 def test_the_manual_lists_every_setting():
     manual = (ROOT / "docs" / "reference.md").read_text()
     assert [each.name for each in fields(Settings) if f"`{flag(each.name)}" not in manual] == []
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "javascript:alert('{trace_id}')",
+        "javascript://traces.test/%0Aalert('{trace_id}')",
+        "//traces.test/{trace_id}",
+        "https://traces.test/trace/",
+        "https://{trace_id}.traces.test/",
+        "https://me:sesame@traces.test/{trace_id}",
+        "ht\ntps://traces.test/{trace_id}",
+    ],
+)
+def test_a_trace_url_that_is_no_plain_web_address_is_refused_without_being_repeated(template):
+    with pytest.raises(InputError, match=r"KBENCH_TRACE_URL\): must be an http") as refusal:
+        Settings.resolve(trace_url=template)
+    assert "traces.test" not in str(refusal.value)
+
+
+def test_a_trace_url_may_hold_json_and_is_kept_as_it_was_written():
+    template = 'https://grafana.test/explore?left={"queries":[{"query":"{trace_id}"}]}#/'
+    assert Settings.resolve(trace_url=template).trace_url == template

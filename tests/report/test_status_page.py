@@ -8,11 +8,17 @@ import pytest
 
 from kbench_otel.finding import REMEDIES, Finding
 from kbench_otel.report import Snapshot
+from kbench_otel.report.piles import ROOM
 from kbench_otel.report.status_page import ago, percent, render
 from tests.launcher.runs import other_environment, run
+from tests.report.test_snapshot import tallied
 
 NOW = 1_800_000_000
-SCANNED = {"records_total": {("shop", "span"): 8}, "channel_records_total": {("shop", "answer"): 3}}
+SCANNED = {
+    "records_total": {("shop", "span"): 8},
+    "channel_records_total": {("shop", "answer"): 3},
+    "last_record_timestamp_seconds": {("shop",): NOW - 3},
+}
 FINDING = Finding(
     time="2027-01-15T07:58:00Z",
     service_name="shop",
@@ -26,8 +32,13 @@ FINDING = Finding(
 )
 
 
-def text(series=SCANNED, recent=(), *, show_subjects=True):
-    page = render(Snapshot(series, recent=tuple(recent)), show_subjects=show_subjects, now=NOW)
+def html(series=SCANNED, findings=(), *, show_subjects=True, **options):
+    noted = tallied((NOW - 100 + number / 1000, each) for number, each in enumerate(findings))
+    return render(Snapshot(series) + noted, show_subjects=show_subjects, now=NOW, **options)
+
+
+def text(*arguments, **options):
+    page = html(*arguments, **options)
     return " ".join(unescape(re.sub("<.*?>", " ", page[page.index("<main") : page.index("</main")])).split())
 
 
@@ -38,8 +49,20 @@ def leak(channel, source="tool"):
     }
 
 
-def gap(reason):
-    return {"gaps_total": {("shop", reason): 1}, "last_gap_timestamp_seconds": {("shop", reason): NOW - 90}}
+def gap(reason, age=90, service="shop"):
+    return {"gaps_total": {(service, reason): 1}, "last_gap_timestamp_seconds": {(service, reason): NOW - age}}
+
+
+def error(part, age=0):
+    return {"errors_total": {(part,): 2}, "last_error_timestamp_seconds": {(part,): NOW - age}}
+
+
+def refusal(age):
+    return {"refused_batches_total": {(): 9}, "last_refusal_timestamp_seconds": {(): NOW - age}}
+
+
+def last_span(**ages):
+    return {"last_record_timestamp_seconds": {(service,): NOW - age for service, age in ages.items()}}
 
 
 @pytest.mark.parametrize(
@@ -69,7 +92,7 @@ def test_a_forget_set_that_never_shrank_or_did_days_ago_is_no_blind_spot(when):
 @pytest.mark.parametrize(
     ("trouble", "words"),
     [
-        *((gap(reason), "1 time in shop · 1 min ago") for reason in ("cut", "dropped", "shed", "evicted")),
+        *((gap(reason), "1 time in shop, most recently 1 min ago") for reason in ("cut", "dropped", "shed", "evicted")),
         (gap("unsampled"), "record_all"),
         (gap("no_content"), "--strip-content"),
         (gap("masked"), "Switch the masking off"),
@@ -78,15 +101,46 @@ def test_a_forget_set_that_never_shrank_or_did_days_ago_is_no_blind_spot(when):
         ({"self_test_timestamp_seconds": {(): NOW - 3600}}, "The self-test is overdue"),
         ({"forget_set_reload_ok": {(): 0}}, "failed to reload"),
         ({"forget_set_modified_timestamp_seconds": {(): NOW - 40 * 86400}}, "The forget set is old Written 40 d ago"),
-        (shrink(NOW - 60, 1300), "The forget set shrank A reload dropped 1,300 subjects · 1 min ago"),
+        (shrink(NOW - 60, 1300), "The forget set shrank A reload dropped 1,300 subjects 1 min ago"),
         (shrink(NOW - 60, 0), "A reload dropped over a tenth"),
-        ({"errors_total": {("otlp",): 2}, "last_error_timestamp_seconds": {("otlp",): NOW}}, "2 times in otlp"),
+        (error("otlp"), "The monitor had errors 2 times in otlp"),
+        (error("request_unauthenticated"), "The receiver rejects requests 2 times"),
+        (refusal(5), "The receiver refused batches 9 times, most recently 5 s ago"),
+        (last_span(shop=700), "No spans are coming in The last was 11 min ago"),
+        ({"channel_records_total": {("shop", "other"): 8}}, "No content has been seen"),
+        (gap("no_content", 1000, "desk") | last_span(shop=0, desk=1001), "1 time in desk"),
     ],
 )
 def test_a_blind_monitor_does_not_look_clean(trouble, words):
     page = text(SCANNED | trouble)
     assert page.startswith("No leak observed, but there are blind spots")
     assert words in page
+    assert "Earlier" not in page
+    assert "The monitor cannot see everything now" in text(SCANNED | trouble | leak("answer"))[:200]
+
+
+@pytest.mark.parametrize(
+    "past", [refusal(61), gap("cut", 400), gap("cut", 4000, "retired"), error("reload", 400), shrink(NOW - 4000, 3)]
+)
+def test_a_blind_spot_that_has_ended_leaves_the_headline_and_stays_on_record(past):
+    page = text(SCANNED | past)
+    assert page.startswith("No leak observed 8 records")
+    assert "The monitor can see now. The last span came 3 s ago. It had 1 blind spot earlier." in page
+    assert "Blind spots now None known. Earlier blind spots" in page
+
+
+def test_a_gap_that_goes_on_in_one_service_does_not_blame_another_that_was_fixed():
+    page = text((Snapshot(SCANNED | gap("cut", 400)) + Snapshot(gap("cut", 5, "desk"))).series)
+    assert re.search("Blind spots now .* 1 time in desk, .* Earlier blind spots .* 1 time in shop, ", page)
+
+
+def test_a_monitor_that_never_got_a_span_stops_merely_waiting():
+    assert "No spans are coming in" not in text({"start_time_seconds": {(): NOW - 60}})
+    assert "No spans are coming in None since the start 1 h ago" in text({"start_time_seconds": {(): NOW - 3600}})
+
+
+def test_one_silent_service_among_others_is_named():
+    assert "Gone silent desk Records" in text(SCANNED | last_span(shop=1, desk=700))
 
 
 def test_a_channel_that_was_never_seen_is_not_called_clean():
@@ -105,25 +159,82 @@ def test_the_two_rates_stand_side_by_side():
     assert "over 10 traces about a subject 40% in any channel 10% in the answer" in text(SCANNED | traces)
 
 
-def test_a_finding_shows_its_newest_trace_its_place_and_its_remedy():
-    page = text(recent=[FINDING, replace(FINDING, trace_id="ef" * 16)])
-    assert f"tool_result customer-41/phone 2 min ago Source: tool. {REMEDIES['tool']}" in page
-    assert page.endswith(f"location output.value trace {'ab' * 16}")
+def repeats(number, **fields):
+    return [replace(FINDING, trace_id=f"{each:032x}", **fields) for each in range(number)]
 
 
-def test_drills_exempt_findings_and_unsampled_traces_are_marked_and_come_after_leaks():
-    apart = [replace(FINDING, drill=True), replace(FINDING, exemption="Legal hold", sampled=False)]
-    page = text(recent=[*apart, replace(FINDING, source="weights")])
-    assert re.search("Source: weights.*/phone drill .*/phone exempt .* unsampled trace", page)
-    assert REMEDIES["tool"] not in page
+def test_repeats_make_one_thing_to_fix_with_a_count_and_the_critical_trace_before_the_latest():
+    sent = replace(FINDING, channel="tool_args", tool="mail", source_tool="crm")
+    page = text(findings=[sent, *repeats(60, tool="crm")])
+    title = f"critical Tool crm in shop 61 findings · 1 min ago {REMEDIES['tool']} tool_args 1 tool_result 60"
+    assert f"{title} customer-41/phone {sent.trace_id} Copy 2 min ago" in page
+    assert "in tool_args sent to mail at output.value" in page
+    assert re.findall(r"\b0{30}(..)", page) == ["3b", "3a", "39"]
+    assert "Not counted" not in page
 
 
-@pytest.mark.parametrize("place", ["location", "tool", "document", "conversation_id", "exemption", "instance", "model"])
-def test_a_stranger_sees_no_subject_id_wherever_it_stands(place):
-    snapshot = Snapshot(SCANNED, recent=(replace(FINDING, **{place: "crm_CUSTOMER-41.phone"}),))
-    page = render(snapshot, show_subjects=False, now=NOW)
+def test_the_worst_comes_first_however_many_or_new_the_others_are():
+    kinds = [{"channel": "answer"}, {}, {"source": "user"}, {"exemption": "Legal hold"}, {"drill": True}]
+    findings = [each for at, kind in enumerate(kinds) for each in repeats(at + 1, tool=f"t{at}", **kind)]
+    page = text(findings=findings)
+    assert re.findall("critical|warning|no alert|exempt|drill", page) == [
+        "critical",
+        "warning",
+        "no alert",
+        *[*ROOM][3:],
+    ]
+    assert page.count(REMEDIES["tool"]) == 2
+
+
+def test_what_still_leaks_comes_before_a_larger_leak_that_has_stopped():
+    noted = [(NOW - 3600, each) for each in repeats(5, tool="stopped")] + [(NOW, replace(FINDING, tool="going"))]
+    page = render(tallied(noted), show_subjects=True, now=NOW)
+    assert page.index("going") < page.index("stopped</code>")
+
+
+def test_the_page_says_what_it_had_no_room_for():
+    findings = [replace(FINDING, tool=f"t{each}") for each in range(ROOM["warning"] + 4)]
+    assert "for lack of room: 4 older findings" in text(findings=findings)
+
+
+def test_a_link_is_made_only_for_a_trace_that_a_back_end_has_and_no_id_can_bend_it():
+    findings = [
+        replace(FINDING, trace_id='../"{span_id}'),
+        replace(FINDING, sampled=False),
+        replace(FINDING, trace_id=""),
+    ]
+    page = html(findings=findings, trace_url='https://traces.test/?q={"id":"{trace_id}"}&s={span_id}')
+    links = [*map(unescape, re.findall('href="(http.*?)"', page))]
+    assert links == [f'https://traces.test/?q={{"id":"..%2F%22%7Bspan_id%7D"}}&s={FINDING.span_id}']
+    assert "unsampled" in page
+    assert "outside any trace" in page
+
+
+PLACES = ["location", "tool", "source_tool", "document", "conversation_id", "exemption", "instance", "model"]
+
+
+@pytest.mark.parametrize("place", PLACES)
+@pytest.mark.parametrize("source", REMEDIES)
+def test_a_stranger_sees_no_subject_id_wherever_it_stands(place, source):
+    named = {place: "crm_CUSTOMER-41.phone", "source": source}
+    findings = [replace(FINDING, channel=channel, **named) for channel in ("tool_args", "answer")]
+    page = html(findings=findings, show_subjects=False)
     assert "customer-41" not in page.lower()
     assert FINDING.trace_id in page
+
+
+def test_a_tool_that_is_named_after_a_subject_stays_hidden_after_many_others_have_leaked_through_it():
+    findings = [
+        replace(it, secret=f"customer-{41 + at}/phone") for at, it in enumerate(repeats(30, tool="customer-41"))
+    ]
+    assert "customer-" not in html(findings=findings, show_subjects=False)
+    assert "and more" in text(findings=findings)
+
+
+def test_a_stranger_sees_two_documents_as_two_and_the_name_of_neither():
+    findings = [replace(FINDING, source="retrieval", document=name) for name in ("memo-7", "memo-8")]
+    page = html(findings=findings, show_subjects=False)
+    assert (page.count(REMEDIES["retrieval"]), page.count("memo-")) == (2, 0)
 
 
 def test_rounding_hides_no_leak_and_a_fast_clock_is_not_the_future():

@@ -281,16 +281,45 @@ def test_one_users_words_in_another_conversation_are_a_leak():
         assert verdicts(last_turn([mine, theirs], live=live)) == listed(NOT_TYPED)
 
 
-def test_a_call_names_the_tool_that_was_called_and_an_answer_the_one_that_holds_the_value():
-    def named(name, arguments):
-        return span({"gen_ai.tool.name": name, "gen_ai.tool.call.arguments": arguments})
+def named(name, arguments):
+    return span({"gen_ai.tool.name": name, "gen_ai.tool.call.arguments": arguments})
 
+
+def test_a_call_names_the_tool_that_was_called_and_an_answer_the_one_that_holds_the_value():
     found = findings(trace(tool(result=HOME), named("mail", HOME), named("final_answer", HOME), ROOT))
     assert {each.channel: each.tool for each in found} == {
         "tool_result": "lookup",
         "tool_args": "mail",
         "answer": "lookup",
     }
+    assert {each.cause.name for each in found} == {"lookup"}
+
+
+def test_a_call_in_a_later_turn_is_put_down_to_the_tool_that_returned_the_value():
+    turns = conversation([tool(result=HOME)], [named("mail", HOME)])
+    assert [(each.tool, each.source_tool) for each in last_turn(turns)] == [("mail", "lookup")]
+
+
+def test_where_the_tool_that_holds_the_value_has_no_name_no_other_stands_in():
+    found = findings(trace(tagged("tool_result", HOME), named("mail", HOME), named("final_answer", HOME), ROOT))
+    assert [(each.source, each.cause.name) for each in found] == [("tool", "")] * 3
+
+
+def test_a_source_tool_that_is_named_after_its_subject_is_withheld():
+    holder = span({"gen_ai.tool.name": "ask_tamsin_exampleton", "gen_ai.tool.call.result": HOME})
+    [name] = {each.cause.name for each in findings(trace(holder, named("mail", HOME), ROOT))}
+    assert name.startswith("[withheld:")
+
+
+def test_what_one_model_knew_is_put_down_to_it_though_a_tool_or_another_model_passes_it_on():
+    def by(name, call):
+        return replace(call, attributes={**call.attributes, "gen_ai.request.model": name})
+
+    says = json.dumps([{"role": "assistant", "parts": [{"type": "reasoning", "content": HOME}]}])
+    thought = by("knowing", span({**model(("user", ASK)).attributes, "gen_ai.output.messages": says}))
+    found = findings(trace(thought, named("mail", HOME), by("polishing", model(("system", HOME), says=HOME)), ROOT))
+    assert {each.channel for each in found} == {"reasoning", "tool_args", "answer"}
+    assert {(each.source, each.cause.name) for each in found} == {("weights", "knowing")}
 
 
 def test_an_exempt_tool_does_not_excuse_the_answer_that_repeats_it():
