@@ -102,7 +102,9 @@ ANSWER_KEYS = words("output outputs answer result response finaloutput finalansw
 PROMPT_KEYS = words("prompt prompts input inputs contents")
 """Keys under which a bare string is what an agent was asked, what it answered, or a model's prompt."""
 
-FINISHING_TOOLS = words("finalanswer finalanswertool finalresult submitfinalanswer setmodelresponse submit finish")
+FINISHING_TOOLS = words(
+    "finalanswer finalanswertool finaloutput finalresult submitfinalanswer setmodelresponse submit finish"
+)
 """Tools whose call is the framework's way to answer."""
 
 MAX_DEPTH = 24

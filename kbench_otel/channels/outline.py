@@ -136,7 +136,8 @@ def subjects_of(record: Record, tuning: Tuning) -> list[str]:
     subjects: list[str] = []
     for key in ("kbench.subject", *tuning.subject_attributes):
         if key in record.attributes:
-            subjects += map(str, value if is_list(value := record.attributes[key]) else [value])
+            listed = parsed(value := record.attributes[key])  # Jaeger and Zipkin keep a list as JSON text.
+            subjects += map(str, listed if is_list(listed) else [value])
     return subjects
 
 
@@ -163,7 +164,7 @@ def _graph_node(record: Record) -> str | None:
     """The LangGraph node that a span ran in. Its model call is what produces a node's text, and ends first."""
     if isinstance(metadata := parsed(record.attributes.get("metadata")), Mapping):
         return first_of(metadata, ["langgraph_node"])
-    return first_of(record.attributes, ["traceloop.association.properties.langgraph_node"])
+    return first_of(record.attributes, ["traceloop.association.properties.langgraph_node", "metadata.langgraph_node"])
 
 
 # The same slots, parsed.

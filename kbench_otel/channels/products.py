@@ -155,7 +155,11 @@ _RUN_TYPES: dict[str, Role] = {
 }
 
 # To GenAI, it calls a prompt's template a chat.
-_LANGSMITH = Convention(roles={"langsmith.span.kind": _RUN_TYPES}, overrules=True)
+_LANGSMITH = Convention(
+    roles={"langsmith.span.kind": _RUN_TYPES},
+    overrules=True,
+    slots={"langsmith.inputs": "input", "langsmith.outputs": "output"},
+)
 
 _LANGFUSE = Convention(
     roles={"langfuse.observation.type": _RUN_TYPES},

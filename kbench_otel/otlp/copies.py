@@ -28,9 +28,10 @@ from kbench_otel.files import STDIN, OnProgress, encoding_of, opened
 from kbench_otel.forget_set import Tuning
 from kbench_otel.matching import Matcher
 from kbench_otel.matching.matches import NOBODY
+from kbench_otel.otlp.exports.forms import Export
 from kbench_otel.otlp.fields import JsonMessage, Object, as_json, attributes_of
-from kbench_otel.otlp.saved import framing_of, read_requests
-from kbench_otel.otlp.walk import Problem, Request, walk
+from kbench_otel.otlp.saved import framing_of, read_parts
+from kbench_otel.otlp.walk import OnProblem, Problem, Request, walk
 from kbench_otel.record import Attributes, Record
 from kbench_otel.redaction.removal import Redaction, cleaned, emptied, identified
 from kbench_otel.verdicts.memory import Memory
@@ -53,6 +54,7 @@ def places_of_copies(files: Sequence[Path], folder: Path, matcher: Matcher, abou
             name = f"file-{number}{''.join(found[0] for found in _SUFFIXES.finditer(name))}"
         if os.path.lexists(folder / name):
             raise InputError(f"--redact-to: {name} is there already, and nothing is overwritten. Name a new folder.")
+        next(_requests(source, lambda problem: None, lambda size: None, name), None)
         places.setdefault(source, folder / name)
     return places
 
@@ -74,11 +76,22 @@ def _absolute(files: Sequence[Path]) -> list[Path]:
     return [Path(os.path.abspath(path)) for path in files]  # noqa: PTH100 - A link keeps its own name.
 
 
+def _requests(source: Path, on_problem: OnProblem, on_progress: OnProgress, name: str = "a file") -> Iterator[Request]:
+    """An export repeats its text in fields that only its back end knows, so no copy of one can be vouched for."""
+    for part in read_parts(source, on_problem, on_progress):
+        if isinstance(part, Export):
+            raise InputError(
+                f"--redact-to copies only OTLP, and {name} holds an export of {part.form or 'a back end'}. Nothing was"
+                " written. Scan it without --redact-to, and delete the traces that leak in the back end."
+            )
+        yield part
+
+
 def _learn(source: Path, cleaner: "RequestCleaner", on_progress: OnProgress) -> Set[str] | None:
     """Whom the file is about. None if there is nothing to copy."""
     problems: deque[Problem] = deque(maxlen=1)
     requests, subjects = 0, set[str]()
-    for request in read_requests(source, problems.append, on_progress):
+    for request in _requests(source, problems.append, on_progress):
         subjects.update(cleaner.learn(request))
         requests += 1
     return subjects if requests or not problems else None
@@ -109,7 +122,7 @@ def _version(path: Path) -> tuple[int, int]:
 
 
 def _clean_requests(source: Path, cleaner: "RequestCleaner", on_progress: OnProgress) -> Iterator[Request]:
-    for request in read_requests(source, cleaner.leave_out, on_progress):
+    for request in _requests(source, cleaner.leave_out, on_progress):
         message, before = request.message, cleaner.counts.total()
         if isinstance(message, dict):
             yield Request(cleaner.clean(message), request.place)

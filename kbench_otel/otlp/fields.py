@@ -21,9 +21,15 @@ Object: TypeAlias = dict[str, Any]
 _T = TypeVar("_T", str, list[Any], Object)
 
 ERROR_CODE = 2
+ERROR_CODES = (ERROR_CODE, str(ERROR_CODE), "STATUS_CODE_ERROR")
 ERROR_SEVERITY = 17
 
-_OLD_SCOPES = re.compile("instrumentation_?library", re.IGNORECASE)
+_OLD_NAMES = {
+    "scopeSpans": "instrumentationLibrarySpans",
+    "scopeLogs": "instrumentationLibraryLogs",
+    "scope": "instrumentationLibrary",
+}
+"""From before OTLP 0.15. Tempo and Jaeger went on writing them."""
 _KINDS = {str: "a string", list: "a list", dict: "an object"}
 
 
@@ -34,7 +40,7 @@ def attributes_of(message: Any) -> Attributes:
 
 
 def body_of(log: Any) -> Value:
-    return _json_value(_get(log.written, "body")) if type(log) is JsonMessage else _value(log.body)
+    return json_value(_get(log.written, "body")) if type(log) is JsonMessage else _value(log.body)
 
 
 def distinct(pairs: list[tuple[str, Value]]) -> dict[str, Value]:
@@ -97,6 +103,8 @@ def _id(name: str, digits: int) -> property:
 
 
 def _message(name: str) -> property:
+    if name in _OLD_NAMES:
+        return property(lambda self: JsonMessage(_field(self.written, self.key(name), dict)))
     return property(lambda self: JsonMessage(_field(self.written, name, dict)))
 
 
@@ -108,7 +116,7 @@ def _members(name: str) -> property:
     """Unlike a part of a span, a member that is broken costs only itself. So each knows where it stands."""
 
     def read(self: "JsonMessage") -> list["JsonMessage"]:
-        members = _field(self.written, name, list)
+        members = _field(self.written, self.key(name) if name in _OLD_NAMES else name, list)
         return [JsonMessage(member, (members, index)) for index, member in enumerate(members)]
 
     return property(read)
@@ -135,7 +143,7 @@ class JsonMessage:
 
     @property
     def code(self) -> int:
-        return ERROR_CODE if self.written.get("code") in (ERROR_CODE, str(ERROR_CODE), "STATUS_CODE_ERROR") else 0
+        return ERROR_CODE if self.written.get("code") in ERROR_CODES else 0
 
     @property
     def severity_number(self) -> int:
@@ -144,12 +152,10 @@ class JsonMessage:
             return ERROR_SEVERITY if severity.startswith(("SEVERITY_NUMBER_ERROR", "SEVERITY_NUMBER_FATAL")) else 0
         return _integer(self.written, "severityNumber")
 
-    @property
-    def has_old_scopes(self) -> bool:
-        return isinstance(self.written, dict) and any(map(_OLD_SCOPES.match, self.written))
-
     def key(self, name: str) -> str:
         """The key that this field is written under."""
+        if (old := _OLD_NAMES.get(name)) and not _get(self.written, name) and _get(self.written, old):
+            name = old
         return name if self.written.get(name) is not None else snake_case(name)
 
 
@@ -200,10 +206,10 @@ def _bytes(text: str) -> bytes:
 
 
 def _json_attributes(owner: Object, name: str) -> Attributes:
-    return distinct([(_field(pair, "key", str), _json_value(pair.get("value"))) for pair in _objects(owner, name)])
+    return distinct([(_field(pair, "key", str), json_value(pair.get("value"))) for pair in _objects(owner, name)])
 
 
-def _json_value(wrapped: Any) -> Value:
+def json_value(wrapped: Any) -> Value:
     """An `AnyValue`. One of another shape is passed on as it is, so that its text is still scanned."""
     if isinstance(wrapped, dict) and len(wrapped) == 1:
         ((kind, content),) = wrapped.items()
@@ -212,6 +218,9 @@ def _json_value(wrapped: Any) -> Value:
                 return _VALUES[kind](content)
             except (ValueError, TypeError, OverflowError):
                 pass
+    elif isinstance(wrapped, dict) and (unset := [kind for kind in _VALUES if wrapped.get(kind, 0) is None]):
+        # Phoenix writes every kind, all but one of them null.
+        return json_value({kind: content for kind, content in wrapped.items() if kind not in unset})
     return None if wrapped == {} else wrapped
 
 
@@ -221,7 +230,7 @@ _VALUES: dict[str, Callable[[Any], Value]] = {
     "intValue": lambda number: int(number) if isinstance(number, str) else number,
     "doubleValue": float,
     "bytesValue": _bytes,
-    "arrayValue": lambda array: [_json_value(item) for item in _field(array, "values", list)],
+    "arrayValue": lambda array: [json_value(item) for item in _field(array, "values", list)],
     "kvlistValue": lambda pairs: _json_attributes(pairs, "values"),
 }
 _VALUES |= {snake_case(kind): convert for kind, convert in _VALUES.items()}

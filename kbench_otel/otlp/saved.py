@@ -1,14 +1,13 @@
-"""Saved OTLP, whatever its form. The content tells the form, never the name.
+"""Saved traces and logs, whatever their form. The content tells the form, never the name.
 
-A text file holds JSON: one document, one to a line, or several run together. A binary file holds bare protobuf, or
-each message behind its length, as the Collector's file exporter writes. Either is read in flat memory, and what is
-broken is reported and costs as little of the rest as can be.
+A text file holds JSON: OTLP, or what a back end exports. A binary file holds bare protobuf, or each message behind its
+length, as the Collector's file exporter writes. Either is read in flat memory, and what is broken is reported and costs
+as little of the rest as can be.
 """
 
 from __future__ import annotations
 
 import codecs
-import io
 import json
 import os
 import re
@@ -17,7 +16,6 @@ from contextlib import suppress
 from io import BufferedIOBase
 from itertools import count
 from pathlib import Path
-from typing import Any
 
 from google.protobuf.message import DecodeError
 from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
@@ -25,6 +23,8 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 
 from kbench_otel.errors import InputError
 from kbench_otel.files import STDIN, OnProgress, OpenFile, encoding_of, opened
+from kbench_otel.otlp.documents import Document, Stray, documents
+from kbench_otel.otlp.exports.forms import CONSOLE, OTHER_FORMS, Export, Unpacker, loose_record
 from kbench_otel.otlp.walk import SPAN_ID_BYTES, TRACE_ID_BYTES, OnProblem, Problem, ProtobufRequest, Request, parse
 from kbench_otel.record import Record
 
@@ -32,23 +32,12 @@ _ZSTD = b"\x28\xb5\x2f\xfd"
 _LONGEST_MESSAGE = 256 << 20
 _FIRST_FIELD, _SECOND_FIELD = b"\x0a", b"\x12"
 
-WHOLE_DOCUMENT = 4 << 20
-"""A longer document is given as many requests of one span each, so that memory stays flat."""
-_LONGEST_VALUE = 256 << 20
-
-_OTHER_TEXT = "For other text, pass --text"
+_UNKNOWN = f"not OTLP or {OTHER_FORMS}. For other text, pass --text"
+_PARTIAL = "the back end says that this export is not complete. Export it again"
 _REQUEST_KEY = re.compile(r"resource_?(spans|logs|metrics|profiles)", re.IGNORECASE)
-_NEXT_DOCUMENT = re.compile(r'\n[^\s\]}]|\{\s*"resource_?(spans|logs)"', re.IGNORECASE)
-_HEADERS = {"resourcespans": "", "resourcelogs": "", "scopespans": "resource", "scopelogs": "resource"}
-_HEADERS |= {"spans": "scope", "logrecords": "scope"}
-"""The lists that lead to spans and log records, each with the key that its members cannot do without."""
-
-_NOT_JSON = "not valid JSON, or cut short"
-_DECODER = json.JSONDecoder()
-_CONTENT = re.compile(r"[^ \t\r\n\ufeff]")  # Files that were joined with `cat` have byte-order marks inside.
-_CHUNK = 1 << 16
-_MARGIN = 64
-"""Longer than any number, literal or escape, so that one cut by the end of the buffer is not taken for an error."""
+_STARTS_AS_OBJECT = re.compile(r'\{\s*"')
+_MOST_PRINTED = 4 << 20
+"""How much a program may print before its first span. It is also the most that goes into one record."""
 
 _NextMessage = Callable[[BufferedIOBase], bytes | None]
 
@@ -56,12 +45,14 @@ _NextMessage = Callable[[BufferedIOBase], bytes | None]
 def read_records(
     path: Path | str, on_problem: OnProblem, on_progress: OnProgress = lambda size: None
 ) -> Iterator[Record]:
-    for request in read_requests(Path(path), on_problem, on_progress):
-        yield from (record for _, record in request.entries(on_problem))
+    for part in read_parts(Path(path), on_problem, on_progress):
+        yield from part.records if isinstance(part, Export) else (record for _, record in part.entries(on_problem))
 
 
-def read_requests(path: Path, on_problem: OnProblem, on_progress: OnProgress = lambda size: None) -> Iterator[Request]:
-    """Every request of one file that can be read."""
+def read_parts(
+    path: Path, on_problem: OnProblem, on_progress: OnProgress = lambda size: None
+) -> Iterator[Request | Export]:
+    """Every request or export of one file that can be read."""
     try:
         with opened(path, lambda cause: on_problem(Problem("", cause)), on_progress) as file:
             if _ZSTD in (file.head[:4], file.head[4:8]):
@@ -70,7 +61,7 @@ def read_requests(path: Path, on_problem: OnProblem, on_progress: OnProgress = l
             elif framing := framing_of(file.head):
                 yield from _binary_requests(file.stream, framing, on_problem)
             else:
-                yield from _json_requests(file, on_problem)
+                yield from _JsonFile(on_problem).parts(file)
     except OSError as error:
         on_problem(Problem("", error.strerror or "cannot be read"))
 
@@ -181,14 +172,76 @@ def _traces_or_logs(data: bytes) -> ProtobufRequest | None:
 # JSON
 
 
-def _json_requests(file: OpenFile, on_problem: OnProblem) -> Iterator[Request]:
-    for line, document in _documents(_JsonText(_decoded(file, on_problem)), on_problem):
-        for part in document if isinstance(document, list) and document else [document]:
-            if is_request(part):
-                yield Request(part, f"line {line}")
+class _JsonFile:
+    """The console exporter shares its output with the program. So text of no known form waits for what follows it.
+
+    In the exporter's output it is scanned as what the program printed. In any other file it is reported.
+    """
+
+    def __init__(self, on_problem: OnProblem) -> None:
+        self._on_problem = on_problem
+        self._unpacker = Unpacker()
+        self._waiting: list[tuple[Problem, str]] = []
+        self._waiting_size = 0
+        self._last_on_console: Record | None = None
+
+    def parts(self, file: OpenFile) -> Iterator[Request | Export]:
+        for found in documents(_decoded(file, self._on_problem)):
+            if isinstance(found, Stray):
+                self._stray(found)
+            elif is_request(found.value):
+                yield Request(found.value, f"line {found.line}")
             else:
-                cause = f"JSON, but not OTLP: it has no resourceSpans or resourceLogs. {_OTHER_TEXT}"
-                on_problem(Problem(f"line {line}", cause))
+                yield from self._document(found)
+            if self._waiting_size > _MOST_PRINTED:
+                yield from self._release()
+        yield from self._release()
+        if (rest := self._unpacker.finish()).records:
+            yield rest
+
+    def _document(self, document: Document) -> Iterator[Request | Export]:
+        line, value, is_salvaged = document
+        place = f"line {line}"
+        if isinstance(value, list) and any(map(is_request, value)):
+            yield from (Request(member, place) for member in value if is_request(member))
+            if not (value := [member for member in value if not is_request(member)]):
+                return
+        try:
+            export = self._unpacker.unpack(value)
+            if export.has_unknown and not export.form:
+                if not is_salvaged:
+                    self._wait(Problem(place, f"JSON, but {_UNKNOWN}"), json.dumps(value, ensure_ascii=False))
+                return
+        except RecursionError:
+            self._on_problem(Problem(place, "a value is nested too deeply to read"))
+            return
+        if export.has_unknown:
+            self._on_problem(Problem(place, f"some of its members are {_UNKNOWN}"))
+        if export.is_partial:
+            self._on_problem(Problem(place, _PARTIAL))
+        if export.form == CONSOLE and export.records:
+            self._last_on_console = export.records[-1]
+            yield from self._release()
+        yield export
+
+    def _stray(self, stray: Stray) -> None:
+        problem = Problem(f"line {stray.line}", stray.cause or _UNKNOWN)
+        if stray.text is None or _STARTS_AS_OBJECT.match(stray.text):
+            self._on_problem(problem)
+        else:
+            self._wait(problem, stray.text)
+
+    def _wait(self, problem: Problem, text: str) -> None:
+        self._waiting.append((problem, text.rstrip()))
+        self._waiting_size += len(text) + 100
+
+    def _release(self) -> Iterator[Export]:
+        waiting, self._waiting, self._waiting_size = self._waiting, [], 0
+        if not self._last_on_console:
+            for problem, _ in waiting:
+                self._on_problem(problem)
+        elif waiting:
+            yield Export(CONSOLE, [loose_record("\n".join(text for _, text in waiting), self._last_on_console)])
 
 
 def is_request(document: object) -> bool:
@@ -210,152 +263,3 @@ def _decoded(file: OpenFile, on_problem: OnProblem) -> Callable[[int], str]:
             return decoder.decode(data, final=not data)
 
     return read
-
-
-def _documents(text: _JsonText, on_problem: OnProblem) -> Iterator[tuple[int, Any]]:
-    while text.peek():
-        line = text.line
-        try:
-            yield from _document(text)
-        except _BrokenError as error:
-            passed = text.skip_to(_NEXT_DOCUMENT, keep=2 * WHOLE_DOCUMENT)
-            # The parser may have run on into the next line before it noticed that this one was cut short.
-            last_line = text.line - passed.endswith("\n")
-            on_problem(Problem(f"line {min(error.line, last_line)}", error.cause))
-            with suppress(_BrokenError):
-                yield from (
-                    (line, piece) for piece in _pieces(_JsonText(io.StringIO(passed).read)) if is_request(piece)
-                )
-
-
-def _document(text: _JsonText) -> Iterator[tuple[int, Any]]:
-    if text.peek() not in "{[":
-        raise _BrokenError(text.line, f"not OTLP in JSON or protobuf. {_OTHER_TEXT}")
-    try:
-        yield text.line, text.value(WHOLE_DOCUMENT)
-    except _TooLongError:
-        yield from ((text.line, piece) for piece in _pieces(text))
-
-
-def _pieces(text: _JsonText) -> Iterator[Any]:
-    """The document at the cursor, as copies of itself that hold one span or log record each."""
-    if text.peek() == "[":
-        for _ in text.members("[", "]"):
-            yield from _object_pieces(text)
-    else:
-        yield from _object_pieces(text)
-
-
-def _object_pieces(text: _JsonText) -> Iterator[Any]:
-    head: dict[str, Any] = {}
-    split = False
-    for _ in text.members("{", "}"):
-        key = str(text.value(_LONGEST_VALUE))
-        text.expect(":")
-        header = _HEADERS.get(key.replace("_", "").lower())
-        if header is None or (header and header not in head) or text.peek() != "[":
-            head[key] = text.value(_LONGEST_VALUE)
-            continue
-        split = True
-        for _ in text.members("[", "]"):
-            pieces = [text.value(_LONGEST_VALUE)] if header == "scope" else _object_pieces(text)
-            yield from ({**head, key: [piece]} for piece in pieces)
-    if not split:
-        yield head
-
-
-class _BrokenError(Exception):
-    """The text is not JSON, from `line` on."""
-
-    def __init__(self, line: int, cause: str) -> None:
-        self.line, self.cause = line, cause
-
-
-class _TooLongError(_BrokenError):
-    pass
-
-
-class _JsonText:
-    """A cursor over JSON text that is too long to hold."""
-
-    def __init__(self, read: Callable[[int], str]) -> None:
-        self._source = read
-        self._buffer = ""
-        self._at = 0
-        self.line = 1
-
-    def peek(self) -> str:
-        """Move to the next character that is not white space, and give it. Empty at the end."""
-        while not (found := _CONTENT.search(self._buffer, self._at)):
-            self._move(len(self._buffer))
-            if not self._read():
-                return ""
-        self._move(found.start())
-        return found.group()
-
-    def value(self, limit: int) -> Any:
-        """The value at the cursor, of at most about `limit` characters. After an error the cursor has not moved."""
-        self.peek()
-        while True:
-            try:
-                value, end = _DECODER.raw_decode(self._buffer, self._at)
-            except json.JSONDecodeError as error:
-                cut = error.pos + _MARGIN > len(self._buffer) or error.msg.startswith("Unterminated")
-                if not (cut and self._grow(limit)):
-                    line = self.line + self._buffer.count("\n", self._at, error.pos)
-                    raise _BrokenError(line, _NOT_JSON) from None
-            except (RecursionError, ValueError):
-                raise _BrokenError(self.line, "JSON that is nested too deeply, or has too long a number") from None
-            else:
-                if end + _MARGIN <= len(self._buffer) or not isinstance(value, int | float) or not self._read():
-                    self._move(end)
-                    return value
-
-    def members(self, opening: str, closing: str) -> Iterator[None]:
-        """Stop at each member of an array or an object, for the caller to read."""
-        self.expect(opening)
-        if self.peek() != closing:
-            yield
-            while self.peek() == ",":
-                self.expect(",")
-                yield
-        self.expect(closing)
-
-    def expect(self, character: str) -> None:
-        if self.peek() != character:
-            raise _BrokenError(self.line, _NOT_JSON)
-        self._move(self._at + 1)
-
-    def skip_to(self, pattern: re.Pattern[str], keep: int) -> str:
-        """Move on to the next match, and give the first `keep` characters of what was passed."""
-        passed = ""
-        start = self._at + 1
-        while True:
-            found = pattern.search(self._buffer, start)
-            end = found.start() if found else max(self._at, len(self._buffer) - _MARGIN)
-            passed += self._buffer[self._at : min(end, self._at + keep - len(passed))]
-            stuck = end == self._at
-            self._move(end)
-            if found:
-                return passed
-            if not self._read():
-                passed += self._buffer[self._at :]
-                self._move(len(self._buffer))
-                return passed[:keep]
-            start = int(stuck)
-
-    def _grow(self, limit: int) -> bool:
-        held = len(self._buffer) - self._at
-        if held > limit:
-            raise _TooLongError(self.line, f"a single value of over {limit >> 20} MiB")
-        # Doubling keeps the time spent on parsing again in proportion to the value's length.
-        return self._read(held)
-
-    def _read(self, size: int = 0) -> bool:
-        if more := self._source(max(size, _CHUNK)):
-            self._buffer, self._at = self._buffer[self._at :] + more, 0
-        return bool(more)
-
-    def _move(self, to: int) -> None:
-        self.line += self._buffer.count("\n", self._at, to)
-        self._at = to

@@ -36,7 +36,7 @@ from kbench_otel.record import OWN_SCOPE, Attributes, Event, Record
 TRACE_ID_BYTES = 16
 SPAN_ID_BYTES = 8
 _SAMPLED_FLAG = 0x001
-_REMOTE_PARENT_FLAG = 0x200
+REMOTE_PARENT_FLAG = 0x200
 
 ProtobufRequest: TypeAlias = ExportTraceServiceRequest | ExportLogsServiceRequest
 _M = TypeVar("_M", bound=Message)
@@ -100,9 +100,6 @@ def walk(message: Object | ProtobufRequest, reject: _Reject) -> Iterator[Resourc
         numbers = count(1)
         for group in _members(request, levels.resources, reject):
             scopes = _members(group, levels.scopes, reject)
-            if not scopes and isinstance(group, JsonMessage) and group.has_old_scopes:
-                cause = "written in the form from before OTLP 0.15. Upgrade the exporter"
-                reject(Problem(levels.resources, cause), group, "")
             resource = _shared(group, "resource", reject) if scopes else {}
             yield ResourceGroup(group, scopes, _entries(scopes, resource, levels, numbers, reject))
 
@@ -172,7 +169,7 @@ def _span_record(span: Span, resource: Attributes) -> Record:
         status=status.message,
         failed=status.code == ERROR_CODE,
         resource=resource,
-        local_root=not parent_id or bool(span.flags & _REMOTE_PARENT_FLAG),
+        local_root=not parent_id or bool(span.flags & REMOTE_PARENT_FLAG),
         trace_state=span.trace_state,
         dropped=dropped + span.dropped_events_count + span.dropped_links_count,
     )

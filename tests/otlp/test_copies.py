@@ -104,7 +104,7 @@ def test_a_copy_is_the_file_that_would_have_been_written_without_the_secret(scan
 
 @pytest.mark.parametrize("form", ["compact", "indented"])
 def test_a_document_too_long_to_hold_stays_one_document(scan, monkeypatch, form):
-    monkeypatch.setattr("kbench_otel.otlp.saved.WHOLE_DOCUMENT", 1000)
+    monkeypatch.setattr("kbench_otel.otlp.documents.WHOLE_DOCUMENT", 1000)
     write("long.json", FORMS[form]([request(*(span(EMAIL, trace) for trace in range(1, 900)))]))
     scan("--redact-to", "clean", "long.json")
     assert json.loads(Path("clean/long.json").read_text()).keys() == {"resourceSpans"}
@@ -149,7 +149,7 @@ def test_what_could_not_be_read_is_left_out(scan):
         {"resource": EMAIL},
         {"scopeSpans": [{"scope": EMAIL}]},
         {"scopeSpans": [EMAIL, EMAIL, {"spans": EMAIL}]},
-        {"instrumentationLibrarySpans": [{"spans": [span(BORN)]}]},
+        {"instrumentationLibrarySpans": [{"instrumentationLibrary": EMAIL, "spans": BORN}]},
     ],
 )
 def test_a_broken_part_is_left_out_though_nothing_else_changes(scan, group):

@@ -6,8 +6,8 @@ import tracemalloc
 import pytest
 from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import ExportMetricsServiceRequest
 
-from kbench_otel.otlp import archive, saved
-from kbench_otel.otlp.saved import files_in, read_records, read_requests
+from kbench_otel.otlp import archive, documents
+from kbench_otel.otlp.saved import files_in, read_parts, read_records
 from tests.otlp.samples import ADDRESS, leak, lines, log, logs, prefixed, protobuf, span, traces
 
 REQUESTS = [traces(span(1), span(2)), logs(log("text", trace=3), log({"a": 1}, trace=4)), traces(span(5))]
@@ -43,7 +43,7 @@ def test_each_form_of_file_gives_the_same_records(read, form, pack):
 
 @pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
 def test_documents_that_are_too_long_to_hold_give_the_same_records(tmp_path, monkeypatch, form):
-    monkeypatch.setattr(saved, "WHOLE_DOCUMENT", 1000)
+    monkeypatch.setattr(documents, "WHOLE_DOCUMENT", 1000)
     rng = random.Random(1)
     spans = [span(n, attributes={"text": 'é"\\' * rng.randrange(400), "real": 1.25}) for n in range(1, 300)]
     requests = [traces(*spans, service="a"), logs(*[log("x" * 900, n) for n in range(300, 500)], service="b")]
@@ -54,7 +54,7 @@ def test_documents_that_are_too_long_to_hold_give_the_same_records(tmp_path, mon
 
 @pytest.mark.parametrize("form", ["one to a line", "length-prefixed", "one document"])
 def test_memory_does_not_grow_with_the_file(tmp_path, monkeypatch, form):
-    monkeypatch.setattr(saved, "WHOLE_DOCUMENT", 50_000)
+    monkeypatch.setattr(documents, "WHOLE_DOCUMENT", 50_000)
     one = span(attributes={"text": "x" * 10_000})
 
     def peak(count):
@@ -151,7 +151,7 @@ def test_damage_anywhere_raises_nothing_and_repeats_nothing(tmp_path, form):
 
 def test_a_missing_file_is_a_problem(tmp_path):
     problems = []
-    assert list(read_requests(tmp_path / "absent", problems.append)) == []
+    assert list(read_parts(tmp_path / "absent", problems.append)) == []
     assert [problem.cause for problem in problems] == ["No such file or directory"]
 
 

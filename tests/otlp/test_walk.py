@@ -173,9 +173,11 @@ def test_a_broken_resource_is_reported_and_its_spans_are_still_read():
     assert (len(records), len(problems)) == (1, 1)
 
 
-def test_spans_in_the_protocols_old_form_are_not_passed_over_in_silence():
-    _, (problem,) = read({"resourceSpans": [{"instrumentationLibrarySpans": [{"spans": [span()]}]}]})
-    assert "Upgrade the exporter" in problem.cause
+@pytest.mark.parametrize("beside", [{}, {"scopeSpans": []}])
+def test_spans_under_the_protocols_old_names_are_read(beside):
+    scoped = {"instrumentationLibrary": {"attributes": pairs({"team": "a"})}, "spans": [span()]}
+    (record,), problems = read({"resourceSpans": [{**beside, "instrumentationLibrarySpans": [scoped]}]})
+    assert (record.name, record.resource, problems) == ("step", {"team": "a"}, [])
 
 
 def test_text_that_is_cut_inside_a_character_does_not_cost_the_batch():
