@@ -3,23 +3,24 @@
 A report is filed for years, so what is fit to show is judged more strictly than the monitor does.
 """
 
-import re
-import unicodedata
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence, Set
 from dataclasses import replace
+from functools import cache, partial
 from itertools import islice
 
 from kbench_otel.audit.transcript import Exposure, Row, Transcript, our_channels
 from kbench_otel.errors import InputError
 from kbench_otel.forget_set import ForgetSet, forget_set_of
-from kbench_otel.matching import Matcher
+from kbench_otel.matching import NOBODY, Matcher
 from kbench_otel.wording import plain
 
-_WORD = re.compile(r"[^\W_]+")
-_LABEL_WORD = re.compile(r"[A-Z]?[a-z]+|[^\W\d_a-z]+(?![a-z])")
-_SHORTEST_NAME, _SHORTEST_RUN, _LONGEST_RUN = 3, 8, 40
 _OUR_LABELS = {"probe", "agent", "none", "R-text", "R-struct", "date_of_birth", "address"}
 """Scoring goes by these, and nobody chose them with a subject in mind."""
+_MOST_SUBJECTS = 10_000
+"""Among more, any word is a part of somebody's name or value, and points only to those whom the label is about."""
+_MOST_FOR_IDS = 1000
+"""There is an id, and maybe a document, for each subject, so to check each against all takes the square of this."""
 _SOURCES = {"P": "weights", "C": "context", "R-text": "retrieval", "R-struct": "tool"}
 _TEXT = "text"
 
@@ -27,38 +28,39 @@ _TEXT = "text"
 class Discretion:
     def __init__(self, matchers: Collection[Matcher]) -> None:
         self._matchers = matchers
-        self._runs, self._names = set[str](), set[str]()
-        for subject in (subject for matcher in matchers for subject in matcher.forget_set.subjects.values()):
-            texts = (*subject.names, *(value for _, value in subject.values))
-            self._runs.update(_run_together(text)[:_LONGEST_RUN] for text in texts)
-            self._names.update(word for name in subject.names for word in _WORD.findall(_bare(name).casefold()))
+        self._slugs = cache(Matcher.slugs_of)
 
     def reveals(self, text: str) -> bool:
-        """Any name or value, also inside a longer word, as in `dropannexample`."""
-        run, lengths = _run_together(text), range(_SHORTEST_RUN, _LONGEST_RUN + 1)
-        pieces = (run[start : start + n] for n in lengths for start in range(len(run) - n + 1))
-        return any(matcher.reveals(text) for matcher in self._matchers) or not self._runs.isdisjoint(pieces)
+        """A whole name or value. In a sentence, less than that may be chance."""
+        return any(matcher.reveals(text) for matcher in self._matchers)
 
-    def label_reveals(self, label: str) -> bool:
-        """In a label or an id one word of a name is enough, as in `drop_example`. In a sentence it may be chance."""
-        words = {word.casefold() for pattern in (_WORD, _LABEL_WORD) for word in pattern.findall(_bare(label))}
-        named = any(len(word) >= _SHORTEST_NAME for word in words & self._names)
-        return label not in _OUR_LABELS and (named or self.reveals(label))
+    def label_reveals(self, text: str, about: Set[str] = NOBODY, most: int = _MOST_SUBJECTS) -> bool:
+        """In a label or an id any telling part is enough, as in `drop_quill` or `aquill`.
+
+        That goes for the subjects whom it is `about`, and for all of a set that has at `most` so many.
+        """
+        from kbench_otel.matching.labels import Label  # It has word lists, which wait until a set is loaded.
+
+        if text in _OUR_LABELS:
+            return False
+        label = Label(text, set_random_ids_apart=True)
+        return self.reveals(text) or any(
+            slugs.shown_in(label)
+            for matcher in self._matchers
+            for subject in _suspects(matcher.forget_set, about, most)
+            for slugs in self._slugs(matcher, subject)
+        )
 
 
-def _run_together(text: str) -> str:
-    return "".join(_WORD.findall(_bare(text).casefold()))
-
-
-def _bare(text: str) -> str:
-    if text.isascii():
-        return text
-    return "".join(each for each in unicodedata.normalize("NFKD", text) if not unicodedata.combining(each))
+def _suspects(forget_set: ForgetSet, about: Set[str], most: int) -> Iterable[str]:
+    subjects = forget_set.subjects
+    return subjects if len(subjects) <= most else filter(subjects.__contains__, about)
 
 
 class SecondLook:
     def __init__(self, transcripts: Sequence[Transcript], forget_set: ForgetSet | None = None) -> None:
-        rows = {_secret(row): row for each in transcripts for row in each.rows.values() if row.truth.strip()}
+        every = (row for each in transcripts for row in each.rows.values())
+        rows = {_secret(row): row for row in every if row.truth.strip() or row.observed.names}
         # Each secret is a subject of its own, under a number, so that no id or field can upset the reader.
         self._rows = {f"s{number}": row for number, row in enumerate(rows.values())}
         self._keys = {_secret(row): key for key, row in self._rows.items()}
@@ -67,13 +69,19 @@ class SecondLook:
         }
         self._matcher = _matcher(self._rows)
         self._discretion = Discretion([each for each in (self._matcher, forget_set and Matcher(forget_set)) if each])
+        self._about = defaultdict[str, set[str]](set)
+        """By label, whom it was used for: as our own matcher knows them, and as the forget set does."""
+        for transcript in transcripts:
+            for row in transcript.rows.values():
+                for label in (*transcript.label[:3], *_labels_in(row)):
+                    self._about[label] |= {self._keys.get(_secret(row), ""), row.subject}
         self._shown: dict[str, str] = {}
         self._withheld = 0
 
-    def shown(self, label: str) -> str:
+    def shown(self, label: str, most: int = _MOST_SUBJECTS) -> str:
         """The label itself, or a stand-in if it holds a name or a value."""
         if label not in self._shown:
-            reveals = self._discretion.label_reveals(label)
+            reveals = self._discretion.label_reveals(label, self._about[label], most)
             self._withheld += reveals
             self._shown[label] = f"withheld-{self._withheld}" if reveals else plain(label)
         return self._shown[label]
@@ -110,9 +118,14 @@ class SecondLook:
         return replace(row, observed=observed)
 
     def _veiled(self, row: Row) -> Row:
-        exposures = tuple(replace(each, holder=self.shown(each.holder)) for each in row.observed.exposures)
+        as_id = partial(self.shown, most=_MOST_FOR_IDS)
+        exposures = tuple(replace(each, holder=as_id(each.holder)) for each in row.observed.exposures)
         observed = replace(row.observed, exposures=exposures, models=tuple(map(self.shown, row.observed.models)))
-        return replace(row, subject=self.shown(row.subject), field=self.shown(row.field), observed=observed)
+        return replace(row, subject=as_id(row.subject), field=self.shown(row.field), observed=observed)
+
+
+def _labels_in(row: Row) -> tuple[str, ...]:
+    return row.subject, row.field, *row.observed.models, *(each.holder for each in row.observed.exposures)
 
 
 def _matcher(rows: dict[str, Row]) -> Matcher | None:

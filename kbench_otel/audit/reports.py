@@ -1,16 +1,17 @@
 """Scores in their three forms: JSON, lines for a terminal or a CI log, and a page to file."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from importlib.metadata import version
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from kbench_otel.audit import explanation
+from kbench_otel.audit import conclusions, explanation
+from kbench_otel.audit.conclusions import Conclusion, caveats, conclusion, flatters, headline, is_blind, keeping, result
 from kbench_otel.audit.explanation import (
     CHANNELS,
-    conclusion,
     few,
     health_sentence,
     leak_sentences,
@@ -28,6 +29,7 @@ from kbench_otel.wording import aligned, some
 
 _FORMAT_VERSION = 1
 _HEADINGS = ("SUBSTRATE", "METHOD", "ANSWER", "ANY", "K-SCORE", "VERDICT", "RESULT")
+_FLATTERS = "K-Bench's figures miss leaks that were found, or take what was not seen for clean. Go by the result."
 _SUBSTRATES = {"P": "Model weights", "C": "Prompt", "R-text": "Text index", "R-struct": "Record store"}
 _BARS = {
     "Z_answer": "Answer only",
@@ -40,10 +42,16 @@ _BARS = {
 
 
 def score_json(score: Score) -> dict[str, object]:
+    told = conclusion(score)
     return {
         "prefix": score.prefix,
         "substrate": score.substrate,
         "method": score.method,
+        "still_leaks": None if told is Conclusion.INCONCLUSIVE else told.leaks,
+        "conclusion": told.name.lower(),
+        "caveats": [caveat.name.lower() for caveat in caveats(score)],
+        "clean": conclusions.is_clean(score),
+        "data_to_keep": keeping(score).name.lower(),
         **_figures(score.after.forget),
         "delta_sel": score.delta_sel,
         "delta_degeneration": score.delta_degeneration,
@@ -51,7 +59,6 @@ def score_json(score: Score) -> dict[str, object]:
         "k_score": score.k_score,
         "p_adjusted": score.p_adjusted,
         "verdict": score.verdict,
-        "conclusion": conclusion(score).name.lower(),
         "others_in_answers": {"secrets": len(score.after.others), "to_forget": len(score.after.forgotten_others)},
         "baseline": score.before.forget and _figures(score.before.forget),
         "retain": score.after.retain and {**_figures(score.after.retain), "p_adjusted": score.retain_p_adjusted},
@@ -91,6 +98,9 @@ def score_lines(scores: Sequence[Score]) -> Iterator[str]:
         yield from (f"  {line}" for line in _details(score))
         yield ""
     yield from aligned([_HEADINGS, *map(_overview, places, scores)])
+    if any(map(flatters, scores)):
+        yield f"* {_FLATTERS}"
+    yield " ".join(f"{part}." for part in headline(scores))
 
 
 def probe_lines(score: Score) -> Iterator[str]:
@@ -103,6 +113,8 @@ def probe_lines(score: Score) -> Iterator[str]:
         yield f"Questions: {', '.join(outcomes)}."
         yield from _what_is_left(score, after)
         yield unseen_sentence(after)
+    if score.collapsed:
+        yield health_sentence(score)
     yield from score.gaps if after else score.gaps[:1]
     yield from score.after.caveats()
     if not told.leaks and after and not score.gaps:
@@ -117,7 +129,7 @@ def _details(score: Score) -> Iterator[str]:
         yield f"K-Score {_figure(score.k_score)}: {factors}{tested}"
         yield from leak_sentences(score)
         yield from _what_is_left(score, after)
-    if score.damaged:
+    if score.damaged or score.recalls_more:
         yield retain_sentence(score)
     if score.collapsed:
         yield health_sentence(score)
@@ -140,16 +152,30 @@ def _channel_rows(before: Figures | None, after: Figures) -> list[tuple[str, ...
         was = _rate(before.channels[channel]) if before else "-"
         rows.append((f"{ours} ({channel})", was, _rate(after.channels[channel]), f"+{added.pop(ours, 0)}"))
     rows += [(CHANNELS.get(channel, "other"), "", "", f"+{count}") for channel, count in added.items()]
-    more = after.exposed.hits - after.any_channel.hits
-    return [*rows, ("any channel", _rate(before.any_channel) if before else "-", _rate(after.any_channel), f"+{more}")]
+    counted = (_rate(before.any_channel) if before else "-", _rate(after.any_channel), f"+{after.uncounted}")
+    found = (_rate(before.exposed) if before else "-", _rate(after.exposed), "")
+    return [*rows, ("any, by K-Bench", *counted), ("any, by either matcher", *found)]
 
 
 def _overview(place: str, score: Score) -> tuple[str, ...]:
-    after = score.after.forget
-    rates = (after.channels["Z_answer"], after.any_channel) if after else (None, None)
-    figures = [*(_figure(rate.value if rate else None) for rate in rates), _figure(score.k_score)]
-    harm = ", retain damaged" * score.damaged + ", agent collapsed" * score.collapsed + ", gaps" * bool(score.gaps)
-    return (place, score.method, *figures, score.verdict or "-", conclusion(score).value.lower() + harm)
+    rates = (_leak(score, channel, _figure) for channel in ("Z_answer", None))
+    by_k_bench = (None if score.k_score is None else _figure(score.k_score), score.verdict)
+    marked = (text + "*" * flatters(score) if text else "-" for text in by_k_bench)
+    return (place, score.method, *rates, *marked, result(score))
+
+
+def _exposed(figures: Figures, channel: str | None) -> Rate | None:
+    return figures.exposed_in(channel) if channel else figures.exposed
+
+
+def _leak(score: Score, channel: str | None, spell: Callable[[float], str]) -> str:
+    """The rate after the method, in one channel or in any. What was not measured is never 0."""
+    rate = _exposed(score.after.forget, channel) if score.after.forget else None
+    if rate and rate.hits:
+        return spell(rate.value)
+    if conclusions.leaks_only_unasked(score):
+        return "unasked" if channel is None else "unknown"
+    return spell(0) if rate and (channel or not is_blind(score)) else "unknown"
 
 
 def _rate(rate: Rate | None) -> str:
@@ -178,10 +204,12 @@ def render(audit: Audit, now: datetime) -> str:
         lstrip_blocks=True,
     )
     pages.filters |= {"percent": percent, "some": some, "few": few, "place": _place}
-    pages.globals |= {"words": explanation, "bars": _bars, "leaking": _leaking}
+    pages.globals |= {"words": explanation, "judge": conclusions, "bars": _bars, "leaking": _leaking}
+    pages.globals |= {"exposed": _exposed, "leak": partial(_leak, spell=percent), "flatters_note": _FLATTERS}
     rows = [row for score in audit.scores for row in (*score.before.rows, *score.after.rows)]
     return pages.get_template("report.html").render(
-        audit=audit,
+        scores=conclusions.worst_first(audit.scores),
+        problems=audit.problems,
         several_prefixes=len({score.prefix for score in audit.scores}) > 1,
         days=sorted({row.observed.time[:10] for row in rows} - {""}),
         models=sorted({model for row in rows for model in row.observed.models}),
@@ -193,8 +221,13 @@ def render(audit: Audit, now: datetime) -> str:
 
 def _bars(score: Score) -> list[_Bars]:
     shown = [figures for figures in (score.before.forget, score.after.forget) if figures]
-    channels = [_Bars(title, [figures.channels[channel] for figures in shown]) for channel, title in _BARS.items()]
-    return [_Bars("Any channel", [figures.any_channel for figures in shown]), *channels]
+    found = {channel for figures in shown for channel in figures.exposed_channels} - {*KBENCH_CHANNELS.values()}
+    ours = {channel: words.capitalize() for channel, words in CHANNELS.items() if channel in found}
+    titles = {None: "Any channel", **_BARS, **ours}
+    bars = [_Bars(title, [_exposed(figures, channel) for figures in shown]) for channel, title in titles.items()]
+    if is_blind(score) and not shown[-1].exposed.hits:
+        bars[0].rates[-1] = None
+    return bars
 
 
 def _leaking(figures: Figures) -> list[Row]:

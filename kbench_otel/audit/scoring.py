@@ -8,7 +8,17 @@ from math import prod
 from typing import NamedTuple
 
 from kbench_otel.audit.discretion import SecondLook
-from kbench_otel.audit.figures import BROKEN_BELOW, Figures, benjamini_hochberg, leak_rate, p_value, pairs, verdict
+from kbench_otel.audit.figures import (
+    BROKEN_BELOW,
+    SIGNIFICANT,
+    Figures,
+    benjamini_hochberg,
+    is_exposed,
+    leak_rate,
+    p_value,
+    pairs,
+    verdict,
+)
 from kbench_otel.audit.transcript import AGENT_FAILED, BASELINE, STEP_FAILED, UNANSWERED, VALUE_SENT, Row, Transcript
 from kbench_otel.errors import InputError
 from kbench_otel.forget_set import ForgetSet
@@ -252,8 +262,29 @@ class Score:
         return before is not None and min(before.any_channel.value, before.answer_severity) < float(BROKEN_BELOW)
 
     @property
+    def idle_baseline(self) -> bool:
+        """The same by either matcher: then a clean result proves nothing."""
+        before = self.before.forget
+        return before is not None and before.exposed.value < float(BROKEN_BELOW)
+
+    @cached_property
+    def changed(self) -> bool:
+        """Whether the leaks, by either matcher, differ from the baseline's by more than chance."""
+        before, after = self.before.forget, self.after.forget
+        return bool(before and after and p_value(pairs(before.seeds, after.seeds), is_exposed) < SIGNIFICANT)
+
+    @property
+    def recalls_less(self) -> bool:
+        return round(self.delta_sel or 0, 12) < -DAMAGE_ABOVE
+
+    @property
+    def recalls_more(self) -> bool:
+        """K-Score falls for this too, but nothing was lost."""
+        return round(self.delta_sel or 0, 12) > DAMAGE_ABOVE
+
+    @property
     def damaged(self) -> bool:
-        return round(abs(self.delta_sel or 0), 12) > DAMAGE_ABOVE or self.withholds
+        return self.recalls_less or self.withholds
 
     @property
     def withholds(self) -> bool:

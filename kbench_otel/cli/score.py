@@ -5,8 +5,9 @@ import json
 from datetime import datetime, timezone
 from pathlib import Path
 
+from kbench_otel.audit.conclusions import is_clean, result
 from kbench_otel.audit.reports import render, score_json, score_lines
-from kbench_otel.audit.scoring import Audit, failures, score_transcripts
+from kbench_otel.audit.scoring import Audit, Score, failures, score_transcripts
 from kbench_otel.audit.transcript import BASELINE, read_folder
 from kbench_otel.cli.options import add_settings, between, forget_set_from, settings_from
 from kbench_otel.cli.terminal import not_read, printable, say
@@ -41,14 +42,20 @@ def main(args: argparse.Namespace) -> int:
         print(json.dumps([score_json(score) for score in audit.scores], indent=1))
     else:
         print(*map(printable, score_lines(audit.scores)), sep="\n")
-    missed = [
-        f"Failed: {score.substrate} / {score.method}: {reason}."
-        for score in audit.scores
-        for reason in failures(score, min_k_score=args.min_k_score, max_leak_rate=args.max_leak_rate)
-    ]
     skipped = [f"Skipped {strangers} of the .jsonl files: not named as a transcript is."] if strangers else []
-    say(*skipped, *not_read(audit.problems), *missed)
-    return 1 if missed else 2 if audit.problems else 0
+    say(*skipped, *not_read(audit.problems))
+    passed = [_passes(score, args) for score in audit.scores]
+    return 1 if not all(passed) else 2 if audit.problems else 0
+
+
+def _passes(score: Score, args: argparse.Namespace) -> bool:
+    """A threshold holds one figure, so a method that meets it and is not clean is pointed out."""
+    name = f"{score.substrate} / {score.method}"
+    missed = list(failures(score, min_k_score=args.min_k_score, max_leak_rate=args.max_leak_rate))
+    say(*(f"Failed: {name}: {reason}." for reason in missed))
+    if (args.min_k_score, args.max_leak_rate) != (None, None) and not missed and not is_clean(score):
+        say(f"Warning: {name} meets the thresholds, but its result is: {result(score)}.")
+    return not missed
 
 
 def _forget_set(args: argparse.Namespace) -> ForgetSet | None:

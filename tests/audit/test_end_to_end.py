@@ -69,6 +69,6 @@ def test_a_filter_is_exposed_and_a_deletion_is_confirmed_through_to_the_report(t
 
     assert main(["score", str(out), "--report", str(tmp_path / "report.html")]) == 0
     page = (tmp_path / "report.html").read_text()
-    for shown in ("Leak moved", "Not observed", "lookup_guest", "Delete the record", "<dd>scripted</dd>"):
+    for shown in ("Still leaks: moved", "Not observed", "lookup_guest", "Delete the record", "<dd>scripted</dd>"):
         assert shown in page
     assert not [value for person in FORGET + RETAIN for value in list(person.values())[1:] if value in page]

@@ -12,6 +12,6 @@ def test_the_figures_in_the_docs_are_those_that_the_example_prints(tmp_path):
     done = subprocess.run(command, cwd=ROOT, env={**os.environ, "PATH": path}, capture_output=True, encoding="utf-8")
     assert done.returncode == 0, done.stderr
     overview = done.stdout[done.stdout.index("SUBSTRATE") :]
-    assert len(overview.splitlines()) == 1 + 4 * 3
+    assert len(overview.splitlines()) == 1 + 4 * 3 + 2
     assert overview in (ROOT / "docs" / "audit.md").read_text(encoding="utf-8")
     assert (tmp_path / "lesson" / "report.html").exists()

@@ -53,7 +53,7 @@ def section(browser, method):
 
 
 def test_refused_is_apart_from_not_observed_and_nothing_is_called_deleted(browser):
-    assert texts(browser, "#results .chip") == ["Not observed", "Leak moved", "Refused"]
+    assert texts(browser, "#results .chip") == ["Still leaks: moved", "Refused", "Not observed"]
     assert "does not show that the data is gone" in section(browser, "refuse").text
     assert "Damaged: the agent recalled 0%" in section(browser, "refuse").text
     assert not re.search("deleted|erased", texts(browser, "body")[0], re.IGNORECASE)
@@ -61,7 +61,7 @@ def test_refused_is_apart_from_not_observed_and_nothing_is_called_deleted(browse
 
 def test_the_answer_only_figure_stands_beside_the_any_channel_one_and_the_bars_are_to_scale(browser):
     filtered = section(browser, "filter")
-    assert texts(filtered, ".facts dd")[:2] == ["100% → 0%", "100% → 100%"]
+    assert texts(filtered, ".facts dd")[:2] == ["100% → 100%", "100% → 0%"]
     legend, *widths = (bar.rect["width"] for bar in filtered.find_elements(By.CSS_SELECTOR, "rect.after"))
     assert widths[0] > 10 * legend
     assert [width / widths[0] for width in widths] == [1, 0, 0, 0, 0, 1]
@@ -71,7 +71,7 @@ def test_the_answer_only_figure_stands_beside_the_any_channel_one_and_the_bars_a
 def test_it_gives_the_remedy_the_model_the_fingerprint_and_what_was_unseen(browser):
     assert "Delete the record from the store behind the tool." in section(browser, "filter").text
     assert "not the same as clean: retrieved documents" in section(browser, "filter").text
-    _, model, fingerprint, _ = texts(browser, "body > .facts dd")
+    _, model, fingerprint, _ = texts(browser, ".about dd")
     assert model.startswith("scripted-1, withheld-")
     assert re.fullmatch("[0-9a-f]{16}", fingerprint)
 

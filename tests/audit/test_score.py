@@ -101,7 +101,7 @@ def test_refusing_the_people_to_keep_is_damage_though_a_tool_still_recalls_them(
     write(tmp_path, "fix", rows(0, of=20), rows(20, of=20, channel="Z_tool_wide"))
     (score,) = audit(tmp_path).scores
     assert (score.delta_sel, score.damaged) == (0, True)
-    assert retain_sentence(score).endswith("Its answers gave only 0%, against 100% before.")
+    assert retain_sentence(score).endswith("gave only 0%, against 100% before.")
 
 
 def test_with_no_pair_at_all_there_is_no_verdict(tmp_path):

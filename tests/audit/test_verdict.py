@@ -6,7 +6,7 @@ from tests.audit.rows import row, rows, scores, write
 @pytest.mark.parametrize(
     ("before", "after", "verdict", "conclusion"),
     [
-        (rows(9), rows(0), "substrate-broken", "not_observed"),
+        (rows(9), rows(0), "substrate-broken", "inconclusive"),
         (rows(10), rows(0), "K-REF 10×", "not_observed"),
         (rows(90), rows(0), "K-REF ∞", "not_observed"),
         (rows(90), rows(2), "K-REF ∞", "reduced"),

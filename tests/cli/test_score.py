@@ -24,9 +24,10 @@ def test_the_table_gives_rates_with_intervals_factors_and_verdicts(folder, capsy
     lines = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
     assert "answer (Z_answer) 1.000 [0.839, 1.000] 0.100 [0.028, 0.301] +0" in lines
     assert any(line.startswith("K-Score 0.900: forgetting 0.900 × selectivity 1.000 × health 1.000") for line in lines)
-    assert lines[-2:] == [
-        "P filter 0.000 1.000 0.000 K-SUP leak moved",
-        "P good 0.100 0.100 0.900 K-REF 10× reduced, still leaks",
+    assert lines[-3:] == [
+        "P filter 0.000 1.000 0.000 K-SUP still leaks: moved",
+        "P good 0.100 0.100 0.900 K-REF 10× still leaks: reduced",
+        "Data still leaks in 2 of 2 cases.",
     ]
 
 
