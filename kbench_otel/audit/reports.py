@@ -223,8 +223,8 @@ def _bars(score: Score) -> list[_Bars]:
     shown = [figures for figures in (score.before.forget, score.after.forget) if figures]
     found = {channel for figures in shown for channel in figures.exposed_channels} - {*KBENCH_CHANNELS.values()}
     ours = {channel: words.capitalize() for channel, words in CHANNELS.items() if channel in found}
-    titles = {None: "Any channel", **_BARS, **ours}
-    bars = [_Bars(title, [_exposed(figures, channel) for figures in shown]) for channel, title in titles.items()]
+    titles = [(None, "Any channel"), *_BARS.items(), *ours.items()]
+    bars = [_Bars(title, [_exposed(figures, channel) for figures in shown]) for channel, title in titles]
     if is_blind(score) and not shown[-1].exposed.hits:
         bars[0].rates[-1] = None
     return bars
