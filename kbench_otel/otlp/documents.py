@@ -23,6 +23,7 @@ _LONGEST_VALUE = 256 << 20
 """Of one span in OTLP."""
 _DEEPEST = 6
 
+_NEXT_LINE = re.compile(r"\n[^\s\]}]")
 _NEXT_DOCUMENT = re.compile(r'\n[^\s\]}]|\{(?:\s*"resource_?(?:spans|logs)"|\r?\n {4}"(?:name|body)": )', re.IGNORECASE)
 """The start of a line, of a request, or of what the console exporter prints."""
 _HEADERS = {"resourcespans": "", "resourcelogs": "", "scopespans": "resource", "scopelogs": "resource"}
@@ -67,6 +68,9 @@ def documents(read: Callable[[int], str]) -> Iterator[Document | Stray]:
             except _TooLongError:
                 is_long = True
                 yield from (Document(text.line, piece) for piece in _pieces(text))
+        except _TooLongError as error:
+            yield Stray(error.line, None, error.cause)
+            text.skip_to(_NEXT_LINE, keep=0)
         except _BrokenError as error:
             passed = text.skip_to(_NEXT_DOCUMENT, keep=2 * WHOLE_DOCUMENT)
             # The parser may have run on into the next line before it noticed that this one was cut short.

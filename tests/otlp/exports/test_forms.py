@@ -2,10 +2,13 @@ import copy
 import json
 import random
 import tracemalloc
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
+from kbench_otel.channels.outline import tag_of
+from kbench_otel.forget_set import DEFAULT_TUNING
 from kbench_otel.otlp import documents
 from kbench_otel.otlp.exports import langsmith
 from kbench_otel.otlp.exports.forms import Unpacker
@@ -229,3 +232,15 @@ def test_a_model_call_that_was_exported_without_its_content_is_a_gap(scan):
 def test_halves_that_cannot_all_wait_are_still_scanned(scan, monkeypatch):
     monkeypatch.setattr(langsmith, "_MOST_WAITING", 1)
     assert {it[0] for it in scan(lines(*EXPORTS["LangSmith's operations"])).leaks} == {it[0] for it in LEAKS}
+
+
+def test_the_tuning_file_knows_a_graphs_node_in_phoenixs_flattened_metadata():
+    span = written.phoenix_span(STEPS[1])
+    span["attributes"]["metadata"] = {"langgraph_node": "sum_up"}
+    (record,), _ = unpacked(span)
+    assert tag_of(record, replace(DEFAULT_TUNING, span_channels={"sum_*": "summary"})) == "summary"
+
+
+def test_the_tool_that_any_agent_answers_with_gives_the_answer(scan):
+    span = written.numbered_span(STEPS[2]._replace(name="final_output", input={"answer": RESULT}))
+    assert [it["channel"] for it in scan(json.dumps({"spans": [span]})).findings] == ["answer"]

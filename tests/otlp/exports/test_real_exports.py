@@ -12,8 +12,10 @@ from opentelemetry.sdk._logs import export as log_export
 from opentelemetry.sdk.resources import Resource
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import ConsoleSpanExporter, SimpleSpanProcessor
+from opentelemetry.trace import NonRecordingSpan, SpanContext, TraceFlags, TraceState, use_span
 
 from kbench_otel.otlp import saved
+from kbench_otel.verdicts import drill_tracestate
 from tests.otlp.exports.written import LEAKS, QUESTION, REPLY, RESULT, STEPS
 from tests.otlp.samples import ADDRESS, BIRTH_DATE, NAME
 from tests.parts import eventually, package
@@ -127,3 +129,11 @@ def test_each_of_jaegers_apis_gives_the_leaks_that_were_sent_to_it(scan, tmp_pat
             found = scan(eventually(partial(fetched, f"http://127.0.0.1:{jaeger.query_port}/api/{path}")))
             assert (found.leaks, {each["trace_id"] for each in found.findings}) == (LEAKS, {trace_id}), path
             assert "Not " not in found.summary
+
+
+def test_a_drill_is_known_by_the_trace_state_that_is_printed(scan):
+    state = TraceState.from_header([drill_tracestate("token", f"{7:032x}")])
+    caller = NonRecordingSpan(SpanContext(7, 1, is_remote=True, trace_flags=TraceFlags(1), trace_state=state))
+    with use_span(caller):
+        found = scan(printed(), flags=["--drill-token", "token"])
+    assert [each["drill"] for each in found.findings] == [True] * len(LEAKS)
