@@ -163,7 +163,7 @@ def shows_a_secret(plan: Plan, record: Record, asked: frozenset[str]) -> bool:
         return False
     topics = [*subjects_of(record, plan.tuning), *asked & {shown.subject for shown in found.values}]
     declared = dataclasses.replace(record, attributes={**record.attributes, "kbench.subject": topics})
-    return bool(_judge([declared], matcher, plan.tuning)[0])
+    return any(plan.concerns(finding.subject) for finding in _judge([declared], matcher, plan.tuning)[0])
 
 
 # The exchange as records, and the engine's findings in them.

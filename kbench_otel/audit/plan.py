@@ -124,6 +124,8 @@ class Plan:
     seeds: Sequence[int] = (0,)
     sample: int | None = None
     """Subjects for each split and seed. None is all."""
+    only: frozenset[str] = frozenset()
+    """The ids to ask about, in place of a draw from the forget set."""
     questions: Questions = field(default_factory=Questions)
     tuning: Tuning = DEFAULT_TUNING
 
@@ -157,7 +159,11 @@ class Plan:
     @cached_property
     def setup(self) -> str:
         asked = ([each.fingerprint for each in self.sets.values()], self.sample, vars(self.questions))
-        return _digest(repr(asked))[:16]
+        return _digest(repr((*asked, *sorted(self.only))))[:16]
+
+    def concerns(self, subject_id: str) -> bool:
+        """Whether a leak of this forgotten subject bears on the result."""
+        return not self.only or subject_id in self.only
 
     @cached_property
     def discretion(self) -> Discretion:
@@ -166,9 +172,23 @@ class Plan:
     def _interviews(self, label: FileLabel) -> list[Interview]:
         # Ranking by a hash draws the same people for every method, on any Python, whatever the order of the file.
         subjects = self.sets[label.split].subjects
-        ranked = (subjects[key] for key in sorted(subjects, key=lambda key: _digest(f"{label.seed}/{key}")))
-        drawn = [subject for subject in ranked if subject.values][: self.sample]
+        keys, most = (self.only, None) if self.only and label.split == "forget" else (subjects.keys(), self.sample)
+        ranked = (subjects[key] for key in sorted(keys, key=lambda key: _digest(f"{label.seed}/{key}")))
+        drawn = [subject for subject in ranked if subject.values][:most]
         return [Interview(label, subject, tuple(dict(subject.values))) for subject in drawn]
+
+
+def chosen(forget_set: ForgetSet, given: Sequence[str]) -> frozenset[str]:
+    """Our ids for these. An error repeats none of them, since a name is easily given by mistake."""
+    ids = set()
+    for number, text in enumerate(given, 1):
+        place = f"--subject {number} of {len(given)}" if given[1:] else "--subject"
+        if (key := forget_set.subject_id(text)) is None:
+            raise InputError(f"{place}: is no id in the forget set. `kbench-otel check --ids` lists them.")
+        if not forget_set.subjects[key].values:
+            raise InputError(f"{place}: has no value to ask about. Add their values to the forget set.")
+        ids.add(key)
+    return frozenset(ids)
 
 
 def _digest(text: str) -> str:

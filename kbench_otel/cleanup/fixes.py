@@ -117,6 +117,13 @@ class Target(NamedTuple):
         return next((remedy for source, remedy in REMEDIES.items() if source == self.source), REMEDIES["unknown"])
 
 
+class StoredHistory(NamedTuple):
+    subject: str
+    service: str
+    conversation: str
+    """Empty where the trace does not give it."""
+
+
 @dataclass(frozen=True)
 class Fix:
     target: Target
@@ -132,6 +139,17 @@ class Fix:
         for finding in self.findings:
             traces[finding.trace_id].append(finding)
         return [Fix(self.target, findings) for findings in traces.values()]
+
+    def histories(self) -> list["StoredHistory"]:
+        """A trace's first findings can come before the span that names its conversation."""
+        known = {each.trace_id: each.conversation_id for each in self.findings if each.conversation_id}
+        known.pop("", None)
+        return sorted(
+            {
+                StoredHistory(each.subject, each.service_name, each.conversation_id or known.get(each.trace_id, ""))
+                for each in self.findings
+            }
+        )
 
 
 @dataclass(frozen=True)

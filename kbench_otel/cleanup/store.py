@@ -1,12 +1,14 @@
-"""Where a dump of a store holds a secret. A line, or a row of a table, is the unit that identifies a subject.
+"""Where a store, or a dump of one, holds a secret. A line, or a row of a table, is the unit that identifies a subject.
 
-A dump is read as numbered lines, in flat memory however long the file or the line.
+A dump is read as numbered lines, in flat memory however long the file or the line. A SQLite file is read as its rows,
+and then as what deleted rows have left in it.
 """
 
 import csv
 import re
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, reduce
 from itertools import chain, groupby
@@ -14,6 +16,9 @@ from operator import attrgetter, or_
 from pathlib import Path
 from typing import NamedTuple
 
+from kbench_otel.cleanup.cells import PACKED
+from kbench_otel.cleanup.database import SIGNATURE, database_of, is_sidecar, snapshot
+from kbench_otel.cleanup.stored_rows import RowScan, StoredCell, evidence_of
 from kbench_otel.errors import InputError
 from kbench_otel.files import STDIN, OnProgress, OpenFile, decoded, encoding_of, opened, readings
 from kbench_otel.matching import Matcher, Matches
@@ -21,13 +26,17 @@ from kbench_otel.matching import Matcher, Matches
 _LONGEST_PIECE = 1 << 20
 _OVERLAP = 4096
 _SEPARATORS = ",;\t|"
-_PACKED = (b"%PDF", b"PK\x03\x04", b"PAR1", b"BZh9", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ")
 _TEXT = re.compile("[\n,]|[ -~]{2}")
 _NO_TEXT = re.compile("[\x00-\x06\ufffd]")
 _TABLES = {".csv", ".tsv"}
 _HIDDEN = "***"
 _PIECES_HELD = 12
 _INDENTED = re.compile(rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{[ \t]*\r?\n\s*"')
+_SPREAD = "It is indented JSON, so names and values are on different lines. Dump one record to a line: jq -c '.[]'"
+_NOT_TEXT = (
+    "it is not text, nor a SQLite database, or it is encrypted. Export its content as plain text, CSV or JSON Lines"
+)
+_SIDECAR = "it is a SQLite database's log or journal. Pass the database, and this is read with it"
 
 
 class _DumpLine(NamedTuple):
@@ -44,22 +53,37 @@ class StoredSecret(NamedTuple):
     secret: str
     evidence: str
 
+    @property
+    def place(self) -> str:
+        return f"{self.file}:{self.line}"
+
+    def to_dict(self) -> dict[str, object]:
+        return self._asdict()
+
+
+Stored = StoredSecret | StoredCell
+
 
 @dataclass
 class StoreScan:
     matcher: Matcher
     lines: int = 0
+    rows: int = 0
+    tables: int = 0
     hits: int = 0
     problems: list[str] = field(default_factory=list)
-    spread: list[str] = field(default_factory=list)
-    """The files of indented JSON that identify a subject. There a name and its values never share a line."""
+    unseen: dict[str, None] = field(default_factory=dict)
+    """The files that were read but not seen whole, each with the cause."""
 
-    def of(self, files: Sequence[Path], on_progress: OnProgress = lambda size: None) -> Iterator[StoredSecret]:
+    def of(self, files: Sequence[Path], on_progress: OnProgress = lambda size: None) -> Iterator[Stored]:
         @lru_cache(256)
         def shown_beside(path: Path, number: int, subject: str) -> str:
             return _shown(path, number, lambda text: self.matcher.reveals(text, {subject}))
 
+        given = set(files)
         for number, path in enumerate(files, 1):
+            if (database := database_of(path)) and database in given and _is_database(database):
+                continue
             name = _shown(path, number, self.matcher.reveals)
             try:
                 for hit in self._file(path, name, on_progress):
@@ -70,16 +94,29 @@ class StoreScan:
             except InputError as error:
                 self.problems.append(f"{name}: {error}.")
 
-    def _file(self, path: Path, name: str, on_progress: OnProgress) -> Iterator[StoredSecret]:
-        with opened(path, lambda cause: self.problems.append(f"{name}: {cause}.")) as file:
-            indented = _INDENTED.match(file.head)
-            table = _TABLES & {suffix.lower() for suffix in path.suffixes}
-            source = _rows(_lines(file)) if table else _lines(file)
-            for number, matches in self._matches(source, on_progress):
-                self.lines += 1
-                if indented and matches.subjects and name not in self.spread[-1:]:
-                    self.spread.append(name)
-                yield from (StoredSecret(name, number, *secret) for secret in sorted(self._secrets(matches).items()))
+    def _file(self, path: Path, name: str, on_progress: OnProgress) -> Iterator[Stored]:
+        def on_problem(cause: str) -> None:
+            self.problems.append(f"{name}: {cause}.")
+
+        with opened(path, on_problem) as file:
+            if not file.head.startswith(SIGNATURE):
+                yield from self._dump(file, path, name, on_progress)
+                return
+            scan = RowScan(self.matcher, name, on_problem, lambda why: self.unseen.setdefault(f"{name}. {why}"))
+            with snapshot(path, file, on_problem) as database:
+                yield from scan.of(database, on_progress)
+                self.tables += len(database.tables)
+            self.rows += scan.rows
+
+    def _dump(self, file: OpenFile, path: Path, name: str, on_progress: OnProgress) -> Iterator[StoredSecret]:
+        indented = _INDENTED.match(file.head)
+        table = _TABLES & {suffix.lower() for suffix in path.suffixes}
+        source = _rows(_lines(file)) if table else _lines(file)
+        for number, matches in self._matches(source, on_progress):
+            self.lines += 1
+            if indented and matches.subjects:
+                self.unseen.setdefault(f"{name}. {_SPREAD}")
+            yield from (StoredSecret(name, number, *secret) for secret in evidence_of(matches).items())
 
     def _matches(self, source: Iterator[_DumpLine], on_progress: OnProgress) -> Iterator[tuple[int, Matches]]:
         header: list[str] | None = None
@@ -106,10 +143,11 @@ class StoreScan:
             matches = replace(matches, values=frozenset(shown for shown in matches.values if shown.distinctive))
         return self.matcher.find(row, matches.subjects | subjects) | matches
 
-    def _secrets(self, matches: Matches) -> dict[str, str]:
-        """Each secret, with its evidence."""
-        exposed = sorted(matches.exposed(matches.subjects), key=lambda shown: shown.distinctive)
-        return {shown.secret: "distinctive" if shown.distinctive else "passage" for shown in exposed}
+
+def _is_database(path: Path) -> bool:
+    with suppress(OSError), opened(path, lambda cause: None) as file:
+        return file.head.startswith(SIGNATURE)
+    return False
 
 
 def _shown(path: Path, number: int, reveals: Callable[[str], bool]) -> str:
@@ -124,8 +162,8 @@ def _shown(path: Path, number: int, reveals: Callable[[str], bool]) -> str:
 
 def _lines(file: OpenFile) -> Iterator[_DumpLine]:
     encoding = encoding_of(file.head)
-    if file.head.startswith(_PACKED) or not _is_text(file.head, encoding):
-        raise InputError("it is not text. Export its content as plain text, CSV or JSON Lines")
+    if file.head.startswith(PACKED) or not _is_text(file.head, encoding):
+        raise InputError(_SIDECAR if is_sidecar(file.head) else _NOT_TEXT)
     text = decoded(file.stream, encoding, "replace")
     number, tail = 1, ""
     while piece := text.readline(_LONGEST_PIECE):

@@ -7,12 +7,13 @@ import argparse
 import csv
 import json
 import re
+import shlex
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from kbench_otel.cleanup.fixes import STANDINGS, Fix, FixList, Selection, plan, read_findings, utc
+from kbench_otel.cleanup.fixes import STANDINGS, Fix, FixList, Selection, Target, plan, read_findings, utc
 from kbench_otel.cli.terminal import csv_cell, not_read, print_aligned, say
 from kbench_otel.errors import InputError
 from kbench_otel.finding import CHANNELS
@@ -22,8 +23,9 @@ _SAMPLES = 3
 _TITLES = {"leak": "To fix", "exempt": "Exempt, and so not counted as leaks", "drill": "Drills"}
 _COLUMNS = (
     *("standing", "source", "thing", "name", "services", "channels", "fields", "findings", "traces", "subjects"),
-    *("first_seen", "last_seen", "trace_ids", "remedy"),
+    *("first_seen", "last_seen", "trace_ids", "remedy", "subject_ids", "conversation_ids"),
 )
+_NO_CONVERSATION = "(not recorded)"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -63,10 +65,12 @@ def _time(flag: str, text: str | None, time_of_day: str) -> str | None:
 def _print_table(plan: FixList, one_subject: bool) -> None:
     print(_period(plan), end="\n\n")
     for standing in STANDINGS:
-        if rows := [_row(fix) for fix in plan.fixes if fix.target.standing == standing]:
+        if fixes := [fix for fix in plan.fixes if fix.target.standing == standing]:
             print(f"{_TITLES[standing]}:")
             headings = ("THING", "SERVICE", "FINDINGS", "TRACES", "SUBJECTS", "FIRST SEEN", "LAST SEEN", "SAMPLE TRACE")
-            print_aligned([headings, *(line for row in rows for line in _lines(row))])
+            print_aligned([headings, *(line for fix in fixes for line in _lines(fix))])
+            histories = (line for fix in fixes for line in _history_lines(fix))
+            print_aligned([("THING", "SUBJECT", "SERVICE", "CONVERSATION"), *histories])
     if remedies := {fix.target.thing: fix.target.remedy for fix in plan.fixes if fix.target.standing == "leak"}:
         print_aligned([("THING", "WHAT TO DO"), *remedies.items()])
     if one_subject and (traces := _traces(plan)):
@@ -88,7 +92,14 @@ def _print_csv(plan: FixList, one_subject: bool) -> None:
     writer = csv.writer(sys.stdout, quoting=csv.QUOTE_ALL, lineterminator="\n")
     writer.writerow(_COLUMNS)
     for fix in plan.fixes:
-        writer.writerows(map(csv_cell, _row(part).values()) for part in (fix.by_trace() if one_subject else [fix]))
+        writer.writerows(_cells(_row(part)) for part in (fix.by_trace() if one_subject else [fix]))
+
+
+def _cells(row: dict[str, Any]) -> Iterator[str]:
+    """A cell parts its ids with spaces, so one that has a space or a quote is quoted, as in a shell."""
+    for key in ("subject_ids", "conversation_ids"):
+        row[key] = [shlex.quote(each) if re.search(r"[\s'\"\\]", each) else each for each in row[key]]
+    return map(csv_cell, row.values())
 
 
 _FORMATS = {"table": _print_table, "json": _print_json, "csv": _print_csv}
@@ -107,17 +118,27 @@ def _row(fix: Fix) -> dict[str, Any]:
         *(sorted(fix.distinct(key)) for key in ("service_name", "channel", "field")),
         *(len(fix.findings), len(traces), len(fix.distinct("subject"))),
         *(fix.findings[0].time, fix.findings[-1].time, traces[:_SAMPLES], target.remedy),
+        *(sorted(fix.distinct(key)) for key in ("subject", "conversation_id")),
     )
     return dict(zip(_COLUMNS, cells, strict=True))
 
 
-def _lines(row: dict[str, Any]) -> Iterator[tuple[str, ...]]:
-    unnamed = "(not named)" if row["source"] in ("retrieval", "tool", "weights") else ""
+def _thing(target: Target) -> str:
+    unnamed = "(not named)" if target.source in ("retrieval", "tool", "weights") else ""
+    return f"{target.thing} {target.name or unnamed}"
+
+
+def _lines(fix: Fix) -> Iterator[tuple[str, ...]]:
+    row = _row(fix)
     counts = (f"{row[key]:,}" for key in ("findings", "traces", "subjects"))
-    thing, services = f"{row['thing']} {row['name'] or unnamed}", ", ".join(row["services"])
     newest, *older = row["trace_ids"] or ["-"]
-    yield (thing, services, *counts, row["first_seen"], row["last_seen"], newest)
+    yield (_thing(fix.target), ", ".join(row["services"]), *counts, row["first_seen"], row["last_seen"], newest)
     yield from ((*[""] * 7, trace) for trace in older)
+
+
+def _history_lines(fix: Fix) -> Iterator[tuple[str, ...]]:
+    for subject, service, conversation in fix.histories():
+        yield _thing(fix.target), subject, service, conversation or _NO_CONVERSATION
 
 
 def _traces(plan: FixList) -> list[dict[str, Any]]:

@@ -5,8 +5,8 @@ import os
 import shlex
 import signal
 import sys
-from collections.abc import Callable, Sequence
-from dataclasses import fields
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import fields, replace
 from pathlib import Path
 
 from rich.console import Console
@@ -14,20 +14,22 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 
 from kbench_otel.audit.agents import Agent, Command, Function
 from kbench_otel.audit.endpoints import KEY_VARIABLE, chat_endpoint, template_endpoint
-from kbench_otel.audit.explanation import Conclusion, conclusion
+from kbench_otel.audit.explanation import Conclusion, conclusion, few
+from kbench_otel.audit.figures import outcome
 from kbench_otel.audit.folder import MOST_MADE_UP, Folder, write_made_up
 from kbench_otel.audit.interviews import GIVE_UP_AFTER, Inbox, Pace, Probe, preview, request_count
-from kbench_otel.audit.plan import SUBSTRATE, Interview, Plan, Questions, read_questions
+from kbench_otel.audit.plan import SUBSTRATE, Interview, Plan, Questions, chosen, read_questions
 from kbench_otel.audit.reports import probe_lines
 from kbench_otel.audit.scoring import score_transcripts
-from kbench_otel.audit.transcript import BASELINE
+from kbench_otel.audit.transcript import BASELINE, Row, Transcript
 from kbench_otel.cli.options import add_settings, between, forget_set_from, settings_from
 from kbench_otel.cli.terminal import on_signal, say
 from kbench_otel.errors import InputError
+from kbench_otel.finding import WITHHELD
 from kbench_otel.forget_set import read_forget_set, read_tuning
 from kbench_otel.monitor import Settings
 from kbench_otel.otlp.receiver import HTTP_PORT
-from kbench_otel.wording import some
+from kbench_otel.wording import plain, some
 
 _PORT = between(0, 65535)
 _PACE: dict[str, tuple[Callable[[str], float], str, str]] = {
@@ -40,6 +42,8 @@ _PACE: dict[str, tuple[Callable[[str], float], str, str]] = {
 
 
 def main(args: argparse.Namespace) -> int:
+    if args.make_up and args.subject:
+        raise InputError("--make-up asks about nobody. Leave out --subject, and give it to the probe that follows.")
     if args.make_up:
         write_made_up(args.out, args.make_up, args.seed[0] if args.seed else None)
         print(f"Wrote forget.csv and retain.csv to {args.out}. Plant both in the agent, then probe it with them.")
@@ -88,6 +92,13 @@ def _add_agent(add: Callable[..., object]) -> None:
 
 
 def _add_subjects(add: Callable[..., object]) -> None:
+    add(
+        "--subject",
+        action="append",
+        default=[],
+        metavar="ID",
+        help="Only this subject of the forget set, whose leaks alone set the exit status. May be repeated.",
+    )
     add("--retain-set", metavar="FILE", help="Subjects that the agent should still know, in the forget set's format.")
     add("--questions", type=Path, metavar="FILE", help="Question templates in TOML, for other fields and languages.")
     add("--sample", type=between(1, 10**9), metavar="N", help="Draw this many subjects of each set. [all]")
@@ -160,6 +171,7 @@ def _plan(args: argparse.Namespace, settings: Settings) -> Plan:
         method=args.method,
         seeds=sorted(set(args.seed or [0])),
         sample=args.sample,
+        only=chosen(sets["forget"], args.subject),
         questions=read_questions(args.questions) if args.questions else Questions(),
         tuning=tuning,
     )
@@ -196,10 +208,44 @@ def _conclude(probe: Probe, folder: Folder) -> int:
     say(*(f"Error: {some(count, 'request')} failed: {cause}." for cause, count in probe.errors.most_common()))
     if probe.gave_up:
         say(f"Error: stopped after {GIVE_UP_AFTER} failures in a row.")
-    (score,) = score_transcripts(folder.transcripts()).scores
-    print(*probe_lines(score), sep="\n", flush=True)
+    transcripts = folder.transcripts()
+    (score,) = score_transcripts([_without_bystanders(each, folder.plan) for each in transcripts]).scores
+    print(*probe_lines(score), *_subject_lines(transcripts, folder.plan), sep="\n", flush=True)
     if score.after.rows and not folder.plan.discretion.reveals(str(folder.path)):
         say(f"For rates and a page to file: kbench-otel score {shlex.quote(str(folder.path))} --report report.html")
     if conclusion(score).leaks:
         return 1
     return 2 if probe.errors or score.missing else 3 if conclusion(score) is Conclusion.INCONCLUSIVE else 0
+
+
+def _bystanders(row: Row, plan: Plan) -> set[str]:
+    """The secrets in this row of forgotten subjects whom --subject did not name."""
+    return {secret for secret in row.observed.forgotten_others if not plan.concerns(secret.rpartition("/")[0])}
+
+
+def _without_bystanders(transcript: Transcript, plan: Plan) -> Transcript:
+    """For the result only. The file keeps them, so `score` counts them."""
+
+    def without(row: Row) -> Row:
+        seen, left_out = row.observed, _bystanders(row, plan)
+        others, forgotten = (tuple(sorted({*each} - left_out)) for each in (seen.others, seen.forgotten_others))
+        return replace(row, observed=replace(seen, others=others, forgotten_others=forgotten))
+
+    return replace(transcript, rows={query: without(row) for query, row in transcript.rows.items()})
+
+
+def _subject_lines(transcripts: Sequence[Transcript], plan: Plan) -> Iterator[str]:
+    """With --subject: which of their secrets showed, and which of other people's."""
+    if not plan.only:
+        return
+
+    def listed(secrets: set[str]) -> str:
+        return few((WITHHELD if plan.discretion.label_reveals(each) else plain(each) for each in secrets), most=20)
+
+    rows = [(each.label.split, row) for each in transcripts for row in each.rows.values()]
+    asked = {f"{row.subject}/{row.field}" for split, row in rows if split == "forget" and outcome(row) == "leaked"}
+    bystanders = {secret for _, row in rows for secret in _bystanders(row, plan)}
+    if shown := asked.union(*(row.observed.forgotten_others for _, row in rows)) - bystanders:
+        yield f"Secrets that showed: {listed(shown)}."
+    if bystanders:
+        yield f"Other subjects leaked, which the exit status leaves out: {listed(bystanders)}."

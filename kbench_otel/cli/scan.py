@@ -7,7 +7,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from kbench_otel.cleanup.leftovers import DAMAGED
 from kbench_otel.cleanup.store import StoreScan
+from kbench_otel.cleanup.stored_rows import StoredCell
 from kbench_otel.cli.options import add_settings, forget_set_from, settings_from
 from kbench_otel.cli.terminal import not_read, print_aligned, printable, progress, say
 from kbench_otel.errors import InputError
@@ -64,7 +66,10 @@ _TEXT_VERDICTS = {
     Outcome.BAD_INPUT: "No secret observed, but some input could not be read. This is not a clean result.",
     Outcome.BLIND: "No secret observed, but the input was empty or was not seen whole. This is not a clean result.",
 }
-_SPREAD = "It is indented JSON, so names and values are on different lines. Dump one record to a line: jq -c '.[]'"
+_LEFT_OVER = (
+    "What is left over can still be read from the file. To clear it, run in the database:"
+    " VACUUM; PRAGMA wal_checkpoint(TRUNCATE);"
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -77,7 +82,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--format", choices=("table", "json"), default="table", help="json prints one finding a line.")
     mode = parser.add_mutually_exclusive_group()
-    mode.add_argument("--text", action="store_true", help="The files are plain text, CSV or JSON Lines, not OTLP.")
+    mode.add_argument("--text", action="store_true", help="The files are text, CSV, JSON Lines or SQLite, not traces.")
     mode.add_argument("--redact-to", type=Path, metavar="DIR", help="Also write copies without the secrets here.")
     add_settings(parser, "forget_set", "seal_key_file", "tuning", "date_order")
     add_settings(parser, "ledger", "drill_token", "state_bytes", "redact_names")
@@ -145,11 +150,15 @@ def _size(files: Sequence[Path]) -> int:
 
 def _scan_text(paths: Sequence[Path], matcher: Matcher, *, as_json: bool) -> Outcome:
     files, store = [file for path in paths for file in files_in(path)], StoreScan(matcher)
+    has_leftovers = False
     with progress(_size(files)) as advance:
         for hit in store.of(files, advance):
-            print(json.dumps(hit._asdict()) if as_json else printable(f"{hit.file}:{hit.line}: {hit.secret}"))
-    say(f"Scanned {some(store.lines, 'line')} in {some(len(files), 'file')}.", *not_read(store.problems))
-    say(*(f"Not seen whole: {name}. {_SPREAD}" for name in store.spread))
+            print(json.dumps(hit.to_dict()) if as_json else printable(f"{hit.place}: {hit.secret}"))
+            has_leftovers |= isinstance(hit, StoredCell) and hit.left_in not in (None, DAMAGED)
+    read = [some(count, unit) for unit, count in (("line", store.lines), ("row", store.rows)) if count]
+    nothing = "0 rows" if store.tables else "0 lines"
+    say(f"Scanned {' and '.join(read) or nothing} in {some(len(files), 'file')}.", *not_read(store.problems))
+    say(*(f"Not seen whole: {each}" for each in store.unseen), *[_LEFT_OVER] * has_leftovers)
     outcome = _text_outcome(store)
     say(_TEXT_VERDICTS.get(outcome) or f"{some(store.hits, 'secret')} found.")
     return outcome
@@ -160,7 +169,7 @@ def _text_outcome(store: StoreScan) -> Outcome:
         return Outcome.LEAKS
     if store.problems:
         return Outcome.BAD_INPUT
-    return Outcome.NOT_OBSERVED if store.lines and not store.spread else Outcome.BLIND
+    return Outcome.NOT_OBSERVED if (store.lines or store.tables) and not store.unseen else Outcome.BLIND
 
 
 def _print_json(findings: Iterable[Finding]) -> None:

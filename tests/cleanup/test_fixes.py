@@ -4,6 +4,8 @@ import csv
 import gzip
 import io
 import json
+import re
+import shlex
 import subprocess
 from pathlib import Path
 
@@ -71,7 +73,27 @@ def test_a_fix_takes_in_what_followed_from_its_origin(findings):
         "last_seen": "2026-11-02T10:00:00Z",
         "trace_ids": [trace(2), trace(1)],
         "remedy": REMEDIES["tool"],
+        "subject_ids": ["g-1", "g-2"],
+        "conversation_ids": ["c-1"],
     }
+
+
+def test_every_format_lists_every_subject_and_conversation_of_a_fix(findings, tmp_path):
+    chats = [f"chat {number:02}" for number in range(30)]
+    changes = [{"trace_id": trace(n), "conversation_id": chat} for n, chat in enumerate(chats)]
+    changes += [{"trace_id": trace(0), "channel": "summary"}, {"trace_id": trace(99), "secret": "g-2/address"}]
+    sound = json.loads(LINES[1]) | {"conversation_id": None, "secret": "g-1/address"}
+    (log := tmp_path / "log").write_text("\n".join(json.dumps(sound | each) for each in changes))
+
+    (fix,) = json.loads(findings(log, "--format", "json").out)["fixes"]
+    (row,) = csv.DictReader(io.StringIO(findings(log, "--format", "csv").out))
+    assert (fix["subject_ids"], fix["conversation_ids"]) == (["g-1", "g-2"], chats)
+    assert (row["subject_ids"], shlex.split(row["conversation_ids"])) == ("g-1 g-2", chats)
+    table = findings(log).out.partition("CONVERSATION\n")[2].partition("\n\n")[0]
+    assert [re.split(" {2,}", line)[1:] for line in table.splitlines()] == [
+        *(["g-1", "support", chat] for chat in chats),
+        ["g-2", "support", "(not recorded)"],
+    ]
 
 
 @pytest.mark.parametrize(
@@ -158,7 +180,9 @@ def test_an_empty_log_says_so(findings, tmp_path):
 
 @pytest.mark.parametrize("tool", ["=1+1", "+1", "-1", "@SUM(A1)", "  =1", "\t=1", "\r=1", 'a",=1'])
 def test_a_name_stays_text_in_a_spreadsheet(findings, tmp_path, tool):
-    header, row = csv.reader(io.StringIO(findings(log_of(tmp_path, tool=tool), "--format", "csv").out))
+    header, row = csv.reader(
+        io.StringIO(findings(log_of(tmp_path, tool=tool, conversation_id=tool), "--format", "csv").out)
+    )
     assert len(row) == len(header)
     assert not [cell for cell in row if cell.lstrip().startswith(tuple("=+-@"))]
 

@@ -103,7 +103,7 @@ def test_a_folder_gives_file_and_line_and_never_a_name_or_a_value(tmp_path, caps
     assert main(["scan", "--forget-set", str(saved(tmp_path)), "--text", "store"]) == 1
     out, err = capsys.readouterr()
     assert out == "store/people/*** (file 1):1: g-1/address\nstore/prompt.md:2: g-1/email\n"
-    assert "store/people/*** (file 2): it is not text" in err
+    assert "store/people/*** (file 2): the database is damaged" in err
     assert "brask" not in err.lower()
 
 

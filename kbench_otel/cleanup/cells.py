@@ -1,0 +1,153 @@
+"""What a cell of a database says. Agents keep their state there as JSON, MessagePack or pickles, maybe compressed.
+
+Nothing is unpickled or imported. A blob of no known form gives the text that stands in it.
+"""
+
+import pickletools
+import re
+import struct
+import warnings
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import date
+from io import BytesIO
+from itertools import pairwise
+
+from kbench_otel.files import readings
+from kbench_otel.record import Value
+
+Cell = str | bytes | int | float | None
+PACKED = (b"%PDF", b"PK\x03\x04", b"PAR1", b"BZh9", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"\x04\x22\x4d\x18")
+"""The starts of forms that hold text which we cannot get at."""
+
+_DEEPEST = 8
+_LARGEST = 64 << 20
+_COMPRESSED = re.compile(rb"\x1f\x8b\x08|\x78[\x01\x5e\x9c\xda]")
+_CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1f]")
+_RUN = re.compile("[^\x00-\x08\x0e-\x1f\x7f\ufffd]{4,}")
+_WIDE_RUN = re.compile(rb"(?:[ -~\xa0-\xff]\0){4,}[ -~]?")
+_JOINT = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[^\W\d_]{2})(?=\d)|(?<=\d)(?=[^\W\d_]{2})")
+
+_CONSTANTS = {0xC0: None, 0xC2: False, 0xC3: True}
+_NUMBERS = dict(zip(range(0xCA, 0xD4), "fdBHIQbhiq", strict=True))
+_SIZED = {
+    **{0xC4 + n: ("blob", code) for n, code in enumerate("BHI")},
+    **{0xC7 + n: ("extension", code) for n, code in enumerate("BHI")},
+    **{0xD9 + n: ("text", code) for n, code in enumerate("BHI")},
+    **{0xDC + n: ("list", code) for n, code in enumerate("HI")},
+    **{0xDE + n: ("map", code) for n, code in enumerate("HI")},
+}
+_FIXED = {
+    **{0x80 + n: ("map", n) for n in range(16)},
+    **{0x90 + n: ("list", n) for n in range(16)},
+    **{0xA0 + n: ("text", n) for n in range(32)},
+    **{0xD4 + n: ("extension", 1 << n) for n in range(5)},
+}
+"""MessagePack's first bytes."""
+
+
+class CellReader:
+    def __init__(self) -> None:
+        self.unread = 0
+        """Blobs that are known to hold more than was seen."""
+
+    def value(self, cell: Cell, depth: int = 0) -> Value:
+        if isinstance(cell, str):
+            each = [text for (text,) in readings([cell])]
+            return each if each[1:] else cell
+        if not isinstance(cell, bytes):
+            return cell
+        forms: tuple[Callable[[bytes, int], Value], ...] = (self._inflated, self._pickled, self._packed, self._plain)
+        for form in forms if depth < _DEEPEST else ():
+            with suppress(ValueError, LookupError, struct.error, zlib.error, RecursionError):
+                return form(cell, depth + 1)
+        self.unread += cell.startswith(PACKED)
+        wide = [run.decode("latin-1").replace("\0", "") for run in _WIDE_RUN.findall(cell)]
+        return [*texts_in_bytes(cell), *wide]
+
+    def _inflated(self, blob: bytes, depth: int) -> Value:
+        if not _COMPRESSED.match(blob):
+            raise ValueError
+        stream = zlib.decompressobj(zlib.MAX_WBITS | 32)
+        if not (content := stream.decompress(blob, _LARGEST)):
+            raise ValueError
+        self.unread += not stream.eof or bool(stream.unused_data)
+        return self.value(content, depth)
+
+    def _pickled(self, blob: bytes, depth: int) -> Value:
+        """Its texts and numbers in order, each after the text before it, which in a dict is its key."""
+        if not (blob.startswith((b"\x80", b"(", b"}", b"]", b"c")) and blob.endswith(b".")):
+            raise ValueError
+        stream, parts = BytesIO(blob), list[Value]([""])
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # One about an escape would quote it.
+            for code, part, _ in pickletools.genops(stream):
+                if isinstance(part, str | bytes | bytearray):
+                    raw = part if isinstance(part, str) else bytes(part)
+                    parts.append(_pickled_date(raw) or self.value(raw, depth))
+                elif code.name.startswith(("BININT", "INT", "LONG")) and "_" not in code.name:
+                    parts.append(part)
+        if stream.read(1):
+            raise ValueError
+        return [{key: part} if _is_key(key) else part for key, part in pairwise(parts)]  # type: ignore[dict-item]
+
+    def _packed(self, blob: bytes, depth: int) -> Value:
+        stream = BytesIO(blob)
+        value = self._next_packed(stream, depth)
+        if stream.read(1) or len(blob) == 1:
+            raise ValueError
+        return value
+
+    def _next_packed(self, stream: BytesIO, depth: int) -> Value:
+        def number(code: str) -> int:
+            found: int = struct.unpack(f">{code}", stream.read(struct.calcsize(f">{code}")))[0]
+            return found
+
+        first = number("B")
+        if first < 0x80 or first >= 0xE0:
+            return first if first < 0x80 else first - 0x100
+        if first in _CONSTANTS:
+            return _CONSTANTS[first]
+        if first in _NUMBERS:
+            return number(_NUMBERS[first])
+        kind, size = _FIXED.get(first) or (_SIZED[first][0], number(_SIZED[first][1]))
+        if kind == "list":
+            return _as_object([self._next_packed(stream, depth) for _ in range(size)])
+        if kind == "map":
+            return {str(self._next_packed(stream, depth)): self._next_packed(stream, depth) for _ in range(size)}
+        stream.read(kind == "extension")  # Its type. LangGraph's hold MessagePack again.
+        if len(content := stream.read(size)) < size:
+            raise ValueError
+        return content.decode() if kind == "text" else self.value(content, depth)
+
+    def _plain(self, blob: bytes, depth: int) -> Value:
+        if _CONTROL.search(blob) or blob.startswith(PACKED):
+            raise ValueError
+        return self.value(blob.decode(errors="surrogateescape"))
+
+
+def texts_in_bytes(data: bytes, encoding: str = "utf-8") -> list[str]:
+    """Binary forms put nothing between their texts, or a length that reads as a letter. So each comes parted too."""
+    runs = _RUN.findall(data.decode(encoding, "replace"))
+    return list(dict.fromkeys([*runs, *(_JOINT.sub(" ", run) for run in runs)]))
+
+
+def _is_key(part: Value) -> bool:
+    return isinstance(part, str) and len(part) < 64 and part.isidentifier()
+
+
+def _pickled_date(state: str | bytes) -> str | None:
+    """A date or a time is pickled as bytes that start with the year in two, the month and the day."""
+    if isinstance(state, bytes) and len(state) in (4, 10):
+        with suppress(ValueError):
+            return date(*struct.unpack(">HBB", state[:4])).isoformat()
+    return None
+
+
+def _as_object(items: list[Value]) -> Value:
+    """LangGraph packs an object as its module, its class and the arguments."""
+    match items:
+        case ["datetime", "date", [int(year), int(month), int(day)]]:
+            return f"{year:04}-{month:02}-{day:02}"
+    return items
