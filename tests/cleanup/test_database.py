@@ -378,7 +378,7 @@ def test_a_session_of_the_openai_agents_sdk(path, scan, monkeypatch):
 
 
 def test_the_checkpoints_and_the_store_of_langgraph(path, scan, monkeypatch):
-    package("langgraph")
+    package("langgraph"), package("langgraph.checkpoint.sqlite")
     monkeypatch.setenv("LANGSMITH_TRACING", "false")
     from langgraph.checkpoint.sqlite import SqliteSaver
     from langgraph.graph import START, MessagesState, StateGraph
