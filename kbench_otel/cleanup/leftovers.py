@@ -27,6 +27,8 @@ _MOST_BLOBS = 2
 """Every other letter reads as a blob's type, so this soon ends a guess that has started in the middle of a text."""
 _BLANK = re.compile(rb"(?<=\0{8})\0{48,}(?=\0{8})")
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1f]|\Z")
+_BETWEEN_RECORDS = re.compile(rb"[\x00-\x09\x0b-\x1f]+")
+"""A header has such a byte, so what has none is of one row. A name must not identify a date in the next."""
 _MAYBE_TYPES = re.compile(rb"(?<=[\x00-\x1f])(?=[^\0])|(?<=[\x00-\x0f].)(?=[^\0])", re.DOTALL)
 """A record's types follow its header's size, or the two bytes of a free block's size that were written over that."""
 _WIDE_TEXT = re.compile(rb"(?:[ -~]\0){3}")
@@ -65,7 +67,7 @@ class Leftovers:
             if len(part) < _SHORTEST:
                 continue
             is_wide = self._encoding != "utf-8"
-            for stretch in (part, part[1:]) if is_wide else part.split(b"\0"):
+            for stretch in (part, part[1:]) if is_wide else _BETWEEN_RECORDS.split(part):
                 if texts := texts_in_bytes(stretch, self._encoding):
                     yield texts
             for start in _MAYBE_TYPES.finditer(part):
@@ -87,7 +89,9 @@ class Leftovers:
             for start in {at, stop.start() - size} if stop and stop.start() < end + _MOST_LOST else ():
                 values = (data[start + a : start + b].decode(self._encoding, "replace") for a, b in texts)
                 if len(sound := list(takewhile(_TEXT.fullmatch, values))) == len(texts):
-                    yield [data[at:start].decode(self._encoding, "replace"), *sound]
+                    sound += filter(_TEXT.fullmatch, [data[at:start].decode(self._encoding, "replace")])
+                    # What is taken for a blob may be the start of the next record.
+                    yield from ([text] for text in sound) if blobs else [sound]
 
     def _read(self, suffix: str, offset: int, size: int) -> bytes:
         (file := self._files[suffix]).seek(offset)

@@ -353,6 +353,15 @@ def test_two_rows_of_an_old_page_are_not_one_record(db, scan):
     assert scan().status == 0
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_nor_are_the_rows_that_a_split_page_leaves_behind(db, scan, seed):
+    chance = random.Random(seed)
+    rows = [(str(chance.random()), *chance.choice([(NAME, "erased"), ("Someone Else", BORN)])) for _ in range(150)]
+    db.execute("CREATE TABLE t (k TEXT PRIMARY KEY, name, born)")
+    db.executemany("INSERT INTO t VALUES (?, ?, ?)", rows)
+    assert scan().status == 0
+
+
 def test_a_sealed_set_finds_rows_and_leftovers(db, scan, tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("KBENCH_SEAL_KEY", "0123456789abcdef" * 4)
     assert main(["seal", str(saved(tmp_path)), "--out", str(sealed := tmp_path / "sealed")]) == 0
