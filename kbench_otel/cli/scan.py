@@ -78,7 +78,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         type=Path,
         metavar="FILE",
-        help="OTLP traces or logs as JSON or protobuf, gzipped or not; a folder of them; or - for standard input.",
+        help="OTLP traces or logs, or a back end's export, gzipped or not; a folder of them; or - for standard input.",
     )
     parser.add_argument("--format", choices=("table", "json"), default="table", help="json prints one finding a line.")
     mode = parser.add_mutually_exclusive_group()
