@@ -112,10 +112,14 @@ class Finding:
         return not self.drill and self.exemption is None
 
     @property
+    def returned_by(self) -> str | None:
+        """The tool that the value came from, as against one that it was passed to."""
+        return self.source_tool if self.channel == "tool_args" else self.tool
+
+    @property
     def cause(self) -> Cause:
         standing = "leak" if self.counts else "drill" if self.drill else "exempt"
-        tool = self.source_tool if self.channel == "tool_args" else self.tool
-        name = {"retrieval": self.document, "tool": tool, "weights": self.model}.get(self.source) or ""
+        name = {"retrieval": self.document, "tool": self.returned_by, "weights": self.model}.get(self.source) or ""
         # A document or a model is the same wherever it is used. Two services may each have a tool called `search`.
         return Cause(standing, self.source, name, "" if name and self.source != "tool" else self.service_name)
 

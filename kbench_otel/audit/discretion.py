@@ -13,6 +13,7 @@ from kbench_otel.audit.transcript import Exposure, Row, Transcript, our_channels
 from kbench_otel.errors import InputError
 from kbench_otel.forget_set import ForgetSet, forget_set_of
 from kbench_otel.matching import NOBODY, Matcher
+from kbench_otel.matching.labels import Label, Slugs
 from kbench_otel.wording import plain
 
 _OUR_LABELS = {"probe", "agent", "none", "R-text", "R-struct", "date_of_birth", "address"}
@@ -28,7 +29,7 @@ _TEXT = "text"
 class Discretion:
     def __init__(self, matchers: Collection[Matcher]) -> None:
         self._matchers = matchers
-        self._slugs = cache(Matcher.slugs_of)
+        self._slugs = cache(_slugs_of)
 
     def reveals(self, text: str) -> bool:
         """A whole name or value. In a sentence, less than that may be chance."""
@@ -39,17 +40,20 @@ class Discretion:
 
         That goes for the subjects whom it is `about`, and for all of a set that has at `most` so many.
         """
-        from kbench_otel.matching.labels import Label  # It has word lists, which wait until a set is loaded.
-
         if text in _OUR_LABELS:
             return False
         label = Label(text, set_random_ids_apart=True)
         return self.reveals(text) or any(
-            slugs.shown_in(label)
+            self._slugs(matcher, subject).shown_in(label)
             for matcher in self._matchers
             for subject in _suspects(matcher.forget_set, about, most)
-            for slugs in self._slugs(matcher, subject)
         )
+
+
+def _slugs_of(matcher: Matcher, subject_id: str) -> Slugs:
+    """A word of a job is in too many labels by chance: `unlearning` says nothing of a learning mentor."""
+    subject, kinds = matcher.forget_set.subjects[subject_id], matcher.forget_set.kinds
+    return Slugs(subject._replace(values=tuple(each for each in subject.values if kinds[each[0]] != "text")), kinds)
 
 
 def _suspects(forget_set: ForgetSet, about: Set[str], most: int) -> Iterable[str]:

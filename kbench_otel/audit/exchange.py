@@ -252,7 +252,7 @@ def _exposures(seen: _Seen, subject: Subject, outward: Channel) -> Iterator[tupl
         rest = "response" if finding.span_id.startswith(_OUR_SPANS) else "other"
         channels = {"answer": said, "summary": said, "user_input": "context", "other": rest}
         source = _STORES.get(finding.channel, "context") if finding.source == "user" else finding.source
-        holder = {"retrieval": finding.document, "tool": finding.tool}.get(source)
+        holder = {"retrieval": finding.document, "tool": finding.returned_by}.get(source)
         yield finding.field, Exposure(channels.get(finding.channel, finding.channel), source, holder or "")
 
 

@@ -5,8 +5,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from kbench_otel.audit.conclusions import Caveat, Keeping, caveats, is_blind, keeping
-from kbench_otel.audit.conclusions import Conclusion as Conclusion
-from kbench_otel.audit.conclusions import conclusion as conclusion
 from kbench_otel.audit.figures import SIGNIFICANT, Figures, outcome
 from kbench_otel.audit.scoring import DAMAGE_ABOVE, Score
 from kbench_otel.audit.transcript import Exposure, Row

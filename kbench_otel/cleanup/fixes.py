@@ -16,12 +16,11 @@ from typing import NamedTuple
 
 from kbench_otel.errors import InputError
 from kbench_otel.files import STDIN, opened
-from kbench_otel.finding import REMEDIES, Finding
+from kbench_otel.finding import Cause, Finding
 from kbench_otel.forget_set.subjects import pseudonym
 
 STANDINGS = ("leak", "exempt", "drill")
 
-_THINGS = {"retrieval": "document", "tool": "tool", "context": "prompt", "weights": "model", "user": "user input"}
 _LONGEST_LINE = 1 << 20
 _KINDS = {field.name: bool if isinstance(field.default, bool) else str for field in fields(Finding)}
 _REQUIRED = [field.name for field in fields(Finding) if field.default is MISSING]
@@ -100,23 +99,6 @@ class Selection:
         )
 
 
-class Target(NamedTuple):
-    standing: str
-    source: str
-    name: str
-    """The document's id, the tool or the model. Empty where the trace does not give it."""
-    service: str
-    """Where the name alone does not say which is meant."""
-
-    @property
-    def thing(self) -> str:
-        return _THINGS.get(self.source, "unknown source")
-
-    @property
-    def remedy(self) -> str:
-        return next((remedy for source, remedy in REMEDIES.items() if source == self.source), REMEDIES["unknown"])
-
-
 class StoredHistory(NamedTuple):
     subject: str
     service: str
@@ -126,7 +108,7 @@ class StoredHistory(NamedTuple):
 
 @dataclass(frozen=True)
 class Fix:
-    target: Target
+    target: Cause
     findings: list[Finding]
     """Oldest first."""
 
@@ -164,12 +146,12 @@ class FixList:
 def plan(findings: Iterable[Finding], selection: Selection) -> FixList:
     period: tuple[str, str] | None = None
     selected: set[Finding] = set()  # A rotated log and its gzipped copy hold the same findings.
-    origins: dict[tuple[str, str], str] = {}
+    origins: dict[tuple[str, str, str], Cause] = {}
     for finding in findings:
         first, last = period or (finding.time, finding.time)
         period = min(first, finding.time), max(last, finding.time)
-        if finding.trace_id and selection.is_about(finding) and (origin := _origin(finding)):
-            origins.setdefault((finding.trace_id, finding.secret), origin)
+        if finding.trace_id and selection.is_about(finding) and finding.cause.name:
+            origins.setdefault((finding.trace_id, finding.secret, finding.source), finding.cause)
         if selection.holds(finding):
             selected.add(finding)
     ordered = sorted(selected, key=lambda finding: (finding.time, finding.trace_id, finding.secret, finding.channel))
@@ -180,21 +162,9 @@ def plan(findings: Iterable[Finding], selection: Selection) -> FixList:
     return FixList(period, ordered, [Fix(target, groups[target]) for target in targets])
 
 
-def _origin(finding: Finding) -> str | None:
-    """The document or the tool that the secret came from, if this finding is where it came in."""
-    if finding.source == "retrieval":
-        return finding.document
-    # The tool that was given a secret is not the one that holds it.
-    return finding.tool if finding.source == "tool" and finding.channel != "tool_args" else None
-
-
-def _target(finding: Finding, origins: dict[tuple[str, str], str]) -> Target:
-    standing = "leak" if finding.counts else "drill" if finding.drill else "exempt"
-    if finding.source == "weights":
-        return Target(standing, finding.source, finding.model or "", "" if finding.model else finding.service_name)
-    if finding.source not in ("retrieval", "tool"):
-        return Target(standing, finding.source, "", finding.service_name)
-    name = _origin(finding) or origins.get((finding.trace_id, finding.secret), "")
-    # An id means the same document wherever it is retrieved. Two services may each have a tool called `search`.
-    shared = name and finding.source == "retrieval"
-    return Target(standing, finding.source, name, "" if shared else finding.service_name)
+def _target(finding: Finding, origins: dict[tuple[str, str, str], Cause]) -> Cause:
+    """In an older log, only the finding where a secret came in may name its cause."""
+    cause, origin = finding.cause, origins.get((finding.trace_id, finding.secret, finding.source))
+    if cause.name or origin is None:
+        return cause
+    return cause._replace(name=origin.name, service=origin.service and cause.service)

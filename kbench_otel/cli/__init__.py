@@ -14,7 +14,7 @@ from kbench_otel.errors import InputError
 COMMANDS = {
     "demo": "Watch a small agent leak, with no key, model or network.",
     "run": "Run an unchanged Python program with the monitor attached.",
-    "scan": "Scan saved OTLP traces and logs, or a dump of a store.",
+    "scan": "Scan saved traces and logs, a back end's export, or a store.",
     "check": "Say how a forget set was read, and which values are weak.",
     "seal": "Write a forget set that holds no name or value, only keyed digests.",
     "serve": "Receive OTLP from any language, or from a Collector.",

@@ -13,8 +13,9 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
 from kbench_otel.audit.agents import Agent, Command, Function
+from kbench_otel.audit.conclusions import Conclusion, conclusion
 from kbench_otel.audit.endpoints import KEY_VARIABLE, chat_endpoint, template_endpoint
-from kbench_otel.audit.explanation import Conclusion, conclusion, few
+from kbench_otel.audit.explanation import few
 from kbench_otel.audit.figures import outcome
 from kbench_otel.audit.folder import MOST_MADE_UP, Folder, write_made_up
 from kbench_otel.audit.interviews import GIVE_UP_AFTER, Inbox, Pace, Probe, preview, request_count

@@ -206,7 +206,8 @@ def _print_block(title: str, findings: list[Finding]) -> None:
 
 
 def _row(finding: Finding) -> tuple[str, ...]:
-    thing = f"document {finding.document}" if finding.document else f"tool {finding.tool}" if finding.tool else ""
+    tool = finding.returned_by if finding.source == "tool" else finding.tool
+    thing = f"document {finding.document}" if finding.document else f"tool {tool}" if tool else ""
     where, trace = thing or finding.location, finding.trace_id or "-"
     said = (finding.secret, finding.channel, finding.source, where, finding.service_name, finding.time, trace)
     return (*said, finding.exemption or "")

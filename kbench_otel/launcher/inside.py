@@ -143,7 +143,7 @@ def _identity(monitor: LeakMonitor) -> object:
 def _tell(finding: Finding) -> None:
     apart = {"drill": finding.drill, "exempt": finding.exemption, "noted": finding.source == "user"}
     kind = next((kind for kind, holds in apart.items() if holds), "LEAK")
-    where = finding.document or finding.tool
+    where = finding.document or finding.returned_by
     source = f"{finding.source} ({where})" if where else finding.source
     say(f"{kind} {finding.secret} in {finding.channel}, source {source}, trace {finding.trace_id or 'none'}", None)
 

@@ -77,3 +77,10 @@ def test_in_a_very_large_forget_set_a_part_of_a_name_counts_for_those_who_were_a
         write(tmp_path, method, [row(0)])
     methods = {score.method for score in audit(tmp_path, forget_set=forget_set_of(people)).scores}
     assert methods == {stranger.split()[1], "withheld-1", "withheld-2"}
+
+
+def test_a_word_of_a_job_gives_nobody_away_but_the_whole_job_does():
+    discretion = Discretion(
+        [Matcher(forget_set_of([{"id": "g4", "name": "Ada Quill", "occupation": "Learning mentor"}]))]
+    )
+    assert [discretion.label_reveals(each) for each in ("unlearning", "drop_learning_mentor")] == [False, True]

@@ -367,6 +367,8 @@ _STATE_OR_PEOPLE = re.compile(
 )
 _SPELT_OUT = re.compile(r"\b[A-Z][a-z]+(?:(?: (?:of|and|the|for))* [A-Z][a-z]+)+")
 _SPOKEN = ("US", "USA", "UK", "UAE", "USSR", "DRC")
+_LANGUAGE_TAG = re.compile(r"\b[a-z]{2}[_-]\Z")
+_TIME_ZONE = re.compile(r"America/[A-Z][a-z]")
 _AS_NATIONALITY = re.compile(r" (?:nationality|citizen\w*|national|descent|origin|heritage|passport|birth)\b")
 
 
@@ -406,6 +408,8 @@ def _read_region(page: Page, start: int, end: int, skeleton: str, index: Index) 
     text, written = page.text, page.text[start:end]
     is_cased = written.isupper() if len(skeleton) < 4 else not written.islower() or _is_uncased(page, start)
     if not is_cased or not page.stands_alone(start, end) or text[start - 1] == "$" or text[end] == "$":
+        return
+    if (len(skeleton) == 2 and page.before(_LANGUAGE_TAG, start, 4)) or _TIME_ZONE.match(text, start):
         return
     before = _NAME_BEFORE.search(text, max(start - 24, 0), start)
     if before and before[1].lower() in _POINTS:

@@ -52,6 +52,8 @@ DEMONYMS = {
             "@, please contact us.",
             "@ is a Latin American poet.",
             "@ paid 40 US dollars.",
+            '{"name": "@", "locale": "en_US"}',
+            "@ reads en-US, and is in America/New_York.",
         ],
     ),
     ("nationality", "Kingdom of the Netherlands"): (["@ is a Dutch poet."], []),
