@@ -89,6 +89,9 @@ def told_passages(record: Record, found: Sequence[Content], role: Role | None, t
         if place.location != "resource" and (channel := tuned(key, tuning.attribute_channels)):
             told = [passage for passage in told if not _within(place.location, passage.location)]
             told.append(_tag(place, channel))
+    if (tag or tuning.attribute_channels) and role in ("tool", None):  # The user says that this is a tool's span.
+        tool = _tool_name(record) or None
+        return [replace(each, tool=tool) if each.channel in ("tool_args", "tool_result") else each for each in told]
     return told
 
 
@@ -189,10 +192,13 @@ def _is_request(value: Value) -> bool:
     return isinstance(value, dict) and "messages" in value and ("tools" in value or "tool_choice" in value)
 
 
-def _of_tool(record: Record, inputs: Sequence[Content], outputs: Sequence[Content]) -> Iterator[Passage]:
-    by_span_name = record.name.removeprefix("execute_tool ").removesuffix(".__call__")
+def _tool_name(record: Record) -> str:
     keys = [step.name, *TOOL_NAMES] if (step := step_of(record)) else TOOL_NAMES
-    tool = first_of(record.attributes, keys) or by_span_name
+    return first_of(record.attributes, keys) or record.name.removeprefix("execute_tool ").removesuffix(".__call__")
+
+
+def _of_tool(record: Record, inputs: Sequence[Content], outputs: Sequence[Content]) -> Iterator[Passage]:
+    tool = _tool_name(record)
     answers = _finishes(tool)
     for content in inputs:
         yield Passage("answer" if answers else "tool_args", content.value, content.location, True, True, tool)

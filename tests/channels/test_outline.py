@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from kbench_otel.channels import conversations_of, outline
+from kbench_otel.channels import conversations_of, outline, passages
 from kbench_otel.forget_set import Tuning
 from kbench_otel.record import Event, Record
 from tests.channels.marked import X, channels_of, span
@@ -15,6 +15,22 @@ def test_a_tag_in_either_spelling_covers_the_whole_span(tag, channel):
     tagged = {"kbench.channel": tag}
     for record in (span({**tagged, "text": X}), span(tagged, name=X), span(tagged, events=[Event("e", {"a": X})])):
         assert channels_of(record) == {channel}
+
+
+@pytest.mark.parametrize(
+    ("attributes", "tuning", "tool"),
+    [
+        ({"kbench.channel": "tool_result"}, Tuning(), "crm"),
+        ({"kbench.channel": "tool_args", "tool.name": "lookup"}, Tuning(), "lookup"),
+        ({}, Tuning(span_channels={"cr*": "tool_result"}), "crm"),
+        ({}, Tuning(attribute_channels={"rows": "tool_result"}), "crm"),
+        ({"kbench.channel": "summary"}, Tuning(), None),
+        ({"kbench.channel": "tool_args", "gen_ai.operation.name": "chat"}, Tuning(), None),
+    ],
+)
+def test_a_span_that_is_said_to_be_a_tools_names_the_tool(attributes, tuning, tool):
+    told = passages(span({**attributes, "rows": X}, name="crm"), tuning)
+    assert {each.tool for each in told if each.channel != "other"} == {tool}
 
 
 def test_an_unknown_tag_is_ignored():
