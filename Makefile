@@ -1,10 +1,10 @@
-# Needs only Python 3.10 or later. Each target installs what it needs into .venv.
+# Each target installs what it needs into .venv. All but test-stack need only Python 3.10 or later.
 PYTHON ?= python3
 BIN := .venv/bin
 # The tests start many processes, which cached bytecode makes much quicker.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-oldest lint bench
+.PHONY: demo test test-oldest test-stack programs lint bench
 
 demo: .venv/.core
 	@$(BIN)/kbench-otel demo
@@ -17,6 +17,10 @@ test-oldest: .venv-oldest/.test
 	.venv-oldest/bin/pytest -ra tests/sdk tests/launcher/test_cleaning.py --ignore tests/sdk/test_back_end.py \
 		tests/launcher/test_attaching.py::test_events_are_scanned_though_the_program_sets_no_event_logger_provider
 
+# A shipped Collector file, on a real Collector. With CI set, a missing one fails and is not skipped.
+test-stack: .venv/.test .tools/collector/otelcol
+	CI=true $(BIN)/pytest -ra tests/stack
+
 lint: .venv/.lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -24,6 +28,15 @@ lint: .venv/.lint
 
 bench: .venv/.bench
 	$(BIN)/python -m benchmarks
+
+programs:
+	.ci/install
+
+# The builder is of the same release as the components.
+.tools/collector/otelcol: tests/stack/builder.yml | programs
+	PATH="$$PATH:$(CURDIR)/.tools/bin" go run \
+		go.opentelemetry.io/collector/cmd/builder@$(shell sed -n 's/.*otlpreceiver //p' $<) --config $<
+	@touch $@
 
 .venv/.core: pyproject.toml
 	$(PYTHON) -m venv .venv

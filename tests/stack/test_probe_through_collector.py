@@ -13,23 +13,14 @@ from opentelemetry.context import Context
 from kbench_otel.cli import main
 from kbench_otel.otlp.receiver import Receiver
 from tests.audit.live import GONE, bench, save
-from tests.parts import ROOT, eventually, free_port, program
+from tests.parts import ROOT, eventually, free_port
 
-pytestmark = pytest.mark.system
-
+OTELCOL = ROOT / ".tools" / "collector" / "otelcol"
 OTHER = {"id": "guest-3", "name": "Perrin Voskuijl", "email": "pv55@example.org"}
 
 
-@pytest.fixture(scope="module")
-def otelcol():
-    """Go's cache makes this quick after the first time."""
-    built = ROOT / ".tools" / "otelcol"
-    subprocess.run([program("go"), "build", "-o", built], cwd=ROOT / "tests" / "deploy" / "otelcol", check=True)
-    return built
-
-
 @contextmanager
-def collector(otelcol, folder, port, back_end, probe):
+def collector(folder, port, back_end, probe):
     theirs = {
         "receivers": {"otlp": {"protocols": {"http": {"endpoint": f"127.0.0.1:{port}"}}}},
         "exporters": {"otlp_http": {"endpoint": f"http://127.0.0.1:{back_end}"}},
@@ -39,7 +30,7 @@ def collector(otelcol, folder, port, back_end, probe):
         },
     }
     (folder / "yours.yml").write_text(yaml.safe_dump(theirs))
-    command = [otelcol, "--config", folder / "yours.yml", "--config", ROOT / "deploy" / "collector" / "probe.yml"]
+    command = [OTELCOL, "--config", folder / "yours.yml", "--config", ROOT / "deploy" / "collector" / "probe.yml"]
     variables = {**os.environ, "KBENCH_PROBE_ENDPOINT": f"http://127.0.0.1:{probe}"}
 
     def listens():
@@ -74,7 +65,7 @@ def other_traffic(agent, said):
         thread.join()
 
 
-def test_the_probe_is_a_second_destination_and_the_back_end_misses_nothing(otelcol, tmp_path, monkeypatch, capsys):
+def test_the_probe_is_a_second_destination_and_the_back_end_misses_nothing(tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("KBENCH_RECEIVER_TOKEN", "made-up")
     stored, said, port = [], [f"A visitor's kettle is on its way. Theirs: {OTHER['email']}"], free_port()
 
@@ -90,7 +81,7 @@ def test_the_probe_is_a_second_destination_and_the_back_end_misses_nothing(otelc
     with (
         Receiver(store, on_loss=pytest.fail, host="127.0.0.1", http_port=0, grpc_port=None) as back_end,
         bench(tmp_path) as agent,
-        collector(otelcol, tmp_path, agent.otlp_port, back_end.http_port, port),
+        collector(tmp_path, agent.otlp_port, back_end.http_port, port),
     ):
         save(agent.forget_set, GONE, OTHER)
         with other_traffic(agent, said) as sent:
