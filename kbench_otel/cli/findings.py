@@ -13,10 +13,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from kbench_otel.cleanup.fixes import STANDINGS, Fix, FixList, Selection, Target, plan, read_findings, utc
+from kbench_otel.cleanup.fixes import STANDINGS, Fix, FixList, Selection, plan, read_findings, utc
 from kbench_otel.cli.terminal import csv_cell, not_read, print_aligned, say
 from kbench_otel.errors import InputError
-from kbench_otel.finding import CHANNELS
+from kbench_otel.finding import CHANNELS, Cause
 from kbench_otel.wording import some
 
 _SAMPLES = 3
@@ -123,7 +123,7 @@ def _row(fix: Fix) -> dict[str, Any]:
     return dict(zip(_COLUMNS, cells, strict=True))
 
 
-def _thing(target: Target) -> str:
+def _thing(target: Cause) -> str:
     unnamed = "(not named)" if target.source in ("retrieval", "tool", "weights") else ""
     return f"{target.thing} {target.name or unnamed}"
 
