@@ -13,7 +13,8 @@ from kbench_otel.audit.transcript import Exposure, Row, Transcript, our_channels
 from kbench_otel.errors import InputError
 from kbench_otel.forget_set import ForgetSet, forget_set_of
 from kbench_otel.matching import NOBODY, Matcher
-from kbench_otel.matching.labels import Label, Slugs
+from kbench_otel.matching.labels import Label, Slugs, is_a_word
+from kbench_otel.matching.page import words_of
 from kbench_otel.wording import plain
 
 _OUR_LABELS = {"probe", "agent", "none", "R-text", "R-struct", "date_of_birth", "address"}
@@ -22,13 +23,14 @@ _MOST_SUBJECTS = 10_000
 """Among more, any word is a part of somebody's name or value, and points only to those whom the label is about."""
 _MOST_FOR_IDS = 1000
 """There is an id, and maybe a document, for each subject, so to check each against all takes the square of this."""
+_SHORTEST_STUMP = 4
 _SOURCES = {"P": "weights", "C": "context", "R-text": "retrieval", "R-struct": "tool"}
 _TEXT = "text"
 
 
 class Discretion:
-    def __init__(self, matchers: Collection[Matcher]) -> None:
-        self._matchers = matchers
+    def __init__(self, matchers: Collection[Matcher], logins: Set[str] = frozenset()) -> None:
+        self._matchers, self._logins = matchers, logins
         self._slugs = cache(_slugs_of)
 
     def reveals(self, text: str) -> bool:
@@ -43,7 +45,9 @@ class Discretion:
         if text in _OUR_LABELS:
             return False
         label = Label(text, set_random_ids_apart=True)
-        return self.reveals(text) or any(
+        if self.reveals(text) or not self._logins.isdisjoint(label.words):
+            return True
+        return any(
             self._slugs(matcher, subject).shown_in(label)
             for matcher in self._matchers
             for subject in _suspects(matcher.forget_set, about, most)
@@ -54,6 +58,13 @@ def _slugs_of(matcher: Matcher, subject_id: str) -> Slugs:
     """A word of a job is in too many labels by chance: `unlearning` says nothing of a learning mentor."""
     subject, kinds = matcher.forget_set.subjects[subject_id], matcher.forget_set.kinds
     return Slugs(subject._replace(values=tuple(each for each in subject.values if kinds[each[0]] != "text")), kinds)
+
+
+def _logins_in(subject_id: str, names: Iterable[str]) -> set[str]:
+    """The words of an id that hold its own subject's name cut short, as `rfeather` does. Elsewhere that is chance."""
+    stumps = [word[:_SHORTEST_STUMP] for name in names for word in words_of(name) if len(word) >= _SHORTEST_STUMP]
+    words = Label(subject_id, set_random_ids_apart=True).words if stumps else ()
+    return {word for word in words if any(stump in word for stump in stumps) and not is_a_word(word)}
 
 
 def _suspects(forget_set: ForgetSet, about: Set[str], most: int) -> Iterable[str]:
@@ -72,7 +83,9 @@ class SecondLook:
             row.subject for each in transcripts if each.label.split == "forget" for row in each.rows.values()
         }
         self._matcher = _matcher(self._rows)
-        self._discretion = Discretion([each for each in (self._matcher, forget_set and Matcher(forget_set)) if each])
+        matchers = [each for each in (self._matcher, forget_set and Matcher(forget_set)) if each]
+        named = {(row.subject, row.observed.names) for row in rows.values()}
+        self._discretion = Discretion(matchers, {login for each in named for login in _logins_in(*each)})
         self._about = defaultdict[str, set[str]](set)
         """By label, whom it was used for: as our own matcher knows them, and as the forget set does."""
         for transcript in transcripts:

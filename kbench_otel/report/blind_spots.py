@@ -14,6 +14,8 @@ _ALERT_LASTS = 3600
 _LONG_SILENCE = 600
 _CLEAN_RUN = 300
 """A gap has ended once records have come for this long without it. Silence is no sign that it was fixed."""
+_GAPS_IN_CONTENT = ("no_content", "masked", "no_output", "cut", "dropped")
+"""Nor is a health check's span: where a service calls a model, only such a call shows that these have ended."""
 _RETRIES_END = 60
 """Senders try again within half a minute, so after this long without a refusal the receiver has room."""
 
@@ -62,6 +64,14 @@ def silent_services(snapshot: Snapshot, now: float) -> str:
     return _few(service for service, last in _last_records(snapshot).items() if now - last > _LONG_SILENCE)
 
 
+def silences(snapshot: Snapshot, now: float) -> Iterator[str]:
+    """What a steady flow of other spans would hide. Either may be no more than a quiet hour."""
+    if services := silent_services(snapshot, now):
+        yield f"Gone silent: {services}."
+    if snapshot.last_calls and now - max(snapshot.last_calls.values()) > _LONG_SILENCE:
+        yield f"No model call has come for over {_LONG_SILENCE // 60} minutes."
+
+
 def _traffic(snapshot: Snapshot, now: float) -> Iterator[BlindSpot]:
     if times := snapshot.value("refused_batches_total"):
         last = snapshot.value("last_refusal_timestamp_seconds")
@@ -100,8 +110,9 @@ def _forget_set(snapshot: Snapshot, now: float) -> Iterator[BlindSpot]:
 
 
 def _gaps(snapshot: Snapshot, now: float) -> Iterator[BlindSpot]:
-    scanned = _last_records(snapshot)
+    records = _last_records(snapshot)
     for reason, (what, fix) in _GAPS.items():
+        scanned = {**records, **snapshot.last_calls} if reason in _GAPS_IN_CONTENT else records
         places = {
             service: _Place(snapshot.series["gaps_total"][service, why], last, scanned.get(service, 0))
             for (service, why), last in snapshot.series.get("last_gap_timestamp_seconds", {}).items()
@@ -126,10 +137,11 @@ class _Place(NamedTuple):
 
     times: float
     last: float
-    last_record: float
+    last_chance: float
+    """When it last could have happened again."""
 
     def has_ended(self, now: float) -> bool:
-        return self.last_record - self.last > _CLEAN_RUN or now - self.last > _ALERT_LASTS
+        return self.last_chance - self.last > _CLEAN_RUN or now - self.last > _ALERT_LASTS
 
 
 def _recurring(what: str, fix: str, places: Mapping[str, _Place], now: float) -> Iterator[BlindSpot]:

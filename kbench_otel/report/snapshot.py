@@ -8,7 +8,7 @@ import json
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from operator import add
 from typing import NamedTuple, TypeVar
@@ -22,6 +22,7 @@ PREFIX = "kbench_"
 Labels = tuple[str, ...]
 """Label values, in the order of their family's label names."""
 
+_K = TypeVar("_K")
 _T = TypeVar("_T")
 
 OVERFLOW = "__overflow__"
@@ -109,6 +110,8 @@ class Snapshot:
     exemplars: Mapping[Labels, Exemplar] = field(default_factory=dict)
     """The latest trace behind each series of `leaks_total`."""
     piles: Piles = field(default_factory=dict)
+    last_calls: Mapping[str, float] = field(default_factory=dict)
+    """By service, when its latest model call was scanned."""
 
     @property
     def recent(self) -> tuple[Finding, ...]:
@@ -133,24 +136,27 @@ class Snapshot:
             if name in self.series or name in other.series
         }
         piles = with_piles(self.piles, other.piles.values())
-        return Snapshot(series, _merged(self.exemplars, other.exemplars, max), piles)
+        last_calls = _merged(self.last_calls, other.last_calls, max)
+        return Snapshot(series, _merged(self.exemplars, other.exemplars, max), piles, last_calls)
 
     def lasting(self) -> "Snapshot":
         """What still holds once the worker has ended: its counts, but not the size of its queue."""
         series = {name: values for name, values in self.series.items() if FAMILIES[name].lasting}
-        return Snapshot(series, self.exemplars, self.piles)
+        return replace(self, series=series)
 
     def to_json(self) -> str:
         series = {name: list(values.items()) for name, values in self.series.items()}
-        return json.dumps([series, list(self.exemplars.items()), [pile.to_plain() for pile in self.piles.values()]])
+        piles = [pile.to_plain() for pile in self.piles.values()]
+        return json.dumps([series, list(self.exemplars.items()), piles, self.last_calls])
 
     @classmethod
     def from_json(cls, text: str | bytes) -> "Snapshot":
-        series, exemplars, piles = json.loads(text)
+        series, exemplars, piles, last_calls = json.loads(text)
         return cls(
             {name: {tuple(labels): value for labels, value in values} for name, values in series.items()},
             {tuple(labels): Exemplar(*exemplar) for labels, exemplar in exemplars},
             with_piles({}, map(from_plain, piles)),
+            last_calls,
         )
 
     def _matching(self, name: str, where: Mapping[str, str]) -> list[tuple[dict[str, str], float]]:
@@ -159,7 +165,7 @@ class Snapshot:
         return [(labels, value) for labels, value in series if all(labels[key] == where[key] for key in where)]
 
 
-def _merged(left: Mapping[Labels, _T], right: Mapping[Labels, _T], merge: Callable[[_T, _T], _T]) -> dict[Labels, _T]:
+def _merged(left: Mapping[_K, _T], right: Mapping[_K, _T], merge: Callable[[_T, _T], _T]) -> dict[_K, _T]:
     return {**left, **{key: merge(left[key], value) if key in left else value for key, value in right.items()}}
 
 
@@ -172,6 +178,7 @@ class Tally:
         self._values: dict[str, set[str]] = {label: set() for label in MOST_VALUES}
         self._exemplars: dict[Labels, Exemplar] = {}
         self._piles: Piles = {}
+        self._last_calls: dict[str, float] = {}
 
     def add(self, name: str, amount: float, *labels: str) -> None:
         with self._lock:
@@ -191,6 +198,9 @@ class Tally:
                 self.set("last_gap_timestamp_seconds", now, *labels)
             elif count.name == "records":
                 self.set("last_record_timestamp_seconds", now, count.service_name)
+            elif count.name == "model_calls":
+                (service,) = self._bounded("model_calls_total", labels)
+                self._last_calls[service] = now
 
     def refusal(self, now: float) -> None:
         with self._lock:
@@ -220,7 +230,7 @@ class Tally:
     def snapshot(self) -> Snapshot:
         with self._lock:
             series = {name: dict(values) for name, values in self._series.items()}
-            return Snapshot(series, dict(self._exemplars), self._piles)
+            return Snapshot(series, dict(self._exemplars), self._piles, dict(self._last_calls))
 
     def _advance(self, name: str, now: float, *labels: str) -> None:
         """The alerts know a new leak by a later time, so it has to be later even if the clock was set back."""

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from jinja2 import Environment, StrictUndefined, Template
 
 from kbench_otel.finding import CHANNELS, OUTWARD_CHANNELS, Channel
-from kbench_otel.report.blind_spots import BlindSpot, blind_spots, missed_channels, silent_services
+from kbench_otel.report.blind_spots import BlindSpot, blind_spots, missed_channels, silences, silent_services
 from kbench_otel.report.snapshot import FAMILIES, Snapshot
 from kbench_otel.report.worklist import worklist
 from kbench_otel.wording import some
@@ -93,8 +93,12 @@ def _headline(snapshot: Snapshot, now: float, *, blind: bool) -> _Card:
     ]
     tone, words = next(((tone, words) for holds, tone, words in verdicts if holds), ("quiet", "No leak observed"))
     since = f"since the monitor started {ago(snapshot.value('start_time_seconds') or now, now)}."
-    if leaks := _leaks(snapshot, CHANNELS):
-        story = f"{some(leaks, 'leak')} {since} The latest was {ago(_latest(snapshot, CHANNELS), now)}."
+    # The count and the time are of what the headline speaks of, or warnings would make an old leak look new.
+    worst = OUTWARD_CHANNELS if tone == "exposed" else _INNER_CHANNELS
+    if leaks := _leaks(snapshot, worst):
+        story = f"{some(leaks, 'leak')} {since} The latest was {ago(_latest(snapshot, worst), now)}."
+        if lesser := _leaks(snapshot, CHANNELS) - leaks:
+            story += f" Inner channels had {lesser:,.0f} more."
     else:
         story = f"{some(snapshot.value('records_total'), 'record')} scanned {since}"
     return _Card(tone, words, story)
@@ -141,7 +145,7 @@ def _sight(snapshot: Snapshot, current: Sequence[BlindSpot], ended: Sequence[Bli
         return _Card("unseen", "The monitor has seen nothing yet.", "")
     last = f"The last span came {ago(snapshot.value('last_record_timestamp_seconds'), now)}."
     earlier = f" It had {some(len(ended), 'blind spot')} earlier." if ended else ""
-    return _Card("quiet", "The monitor can see now.", last + earlier)
+    return _Card("quiet", "The monitor can see now.", " ".join([last + earlier, *silences(snapshot, now)]))
 
 
 def _coverage(snapshot: Snapshot, now: float) -> dict[str, str]:

@@ -59,6 +59,27 @@ def test_a_slug_is_withheld_as_any_label_even_in_another_subjects_row(tmp_path, 
     assert second.subject == "p1"
 
 
+@pytest.mark.parametrize(
+    ("name", "subject", "is_login"),
+    [
+        ("Robin Featherstonehaugh", "rfeather", True),
+        ("Robin Featherstonehaugh", "FeatherR02", True),
+        ("Mary van der Berg", "mvdberg", True),
+        ("Seán Ødegård", "staff-sodega", True),
+        ("Omer Placeholder", "customer-41", False),
+        ("Deadra Placeholder", "0000dead-0000-4000-8000-000000000000", False),
+    ],
+)
+def test_a_login_that_cuts_its_owners_name_short_is_withheld_wherever_it_stands(tmp_path, name, subject, is_login):
+    document = Exposure("retrieval", "retrieval", f"{subject}.pdf")
+    lines = [probed(1, pii_id=subject, exposures=(document,), observed={"names": (name,)})]
+    write(tmp_path, f"drop-{subject}", lines, prefix="probe")
+    (score,) = audit(tmp_path).scores
+    (only,) = score.after.rows
+    labels = score.method, only.subject, only.observed.exposures[0].holder
+    assert [label.startswith("withheld-") for label in labels] == [is_login] * 3
+
+
 def test_in_a_large_audit_an_id_is_still_checked_against_its_own_subject(tmp_path):
     people = make_up(1100, seed=0)["forget"]
     slugs = [(person["name"][0] + person["name"].split()[1]).lower() for person in people]

@@ -9,7 +9,9 @@ import pytest
 from kbench_otel.finding import REMEDIES, Finding
 from kbench_otel.report import Snapshot
 from kbench_otel.report.piles import ROOM
+from kbench_otel.report.snapshot import Tally
 from kbench_otel.report.status_page import ago, percent, render
+from kbench_otel.verdicts import Count
 from tests.launcher.runs import other_environment, run
 from tests.report.test_snapshot import tallied
 
@@ -80,6 +82,12 @@ def test_the_headline_gives_the_worst_news(series, headline):
     assert text(series).startswith(headline)
 
 
+def test_warnings_do_not_make_an_old_critical_leak_look_new_or_large():
+    noted = [(NOW - 7200, replace(FINDING, channel="answer")), *((NOW - 1, each) for each in repeats(50))]
+    page = render(tallied(noted), show_subjects=True, now=NOW)
+    assert re.search("left the agent</h1><p>1 leak since .* was 2 h ago. Inner channels had 50 more.", page)
+
+
 def shrink(when, subjects):
     return {"forget_set_last_shrink_timestamp_seconds": {(): when}, "forget_set_last_shrink_subjects": {(): subjects}}
 
@@ -140,7 +148,32 @@ def test_a_monitor_that_never_got_a_span_stops_merely_waiting():
 
 
 def test_one_silent_service_among_others_is_named():
-    assert "Gone silent desk Records" in text(SCANNED | last_span(shop=1, desk=700))
+    page = text(SCANNED | last_span(shop=1, desk=700))
+    assert "The last span came 1 s ago. Gone silent: desk." in page
+    assert "Gone silent desk Records" in page
+
+
+def with_health_checks(trouble, *ages_of_calls):
+    """Each model call is another worker's."""
+    total = Snapshot(SCANNED | trouble)
+    for age in ages_of_calls:
+        (tally := Tally()).count(Count("model_calls", "shop", ""), 1, NOW - age)
+        total += Snapshot.from_json(tally.snapshot().to_json()).lasting()
+    return render(total, show_subjects=True, now=NOW)
+
+
+@pytest.mark.parametrize("reason", ["no_content", "masked", "no_output", "cut", "dropped"])
+def test_a_gap_in_content_is_ended_by_a_whole_model_call_and_not_by_health_checks(reason):
+    assert "cannot see everything now" in with_health_checks(gap(reason, 400), 400)
+    assert "can see now" in with_health_checks(gap(reason, 400), 10, 400)
+
+
+def test_any_span_shows_that_shedding_has_ended():
+    assert "can see now" in with_health_checks(gap("shed", 400), 400)
+
+
+def test_the_headline_says_when_spans_go_on_and_model_calls_have_stopped():
+    assert ["No model call has come" in with_health_checks({}, age) for age in (30, 700)] == [False, True]
 
 
 def test_a_channel_that_was_never_seen_is_not_called_clean():

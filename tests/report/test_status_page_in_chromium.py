@@ -143,6 +143,19 @@ def test_a_selected_trace_id_stays_selected_while_the_list_goes_on(browser):
         eventually(lambda: trace_id not in text(browser, "#findings"))
 
 
+def test_a_selected_sentence_stays_selected_while_its_figures_change(browser):
+    select = """const words = document.querySelector("#headline p").firstChild;
+        getSelection().setBaseAndExtent(words, 0, words, words.data.indexOf(" started"))"""
+    with watching() as (url, leak):
+        leak()
+        browser.get(url)
+        browser.execute_script(select)
+        for _ in range(10):
+            leak()
+        eventually(lambda: "11 leaks" in text(browser, "#headline"))
+        assert browser.execute_script("return getSelection().toString()") == "11 leaks since the monitor"
+
+
 def test_the_keyboard_keeps_its_place_while_rows_come_go_and_overtake_each_other(browser):
     with watching(trace_url="http://127.0.0.1/trace/{trace_id}") as (url, leak):
         trace_id = [leak(tool=tool) for tool in ("crm", "crm", "shop")][-1]

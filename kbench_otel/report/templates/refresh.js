@@ -21,10 +21,25 @@ function byKey(parent) {
   return nodes;
 }
 
+// To replace a whole text drops a selection in it. So each word that differs is put in first, and the old one cut out.
+function updateText(node, text) {
+  const old = node.data.split(/( )/);
+  let at = 0;
+  for (const word of text.split(/( )/)) {
+    const was = old.shift() ?? "";
+    if (word !== was) {
+      node.insertData(at, word);
+      node.deleteData(at + word.length, was.length);
+    }
+    at += word.length;
+  }
+  node.deleteData(at, node.length);
+}
+
 function update(node, fresh) {
   if (node.isEqualNode(fresh) || node.nodeName === "BUTTON") return; // A button may be saying "Copied".
   if (node.nodeType === Node.TEXT_NODE) {
-    node.data = fresh.data;
+    updateText(node, fresh.data);
     return;
   }
   for (const name of node.getAttributeNames()) if (!fresh.hasAttribute(name)) node.removeAttribute(name);
