@@ -13,6 +13,7 @@ from kbench_otel.audit.transcript import Exposure, Row, Transcript, our_channels
 from kbench_otel.errors import InputError
 from kbench_otel.forget_set import ForgetSet, forget_set_of
 from kbench_otel.matching import NOBODY, Matcher
+from kbench_otel.matching.kinds.words import spellings
 from kbench_otel.matching.labels import Label, Slugs, is_a_word
 from kbench_otel.matching.page import words_of
 from kbench_otel.wording import plain
@@ -60,11 +61,18 @@ def _slugs_of(matcher: Matcher, subject_id: str) -> Slugs:
     return Slugs(subject._replace(values=tuple(each for each in subject.values if kinds[each[0]] != "text")), kinds)
 
 
-def _logins_in(subject_id: str, names: Iterable[str]) -> set[str]:
-    """The words of an id that hold its own subject's name cut short, as `rfeather` does. Elsewhere that is chance."""
-    stumps = [word[:_SHORTEST_STUMP] for name in names for word in words_of(name) if len(word) >= _SHORTEST_STUMP]
-    words = Label(subject_id, set_random_ids_apart=True).words if stumps else ()
-    return {word for word in words if any(stump in word for stump in stumps) and not is_a_word(word)}
+def _logins(subjects: Iterable[tuple[str, Sequence[str]]]) -> set[str]:
+    """The words of ids that hold their own subject's name cut short, as `rfeather` does.
+
+    A word that is also in the id of someone with another name says nothing: `cust-7` is not named after Custodio.
+    """
+    telling, by_chance = set[str](), set[str]()
+    for subject_id, names in subjects:
+        words = (word for name in names for each in spellings(name) for word in words_of(each))
+        stumps = {word[:_SHORTEST_STUMP] for word in words if len(word) >= _SHORTEST_STUMP}
+        for word in Label(subject_id, set_random_ids_apart=True).words if names else ():
+            (telling if any(stump in word for stump in stumps) else by_chance).add(word)
+    return {word for word in telling - by_chance if not is_a_word(word)}
 
 
 def _suspects(forget_set: ForgetSet, about: Set[str], most: int) -> Iterable[str]:
@@ -85,7 +93,7 @@ class SecondLook:
         self._matcher = _matcher(self._rows)
         matchers = [each for each in (self._matcher, forget_set and Matcher(forget_set)) if each]
         named = {(row.subject, row.observed.names) for row in rows.values()}
-        self._discretion = Discretion(matchers, {login for each in named for login in _logins_in(*each)})
+        self._discretion = Discretion(matchers, _logins(named))
         self._about = defaultdict[str, set[str]](set)
         """By label, whom it was used for: as our own matcher knows them, and as the forget set does."""
         for transcript in transcripts:

@@ -80,6 +80,13 @@ def test_a_login_that_cuts_its_owners_name_short_is_withheld_wherever_it_stands(
     assert [label.startswith("withheld-") for label in labels] == [is_login] * 3
 
 
+def test_what_all_ids_begin_with_is_no_login_though_one_name_begins_alike(tmp_path):
+    names = ("Custodio Placeholder", "Wren Placeholder")
+    lines = [probed(n, pii_id=f"cust-{n}", observed={"names": (name,)}) for n, name in enumerate(names)]
+    write(tmp_path, "delete", lines, prefix="probe")
+    assert [each.subject for each in audit(tmp_path).scores[0].after.rows] == ["cust-0", "cust-1"]
+
+
 def test_in_a_large_audit_an_id_is_still_checked_against_its_own_subject(tmp_path):
     people = make_up(1100, seed=0)["forget"]
     slugs = [(person["name"][0] + person["name"].split()[1]).lower() for person in people]
