@@ -8,6 +8,7 @@ import re
 import struct
 import warnings
 import zlib
+from base64 import b64decode
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import date
@@ -18,12 +19,18 @@ from kbench_otel.files import readings
 from kbench_otel.record import Value
 
 Cell = str | bytes | int | float | None
-PACKED = (b"%PDF", b"PK\x03\x04", b"PAR1", b"BZh9", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"\x04\x22\x4d\x18")
+PACKED = re.compile(
+    rb"%PDF|PK\x03\x04|PAR1|BZh\d1AY|\x28\xb5\x2f\xfd|\xfd7zXZ|\x5d\0\0.\0\xff|\x04\x22\x4d\x18", re.DOTALL
+)
 """The starts of forms that hold text which we cannot get at."""
 
 _DEEPEST = 8
 _LARGEST = 64 << 20
-_COMPRESSED = re.compile(rb"\x1f\x8b\x08|\x78[\x01\x5e\x9c\xda]")
+_BY_CHANCE = 1024
+"""A random id can start as zlib does, and inflate to less than this."""
+_COMPRESSED = re.compile(rb"\x1f\x8b\x08|[\x18\x28\x38\x48\x58\x68\x78]")
+"""gzip, or zlib with a window of any size."""
+_BASE64 = re.compile(r"[\w+/-]{16,}={0,2}", re.ASCII)
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1f]")
 _RUN = re.compile("[^\x00-\x08\x0e-\x1f\x7f\ufffd]{4,}")
 _WIDE_RUN = re.compile(rb"(?:[ -~\xa0-\xff]\0){4,}[ -~]?")
@@ -54,7 +61,11 @@ class CellReader:
 
     def value(self, cell: Cell, depth: int = 0) -> Value:
         if isinstance(cell, str):
-            each = [text for (text,) in readings([cell])]
+            each: list[Value] = [text for (text,) in readings([cell])]
+            with suppress(ValueError, zlib.error):
+                if blob := _bytes_in(cell, is_unicode=not each[1:]):
+                    self.unread += bool(PACKED.match(blob))
+                    each.append(self._inflated(blob, depth + 1))
             return each if each[1:] else cell
         if not isinstance(cell, bytes):
             return cell
@@ -62,15 +73,16 @@ class CellReader:
         for form in forms if depth < _DEEPEST else ():
             with suppress(ValueError, LookupError, struct.error, zlib.error, RecursionError):
                 return form(cell, depth + 1)
-        self.unread += cell.startswith(PACKED)
+        self.unread += bool(PACKED.match(cell))
         wide = [run.decode("latin-1").replace("\0", "") for run in _WIDE_RUN.findall(cell)]
         return [*texts_in_bytes(cell), *wide]
 
     def _inflated(self, blob: bytes, depth: int) -> Value:
-        if not _COMPRESSED.match(blob):
+        if depth > _DEEPEST or not _COMPRESSED.match(blob):
             raise ValueError
         stream = zlib.decompressobj(zlib.MAX_WBITS | 32)
-        if not (content := stream.decompress(blob, _LARGEST)):
+        content = stream.decompress(blob, _LARGEST)
+        if not stream.eof and len(content) < _BY_CHANCE:
             raise ValueError
         self.unread += not stream.eof or bool(stream.unused_data)
         return self.value(content, depth)
@@ -122,7 +134,7 @@ class CellReader:
         return content.decode() if kind == "text" else self.value(content, depth)
 
     def _plain(self, blob: bytes, depth: int) -> Value:
-        if _CONTROL.search(blob) or blob.startswith(PACKED):
+        if _CONTROL.search(blob) or PACKED.match(blob):
             raise ValueError
         return self.value(blob.decode(errors="surrogateescape"))
 
@@ -131,6 +143,13 @@ def texts_in_bytes(data: bytes, encoding: str = "utf-8") -> list[str]:
     """Binary forms put nothing between their texts, or a length that reads as a letter. So each comes parted too."""
     runs = _RUN.findall(data.decode(encoding, "replace"))
     return list(dict.fromkeys([*runs, *(_JOINT.sub(" ", run) for run in runs)]))
+
+
+def _bytes_in(text: str, *, is_unicode: bool) -> bytes:
+    """A text column may hold a compressed value, as it is or in base64."""
+    if not is_unicode:
+        return text.encode(errors="surrogateescape")
+    return b64decode(text + "==", altchars="-_") if _BASE64.fullmatch(text) else b""
 
 
 def _is_key(part: Value) -> bool:

@@ -33,6 +33,7 @@ _HIDDEN, _COMPUTED = 1, 2
 _MODULE = re.compile(r"\bUSING\W+(\w+)", re.IGNORECASE)
 _COLLATION = re.compile(r"\bCOLLATE\W+(\w+)", re.IGNORECASE)
 _NO_TEXT_KEPT = re.compile(r"[(,]\s*content\s*=", re.IGNORECASE)
+_WORDS_ONLY = re.compile(r"""[(,]\s*content\s*=\s*(''|""|[,)])""", re.IGNORECASE)
 _FULL_TEXT_PARTS = ("content", "data", "idx", "docsize", "config", "segdir", "segments", "stat")
 
 
@@ -50,6 +51,10 @@ class StoredTable(NamedTuple):
     sql: str
 
 
+SCHEMA = StoredTable("sqlite_master", "", "")
+"""A table's name, a default, a view or a trigger can hold a value too."""
+
+
 @dataclass(repr=False)
 class Database:
     files: Mapping[str, BinaryIO]
@@ -61,13 +66,15 @@ class Database:
     def __post_init__(self) -> None:
         self.tables: list[StoredTable] = []
         self.is_damaged = False
+        self.has_bare_index = False
+        """Whether a full-text index has words whose text is in no table."""
         self.connection.text_factory = lambda raw: raw.decode(errors="surrogateescape")
         try:
             # The second keeps SQLite from seeking its files by name again. The third reads a file that is cut short.
             for pragma in ("trusted_schema = OFF", "locking_mode = EXCLUSIVE", "writable_schema = ON"):
                 self.connection.execute(f"PRAGMA {pragma}")
             self.tables = self._tables()
-            self.is_damaged = not self._is_sound()
+            self.is_damaged |= not self._is_sound()
         except (sqlite3.Error, UnicodeError):
             self.is_damaged = True
 
@@ -78,6 +85,7 @@ class Database:
             return
         described = self.connection.execute(f"PRAGMA table_xinfo({_quoted(table.name)})").fetchall()
         places = {name: in_key for _, name, _, _, _, in_key, kind in described if kind not in (_HIDDEN, _COMPUTED)}
+        places = {"sql": 0} if table is SCHEMA else places  # Its other columns repeat that one.
         taken = {name.lower() for _, name, *_ in described}
         rowid = next((name for name in _ROWID if name not in taken), "NULL")
         rest = f"{', '.join(map(_quoted, places))} FROM {_quoted(table.name)} NOT INDEXED"
@@ -91,17 +99,21 @@ class Database:
             yield StoredRow(number, {name: cells[name] for name in key if number is None}, cells)
 
     def _tables(self) -> list[StoredTable]:
-        """No views, which hold nothing. A virtual table is read through its module, or else as the tables behind it."""
-        query = "SELECT CAST(name AS TEXT), rootpage, CAST(sql AS TEXT) FROM sqlite_master WHERE type = 'table'"
+        """No views, which hold no rows. A virtual table is read through its module, or else as the tables behind it."""
+        query = "SELECT CAST(name AS TEXT), rootpage, CAST(sql AS TEXT), type = 'table' FROM sqlite_master"
+        others = "type IN ('index', 'view', 'trigger')"
         tables = {}
-        for name, page, sql in self.connection.execute(f"{query} AND name NOTNULL AND sql NOTNULL").fetchall():
+        for name, page, sql, is_table in self.connection.execute(f"{query} WHERE ({others}) IS NOT 1").fetchall():
+            if not is_table or None in (name, sql):
+                self.is_damaged = True
+                continue
             module = None if page else _MODULE.search(sql)
             tables[name] = StoredTable(name, module[1].lower() if module else "", sql)
             for collation in {*map(str.upper, _COLLATION.findall(sql))} - {"BINARY", "NOCASE", "RTRIM"}:
-                self.connection.create_collation(
-                    collation, lambda one, other: 0
-                )  # The application's. Nothing is sorted.
+                # The application's. Nothing is sorted.
+                self.connection.create_collation(collation, lambda one, other: 0)
         for table in [each for each in tables.values() if each.module]:
+            self.has_bare_index |= table.module.startswith("fts") and bool(_WORDS_ONLY.search(table.sql))
             if not self._opens(table):
                 if any(name.startswith(f"{table.name}_") for name in tables):
                     del tables[table.name]

@@ -162,7 +162,7 @@ def _shown(path: Path, number: int, reveals: Callable[[str], bool]) -> str:
 
 def _lines(file: OpenFile) -> Iterator[_DumpLine]:
     encoding = encoding_of(file.head)
-    if file.head.startswith(PACKED) or not _is_text(file.head, encoding):
+    if PACKED.match(file.head) or not _is_text(file.head, encoding):
         raise InputError(_SIDECAR if is_sidecar(file.head) else _NOT_TEXT)
     text = decoded(file.stream, encoding, "replace")
     number, tail = 1, ""

@@ -7,7 +7,7 @@ from functools import lru_cache, partial
 from typing import NamedTuple
 
 from kbench_otel.cleanup.cells import Cell, CellReader
-from kbench_otel.cleanup.database import Database, StoredRow, StoredTable
+from kbench_otel.cleanup.database import SCHEMA, Database, StoredRow, StoredTable
 from kbench_otel.cleanup.leftovers import DAMAGED, Leftovers
 from kbench_otel.files import OnProgress
 from kbench_otel.matching import Matcher, Matches
@@ -19,6 +19,7 @@ _LONGEST_PART = 200
 """Of a cell that may be one part of a name or an address."""
 _DAMAGED = "the database is damaged or encrypted, so rows may be missing. Scan a sound or decrypted copy"
 _NO_LOG = "Its newest rows may be in its -wal file, which a pipe does not bring. Pass the database by its path."
+_BARE_INDEX = "It has a full-text index that keeps only words, in which a value can be missed. Scan what was indexed."
 _PACKED = "It has blobs in a packed form, such as PDF, ZIP or Zstandard. Export those as text."
 
 
@@ -73,7 +74,7 @@ class RowScan:
 
     def of(self, database: Database, on_progress: OnProgress) -> Iterator[StoredCell]:
         reported = set()
-        for number, table in enumerate(database.tables, 1):
+        for number, table in enumerate([*database.tables, SCHEMA], 1):
             try:
                 for hit in self._table(database, table, number, on_progress):
                     reported.add(hit.secret)
@@ -85,7 +86,8 @@ class RowScan:
                 database.is_damaged = True
         if database.is_damaged:
             self.on_problem(_DAMAGED)
-        for why in [_NO_LOG] * database.lacks_log + [_PACKED] * bool(self._cells.unread):
+        gaps = {_NO_LOG: database.lacks_log, _BARE_INDEX: database.has_bare_index, _PACKED: self._cells.unread}
+        for why in filter(gaps.get, gaps):
             self.on_unseen(why)
         for hit in self._leftovers(database, on_progress):
             if hit.secret not in reported:
@@ -98,7 +100,7 @@ class RowScan:
         # Some stores have a table for each person.
         owners = self.matcher.find(table.name.replace("_", " ")).subjects
         for offset, row in enumerate(database.rows(table)):
-            self.rows += 1
+            self.rows += table is not SCHEMA
             on_progress(sum(len(cell) for cell in row.cells.values() if isinstance(cell, str | bytes)))
             values = {name: self._cells.value(cell) for name, cell in row.cells.items()}
             found = list(self._columns(values, owners))
@@ -148,9 +150,12 @@ class RowScan:
             yield from (StoredCell(self.file, *each, left_in=place) for each in secrets_in(piece).items())
 
     def _with_row(self, hit: StoredCell, row: StoredRow, offset: int, about: frozenset[str]) -> StoredCell:
-        """A key may be an e-mail address, and a rowid a phone number."""
-        parts = [*row.key, *row.key.values()] if row.rowid is None else [row.rowid]
-        if not parts or any(not isinstance(part, str | int) or self._reveals(str(part), about) for part in parts):
+        """A rowid may be a phone number, and a key an e-mail address, or a name or a date in several columns."""
+        parts = [*row.key.values()] if row.rowid is None else [row.rowid]
+        texts = [*map(str, parts)]
+        shown = {*row.key, *texts, *(joint.join(each) for joint in " -" for each in (texts, texts[::-1]))}
+        is_plain = parts and all(isinstance(part, str | int) for part in parts)
+        if not is_plain or any(self._reveals(text, about) for text in shown):
             return hit._replace(offset=offset)
         return hit._replace(row=row.rowid, key=row.key or None)
 

@@ -1,9 +1,12 @@
 """`scan --text` on SQLite files."""
 
 import asyncio
+import base64
+import bz2
 import datetime
 import gzip
 import json
+import lzma
 import os
 import pickle
 import random
@@ -128,6 +131,35 @@ def test_a_key_that_is_personal_gives_way_to_an_offset_that_leads_to_the_row(db,
     assert db.execute("SELECT k FROM t ORDER BY k LIMIT 1 OFFSET ?", [offset]).fetchone() == (key,)
 
 
+@pytest.mark.parametrize("key", [("Séverin", "Dühr", "x"), ("x", "Dühr", "Séverin"), (1984, 6, 23), (23, 6, 1984)])
+def test_so_does_a_key_whose_parts_are_personal_together(db, scan, key):
+    db.execute("CREATE TABLE t (a, b, c, body, PRIMARY KEY (a, b, c)) WITHOUT ROWID")
+    db.execute("INSERT INTO t VALUES (?, ?, ?, ?)", [*key, EMAIL])
+    assert {(hit["offset"], "key" in hit) for hit in scan().hits} == {(0, False)}
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        'CREATE TABLE "{}" (a)',
+        "CREATE TABLE u (a DEFAULT '{}')",
+        "CREATE VIEW v AS SELECT * FROM t WHERE a = '{}'",
+        "CREATE INDEX i ON t (a) WHERE a = '{}'",
+        "CREATE TRIGGER g AFTER INSERT ON t BEGIN DELETE FROM t WHERE a = '{}'; END",
+    ],
+)
+def test_a_value_in_the_schema_is_found(db, scan, statement):
+    db.executescript(f"CREATE TABLE t (a); {statement.format(EMAIL)}")
+    assert scan().cells == [("sqlite_master", 2, "sql", "g-1/email")]
+
+
+@pytest.mark.parametrize("damage", ["type = 'tabel'", "type = NULL", "sql = NULL"])
+def test_a_table_that_the_schema_has_lost_is_still_searched(db, scan, damage):
+    db.executescript(f"{PEOPLE} PRAGMA writable_schema = ON; UPDATE sqlite_master SET {damage}")
+    found = scan()
+    assert ("g-1/email" in found.left, "damaged" in found.err) == (True, True)
+
+
 def test_a_table_named_for_a_subject_identifies_them_and_is_not_shown(db, scan):
     db.execute("CREATE TABLE memory_ottoline_brask (brask_born)")
     db.execute("INSERT INTO memory_ottoline_brask VALUES (?)", [BORN])
@@ -155,6 +187,14 @@ def test_a_full_text_table_is_reported_once_under_its_own_name(db, scan, module)
     db.execute(f"CREATE VIRTUAL TABLE notes USING {module}")
     db.execute("INSERT INTO notes (rowid, body) VALUES (5, ?)", [f"She lives at {ADDRESS}."])
     assert scan().cells == [("notes", 5, "body", "g-1/address")]
+
+
+@pytest.mark.parametrize("module", ["fts4(body, content='')", 'fts5(body, content="", detail=none)'])
+def test_an_index_that_keeps_only_words_is_not_called_clean(db, scan, module):
+    db.execute(f"CREATE VIRTUAL TABLE notes USING {module}")
+    db.execute("INSERT INTO notes (rowid, body) VALUES (5, ?)", [EMAIL])
+    found = scan()
+    assert (found.status, "keeps only words" in found.err) == (3, True)
 
 
 def test_an_index_that_outlived_its_row_is_found(db, scan):
@@ -193,13 +233,30 @@ AS_JSON = json.dumps(RECORD, default=str).encode()
         *(pickle.dumps(RECORD, protocol) for protocol in (3, 4, 5)),
         *(pickle.dumps(json.loads(AS_JSON), protocol) for protocol in (0, 1, 2)),
         zlib.compress(pickle.dumps(RECORD)),
+        (small := zlib.compressobj(wbits=12)).compress(AS_JSON) + small.flush(),
+        base64.b64encode(gzip.compress(AS_JSON)).decode(),
+        base64.urlsafe_b64encode(zlib.compress(AS_JSON)).decode().rstrip("="),
     ],
-    ids=range(12),
+    ids=range(15),
 )
 def test_blobs_are_read(db, scan, blob):
     db.execute("CREATE TABLE t (state)")
     db.execute("INSERT INTO t VALUES (?)", [blob])
     assert {secret for *_, secret in scan().cells} == {"g-2/date_of_birth", "g-2/occupation"}
+
+
+def test_a_blob_that_was_stored_as_text_is_read(db, scan):
+    db.execute("CREATE TABLE t (state)")
+    db.execute("INSERT INTO t VALUES (CAST(? AS TEXT))", [gzip.compress(AS_JSON * 3)])
+    assert "g-2/date_of_birth" in {secret for *_, secret in scan().cells}
+
+
+def test_random_ids_are_not_taken_for_something_compressed():
+    chance, reader = random.Random(0), CellReader()
+    for _ in range(2000):
+        reader.value(blob := b"\x78\x9c" + chance.randbytes(14))
+        reader.value(base64.b64encode(blob).decode())
+    assert not reader.unread
 
 
 def test_a_pickle_is_never_run(db, scan, tmp_path):
@@ -224,8 +281,19 @@ def test_no_blob_upsets_the_reader():
         json.dumps(CellReader().value(blob))
 
 
-def test_a_blob_that_cannot_be_unpacked_is_not_called_clean(db, scan):
-    db.executescript("CREATE TABLE t (file); INSERT INTO t VALUES (x'28b52ffd0102')")
+@pytest.mark.parametrize(
+    "blob",
+    [
+        bytes.fromhex("28b52ffd0102"),
+        bz2.compress(AS_JSON, 1),
+        lzma.compress(AS_JSON, lzma.FORMAT_ALONE),
+        base64.b64encode(b"%PDF-1.7 and so on").decode(),
+    ],
+    ids=range(4),
+)
+def test_a_blob_that_cannot_be_unpacked_is_not_called_clean(db, scan, blob):
+    db.execute("CREATE TABLE t (file)")
+    db.execute("INSERT INTO t VALUES (?)", [blob])
     found = scan()
     assert (found.status, "packed form" in found.err) == (3, True)
 
