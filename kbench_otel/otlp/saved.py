@@ -29,6 +29,7 @@ from kbench_otel.otlp.walk import SPAN_ID_BYTES, TRACE_ID_BYTES, OnProblem, Prob
 from kbench_otel.record import Record
 
 _ZSTD = b"\x28\xb5\x2f\xfd"
+_SQLITE = b"SQLite format 3\0"
 _LONGEST_MESSAGE = 256 << 20
 _FIRST_FIELD, _SECOND_FIELD = b"\x0a", b"\x12"
 
@@ -58,6 +59,8 @@ def read_parts(
             if _ZSTD in (file.head[:4], file.head[4:8]):
                 cause = "compressed with zstd. Unpack it, or have the file exporter write without compression"
                 on_problem(Problem("", cause))
+            elif file.head.startswith(_SQLITE):
+                on_problem(Problem("", "a SQLite database, not an export of traces. Pass --text to scan its rows"))
             elif framing := framing_of(file.head):
                 yield from _binary_requests(file.stream, framing, on_problem)
             else:

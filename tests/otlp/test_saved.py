@@ -131,6 +131,12 @@ def test_gzip_that_is_cut_gives_what_came_before(read):
     assert "gzip" in problems[0].cause
 
 
+def test_a_database_is_named_with_the_flag_that_reads_it(read):
+    (problem,) = read(b"SQLite format 3\0\x10\x00\xff")[1]
+    assert "SQLite" in problem.cause
+    assert "--text" in problem.cause
+
+
 def test_zstd_is_named(read):
     assert "zstd" in read(b"\x00\x00\x00\x09\x28\xb5\x2f\xfd.....")[1][0].cause
 

@@ -72,6 +72,7 @@ class Unpacker:
             _Form("LangSmith", langsmith.is_run, self._halves.read),
             _Form("Langfuse", langfuse.is_download, langfuse.read_download),
             _Form("Langfuse", langfuse.is_observation, langfuse.read_observation),
+            _Form("Langfuse", langfuse.is_score, langfuse.read_score),
             _Form("Langfuse", langfuse.is_trace, langfuse.read_trace),
             _Form("Zipkin", zipkin.is_span, zipkin.read_span),
         )
@@ -89,7 +90,7 @@ class Unpacker:
             own = self._placed(form.read(item))
             records += own + _remainder(take_rest(item), own)
             owner = form.owner
-        is_partial = isinstance(document, dict) and bool(document.get("errors") or document.get("status") == "PARTIAL")
+        is_partial = _is_partial(document)
         records += _remainder(take_rest({"export": document}).get("export"), records)
         return Export(owner, records, has_unknown, is_partial)
 
@@ -126,6 +127,13 @@ class Unpacker:
         if len(self._seen) > _REMEMBERED:
             self._seen.clear()
         return span if span.trace_id and end == span.end else replace(span, trace_id=self._trace_id, end=end)
+
+
+def _is_partial(envelope: Any) -> bool:
+    """Once its items have been taken out. Several answers may have been joined into one list."""
+    if isinstance(envelope, list):
+        return any(map(_is_partial, envelope))
+    return isinstance(envelope, dict) and bool(envelope.get("errors") or envelope.get("status") == "PARTIAL")
 
 
 def _remainder(rest: Value, records: list[Record]) -> list[Record]:

@@ -30,7 +30,8 @@ from kbench_otel.otlp.exports.taking import (
 from kbench_otel.otlp.fields import Object
 from kbench_otel.record import Record
 
-_WHOLE_ID = re.compile(r"[0-9a-fA-F-]{32,36}")
+_LONG_ID = "[0-9a-fA-F-]{32,36}"
+_MADE_IDS = {TRACE_DIGITS: re.compile(_LONG_ID), SPAN_DIGITS: re.compile(rf"{_LONG_ID}|(?![1-9]\d+$)[0-9a-fA-F]{{16}}")}
 _TRACE_FIELDS = ("observations", "htmlPath", "projectId", "sessionId", "bookmarked")
 _LONGEST_TRACE = 24 * 3600
 _PREFIX = "langfuse.observation."
@@ -49,6 +50,10 @@ def is_observation(item: Object) -> bool:
     return has(item, "id", "type", "startTime")
 
 
+def is_score(item: Object) -> bool:
+    return has(item, "id", "timestamp", "name", "dataType")
+
+
 def read_download(download: Object) -> Iterator[Record]:
     return read_trace(download["trace"], *parts(download, "observations"))
 
@@ -59,7 +64,7 @@ def read_trace(trace: Object, *beside: Object) -> Iterator[Record]:
     for observation in (*parts(trace, "observations"), *beside):
         name = str(observation.get("id") or len(by_id))
         by_id[name] = merged(by_id.get(name, {}), observation)
-    trace_id, start = _take_trace_id(trace, "id"), take_time(trace, "timestamp")
+    trace_id, start = _take_id(trace, TRACE_DIGITS, "id"), take_time(trace, "timestamp")
     # Older SDKs hang each step right under the trace. A step's output is then no answer, as a root's would be.
     on_top = sum(not each.get(key_of(each, "parentObservationId")) for each in by_id.values())
     has_own_root = on_top == 1 < len(by_id) or not (trace.get("input") or trace.get("output"))
@@ -75,6 +80,12 @@ def read_observation(observation: Object) -> Iterator[Record]:
     yield _observation(observation, "", may_be_root=True)
 
 
+def read_score(score: Object) -> Iterator[Record]:
+    """Blob storage has them beside the traces. A judge's comment often quotes the answer."""
+    trace_id, time = _take_id(score, TRACE_DIGITS, "traceId"), take_time(score, "timestamp")
+    yield Record(signal="log", trace_id=trace_id, start=time, end=time, body=take_rest(score))
+
+
 def _end_of(trace: Object, start: int) -> int:
     """Of a trace without its observations. Its output must not seem to come before them."""
     if isinstance(seconds := trace.get("latency"), int | float) and 0 < seconds < _LONGEST_TRACE:
@@ -83,11 +94,11 @@ def _end_of(trace: Object, start: int) -> int:
 
 
 def _observation(observation: Object, trace_id: str, *, may_be_root: bool) -> Record:
-    trace_id = _take_trace_id(observation, "traceId") or trace_id
-    parent_id, start = take_id(observation, SPAN_DIGITS, "parentObservationId"), take_time(observation, "startTime")
+    trace_id = _take_id(observation, TRACE_DIGITS, "traceId") or trace_id
+    parent_id, start = _take_id(observation, SPAN_DIGITS, "parentObservationId"), take_time(observation, "startTime")
     record = Record(
         trace_id=trace_id,
-        span_id=take_id(observation, SPAN_DIGITS, "id"),
+        span_id=_take_id(observation, SPAN_DIGITS, "id"),
         parent_id=parent_id or _root_id(trace_id),
         local_root=may_be_root and not parent_id,
         start=start,
@@ -125,12 +136,12 @@ def _take_kept(metadata: Object, name: str) -> Object:
     return joined(take(metadata, dict, name), flat)
 
 
-def _take_trace_id(item: Object, name: str) -> str:
+def _take_id(item: Object, digits: int, name: str) -> str:
     """An application may choose any text, and a customer's number would pass for short hex."""
     written = item.get(key_of(item, name))
-    if written and not _WHOLE_ID.fullmatch(str(written)):
-        return hashed_id(str(written), TRACE_DIGITS)
-    return take_id(item, TRACE_DIGITS, name)
+    if written and not _MADE_IDS[digits].fullmatch(str(written)):
+        return hashed_id(str(written), digits)
+    return take_id(item, digits, name)
 
 
 def _root_id(trace_id: str) -> str:

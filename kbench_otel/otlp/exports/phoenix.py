@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from kbench_otel.otlp.exports import console
-from kbench_otel.otlp.exports.taking import given, joined, merged, take
+from kbench_otel.otlp.exports.taking import given, joined, merged, opened_part, take
 from kbench_otel.otlp.fields import Object, distinct
 from kbench_otel.record import Record
 
@@ -14,6 +14,7 @@ def is_span(item: Object) -> bool:
 
 
 def read_span(span: Object) -> Iterator[Record]:
+    opened_part(span, "attributes")  # Its database keeps them as JSON in a string.
     context = joined(take(span, dict, "context"), _columns(span, "context."))
     written = joined(take(span, dict, "attributes"), _columns(span, "attributes."))
     kind = given({"openinference.span.kind": take(span, str, "span_kind")})

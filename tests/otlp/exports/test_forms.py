@@ -110,8 +110,9 @@ def test_an_unknown_member_is_reported_and_costs_no_other(scan):
 
 
 @pytest.mark.parametrize("sign", [{"errors": [{"msg": "time-out"}]}, {"status": "PARTIAL"}])
-def test_an_export_that_says_it_is_incomplete_is_not_clean(scan, sign):
-    status, _, summary = scan(json.dumps({"data": [], **sign}))
+@pytest.mark.parametrize("layout", LAYOUTS.values(), ids=LAYOUTS)
+def test_an_export_that_says_it_is_incomplete_is_not_clean(scan, sign, layout):
+    status, _, summary = scan(layout([{"data": [{"traceId": "1", "id": "1"}]}, {"data": [], **sign}]))
     assert (status, "not complete" in summary) == (2, True)
 
 
@@ -200,6 +201,20 @@ def test_tags_give_the_status_the_losses_and_the_declared_subjects(scan):
 def test_a_trace_id_that_the_application_chose_is_never_shown(scan, chosen):
     found = scan(lines(*[step | {"traceId": chosen} for step in each(written.observation)]))
     assert (found.leaks, chosen in str(found.findings)) == (LEAKS, False)
+
+
+@pytest.mark.parametrize("chosen", ["ottoline-brask-7", "4929117730568842", "8025550147"])
+def test_nor_is_such_an_id_of_an_observation(scan, chosen):
+    found = scan(lines(*each(written.observation)).replace(STEPS[1].id, chosen))
+    assert (found.leaks, chosen in str(found.findings)) == (LEAKS, False)
+
+
+@pytest.mark.parametrize(("comment", "found"), [("Good.", []), (f"It said {ADDRESS}.", [("other", TRACE)])])
+def test_the_scores_in_langfuses_blob_storage_are_scanned_with_their_traces(scan, comment, found):
+    score = {"id": "s1", "timestamp": written.iso(written.second(9)), "name": "tone", "data_type": "NUMERIC"}
+    step = written.stored_observation(STEPS[0]._replace(output="Done."))
+    status, findings, _ = scan(lines(step), lines(score | {"trace_id": TRACE, "value": 1, "comment": comment}))
+    assert (status, [(it["channel"], it["trace_id"]) for it in findings]) == (len(found), found)
 
 
 @pytest.mark.parametrize(

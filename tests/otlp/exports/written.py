@@ -257,6 +257,7 @@ EXPORTS = {
     "Zipkin's search": [[each(zipkin_span)]],
     "pages of Phoenix": [{"data": [span], "next_cursor": "U3Bhbjoy"} for span in each(phoenix_span)],
     "Phoenix's OTLP": [{"data": each(phoenix_otlp_span), "next_cursor": None}],
+    "Phoenix's attributes as text": [it | {"attributes": text(it["attributes"])} for it in each(phoenix_span)],
     "Phoenix's data frame": each(phoenix_row),
     "any-agent": [{"spans": each(numbered_span), "final_output": REPLY["content"]}],
     "Langfuse's download": [
