@@ -6,7 +6,7 @@ import pytest
 from kbench_otel import channels
 from kbench_otel.audit import scoring
 from kbench_otel.cli import scan
-from kbench_otel.report import status_page
+from kbench_otel.report import blind_spots
 from tests.channels.marked import log, span
 
 CHAT = {"gen_ai.operation.name": "chat", "gen_ai.usage.output_tokens": 20}
@@ -95,6 +95,6 @@ def test_cut_content_is_noticed(record, cut):
     assert coverage(record).cut is cut
 
 
-@pytest.mark.parametrize("wording", [scan._GAPS, status_page._GAPS, scoring._GAPS])
+@pytest.mark.parametrize("wording", [scan._GAPS, blind_spots._GAPS, scoring._GAPS])
 def test_each_gap_is_explained_wherever_it_is_shown(wording):
     assert set(get_args(channels.Gap)) <= wording.keys()
