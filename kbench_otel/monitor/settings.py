@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import re
 import shlex
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -59,8 +60,10 @@ def _url(given: Any) -> str:
 
 def _trace_url(given: Any) -> str:
     """Every visitor of the status page gets it, so it may hold no login. No sender's id may choose the host."""
-    template = _text(given).strip()
+    # Dashboards write a field as ${trace_id}, and a browser's address bar as %7Btrace_id%7D.
+    template = re.sub(r"\$?(?:\{|%7[Bb])(\w+)(?:\}|%7[Dd])", r"{\1}", _text(given).strip())
     host = urlsplit(_url(template)).netloc
+    _require({*re.findall(r"\{(\w+)\}", template)} <= {"trace_id", "span_id"})
     _require(template.isprintable() and "{trace_id}" in template and not {"@", "{", " "} & set(host))
     return template
 
@@ -88,7 +91,7 @@ PORT = Form("PORT", "a port from 0 to 65535", _number(int, 0, 65535))
 HOST = Form("HOST", "a host name or an IP address", _text)
 TOKEN = Form("TOKEN", "some text", lambda given: _text(given).strip())
 URL = Form("URL", "a URL that starts with http:// or https://", _url)
-TRACE_URL = Form("URL", "an http:// or https:// URL with {trace_id} after its host, and no login", _trace_url)
+TRACE_URL = Form("URL", "an http(s) URL with no login, and {trace_id} and perhaps {span_id} after its host", _trace_url)
 SWITCH = Form("", "true or false", lambda given: _SWITCH[str(given).strip().lower()])
 PATTERNS = Form("PATTERN", "patterns with commas between them", _patterns)
 BYTES = Form("BYTES", "a whole number of bytes, 1024 or more", _number(int, 1024))

@@ -84,12 +84,18 @@ def test_the_manual_lists_every_setting():
         "https://{trace_id}.traces.test/",
         "https://me:sesame@traces.test/{trace_id}",
         "ht\ntps://traces.test/{trace_id}",
+        "https://traces.test/{trace_id}?find={spanid}",
     ],
 )
 def test_a_trace_url_that_is_no_plain_web_address_is_refused_without_being_repeated(template):
     with pytest.raises(InputError, match=r"KBENCH_TRACE_URL\): must be an http") as refusal:
         Settings.resolve(trace_url=template)
     assert "traces.test" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("field", ["${trace_id}", "%7Btrace_id%7D", "%7btrace_id%7d"])
+def test_a_trace_url_may_be_pasted_from_a_browser_or_a_dashboard(field):
+    assert Settings.resolve(trace_url=f"https://traces.test/{field}").trace_url == "https://traces.test/{trace_id}"
 
 
 def test_a_trace_url_may_hold_json_and_is_kept_as_it_was_written():
