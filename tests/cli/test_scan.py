@@ -1,5 +1,6 @@
 import gzip
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -81,13 +82,13 @@ def test_a_coding_agents_events_need_no_spans_beside_them(scan, response, status
 
 
 def test_the_table_says_what_leaked_where_and_what_to_do(scan):
-    _, table, _ = scan(lines(traces(said("tool_result", ADDRESS))))
+    _, table, _ = scan(lines(traces(said("tool_result", ADDRESS, name="lookup"))))
     heading, row, *rest = table.splitlines()
-    assert dict(zip(heading.split(), row.split(), strict=True)) == {
+    assert dict(zip(heading.split(), re.split("  +", row), strict=True)) == {
         "SECRET": "guest-1/address",
         "CHANNEL": "tool_result",
         "SOURCE": "tool",
-        "WHERE": "text",
+        "WHERE": "tool lookup",
         "SERVICE": "concierge",
         "TIME": "2026-09-21T14:13:20Z",
         "TRACE": f"{1:032x}",
