@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 
 def some(number: float, noun: str) -> str:
-    return f"{number:,.0f} {noun}{'' if number == 1 else 's'}"
+    return f"{number:,.0f} {noun}{'' if round(number) == 1 else 's'}"
 
 
 def plain(text: str) -> str:
