@@ -15,6 +15,8 @@ from datetime import date
 from io import BytesIO
 from itertools import pairwise
 
+import msgpack
+
 from kbench_otel.files import readings
 from kbench_otel.record import Value
 
@@ -35,23 +37,6 @@ _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1f]")
 _RUN = re.compile("[^\x00-\x08\x0e-\x1f\x7f\ufffd]{4,}")
 _WIDE_RUN = re.compile(rb"(?:[ -~\xa0-\xff]\0){4,}[ -~]?")
 _JOINT = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[^\W\d_]{2})(?=\d)|(?<=\d)(?=[^\W\d_]{2})")
-
-_CONSTANTS = {0xC0: None, 0xC2: False, 0xC3: True}
-_NUMBERS = dict(zip(range(0xCA, 0xD4), "fdBHIQbhiq", strict=True))
-_SIZED = {
-    **{0xC4 + n: ("blob", code) for n, code in enumerate("BHI")},
-    **{0xC7 + n: ("extension", code) for n, code in enumerate("BHI")},
-    **{0xD9 + n: ("text", code) for n, code in enumerate("BHI")},
-    **{0xDC + n: ("list", code) for n, code in enumerate("HI")},
-    **{0xDE + n: ("map", code) for n, code in enumerate("HI")},
-}
-_FIXED = {
-    **{0x80 + n: ("map", n) for n in range(16)},
-    **{0x90 + n: ("list", n) for n in range(16)},
-    **{0xA0 + n: ("text", n) for n in range(32)},
-    **{0xD4 + n: ("extension", 1 << n) for n in range(5)},
-}
-"""MessagePack's first bytes."""
 
 
 class CellReader:
@@ -105,33 +90,20 @@ class CellReader:
         return [{key: part} if _is_key(key) else part for key, part in pairwise(parts)]  # type: ignore[dict-item]
 
     def _packed(self, blob: bytes, depth: int) -> Value:
-        stream = BytesIO(blob)
-        value = self._next_packed(stream, depth)
-        if stream.read(1) or len(blob) == 1:
-            raise ValueError
-        return value
+        def opened(part: Value) -> Value:
+            return self.value(part, depth) if isinstance(part, bytes) else part
 
-    def _next_packed(self, stream: BytesIO, depth: int) -> Value:
-        def number(code: str) -> int:
-            found: int = struct.unpack(f">{code}", stream.read(struct.calcsize(f">{code}")))[0]
-            return found
-
-        first = number("B")
-        if first < 0x80 or first >= 0xE0:
-            return first if first < 0x80 else first - 0x100
-        if first in _CONSTANTS:
-            return _CONSTANTS[first]
-        if first in _NUMBERS:
-            return number(_NUMBERS[first])
-        kind, size = _FIXED.get(first) or (_SIZED[first][0], number(_SIZED[first][1]))
-        if kind == "list":
-            return _as_object([self._next_packed(stream, depth) for _ in range(size)])
-        if kind == "map":
-            return {str(self._next_packed(stream, depth)): self._next_packed(stream, depth) for _ in range(size)}
-        stream.read(kind == "extension")  # Its type. LangGraph's hold MessagePack again.
-        if len(content := stream.read(size)) < size:
+        if len(blob) == 1:
             raise ValueError
-        return content.decode() if kind == "text" else self.value(content, depth)
+        value = msgpack.unpackb(
+            blob,
+            strict_map_key=False,
+            timestamp=1,
+            list_hook=lambda items: _as_object([*map(opened, items)]),
+            object_pairs_hook=lambda pairs: {str(opened(key)): opened(each) for key, each in pairs},
+            ext_hook=lambda code, content: opened(content),  # LangGraph's hold MessagePack again.
+        )
+        return opened(value)
 
     def _plain(self, blob: bytes, depth: int) -> Value:
         if _CONTROL.search(blob) or PACKED.match(blob):
