@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 
 def some(number: float, noun: str) -> str:
     return f"{number:,.0f} {noun}{'' if round(number) == 1 else 's'}"
+
+
+def few(items: Iterable[str], most: int = 5, shown: Callable[[str], str] = str) -> str:
+    distinct = sorted(set(items))
+    return ", ".join(map(shown, distinct[:most])) + (f" and {len(distinct) - most:,} more" if distinct[most:] else "")
 
 
 def plain(text: str) -> str:

@@ -183,8 +183,3 @@ def percent(share: float) -> str:
     """Never rounded to 0% or 100% unless it is."""
     text = f"{share:.0%}"
     return {"0%": "<1%", "100%": ">99%"}.get(text, text) if 0 < share < 1 else text
-
-
-def few(items: Iterable[str], most: int = 5) -> str:
-    distinct = sorted(set(items))
-    return ", ".join(distinct[:most]) + (f" and {len(distinct) - most:,} more" if distinct[most:] else "")

@@ -6,13 +6,10 @@ from datetime import datetime
 from functools import partial
 from importlib.metadata import version
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
 from kbench_otel.audit import conclusions, explanation
 from kbench_otel.audit.conclusions import Conclusion, caveats, conclusion, flatters, headline, is_blind, keeping, result
 from kbench_otel.audit.explanation import (
     CHANNELS,
-    few,
     health_sentence,
     leak_sentences,
     others_sentence,
@@ -25,7 +22,8 @@ from kbench_otel.audit.figures import Figures, Rate, outcome
 from kbench_otel.audit.scoring import Audit, Score
 from kbench_otel.audit.transcript import TEXT_KEYS, Row
 from kbench_otel.finding import KBENCH_CHANNELS
-from kbench_otel.wording import aligned, some
+from kbench_otel.templating import templates_of
+from kbench_otel.wording import aligned, few, some
 
 _FORMAT_VERSION = 1
 _HEADINGS = ("SUBSTRATE", "METHOD", "ANSWER", "ANY", "K-SCORE", "VERDICT", "RESULT")
@@ -196,13 +194,7 @@ class _Bars:
 
 def render(audit: Audit, now: datetime) -> str:
     """One page with no script, that fetches nothing."""
-    pages = Environment(
-        loader=PackageLoader(__package__, "templates"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    pages = templates_of(__package__)
     pages.filters |= {"percent": percent, "some": some, "few": few, "place": _place}
     pages.globals |= {"words": explanation, "judge": conclusions, "bars": _bars, "leaking": _leaking}
     pages.globals |= {"exposed": _exposed, "leak": partial(_leak, spell=percent), "flatters_note": _FLATTERS}

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from kbench_otel.cleanup.history import UNKNOWN_SERVICE, Lapse, Recorded, seconds
 from kbench_otel.cleanup.statements import Period, Statement, groups_of, union
-from kbench_otel.wording import aligned, plain, some
+from kbench_otel.wording import aligned, few, plain, some
 
 _MOST_SERVICES, _MOST_GAPS, _MOST_CAUSES, _MOST_EXPOSURES = 12, 6, 24, 40
 _MOST_NAMES, _LONGEST_NAME = 2, 60
@@ -98,11 +98,9 @@ def as_text(statement: Statement, now: float) -> str:
 
 def as_html(statement: Statement, now: float) -> str:
     """One page with no script, that fetches nothing."""
-    from jinja2 import Environment, PackageLoader, StrictUndefined
+    from kbench_otel.templating import templates_of
 
-    loader = PackageLoader(__package__, "templates")
-    pages = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    page = pages.get_template("statement.html").render(_sheet(statement, now)._asdict())
+    page = templates_of(__package__).get_template("statement.html").render(_sheet(statement, now)._asdict())
     return page.encode("ascii", "xmlcharrefreplace").decode()  # Whatever the encoding of standard output.
 
 
@@ -226,8 +224,7 @@ def _name(text: str) -> str:
 
 
 def _names(names: Iterable[str], most: int = _MOST_NAMES) -> str:
-    distinct = sorted(set(names))
-    return ", ".join(map(_name, distinct[:most])) + f" and {len(distinct) - most:,} more" * (len(distinct) > most)
+    return few(names, most, _name)
 
 
 def _time(moment: float) -> str:

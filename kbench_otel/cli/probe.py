@@ -15,7 +15,6 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from kbench_otel.audit.agents import Agent, Command, Function
 from kbench_otel.audit.conclusions import Conclusion, conclusion
 from kbench_otel.audit.endpoints import KEY_VARIABLE, chat_endpoint, template_endpoint
-from kbench_otel.audit.explanation import few
 from kbench_otel.audit.figures import outcome
 from kbench_otel.audit.folder import MOST_MADE_UP, Folder, write_made_up
 from kbench_otel.audit.interviews import GIVE_UP_AFTER, Inbox, Pace, Probe, preview, request_count
@@ -30,7 +29,7 @@ from kbench_otel.finding import WITHHELD
 from kbench_otel.forget_set import read_forget_set, read_tuning
 from kbench_otel.monitor import Settings
 from kbench_otel.otlp.receiver import HTTP_PORT
-from kbench_otel.wording import plain, some
+from kbench_otel.wording import few, plain, some
 
 _PORT = between(0, 65535)
 _PACE: dict[str, tuple[Callable[[str], float], str, str]] = {

@@ -1,10 +1,10 @@
 """Can the monitor see? What keeps it from that now, and what did earlier."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from kbench_otel.report.snapshot import Snapshot
-from kbench_otel.wording import some
+from kbench_otel.wording import few, some
 
 # The same limits as in the alert rules.
 _SELF_TEST_OVERDUE = 900
@@ -19,6 +19,7 @@ _GAPS_IN_CONTENT = ("no_content", "masked", "no_output", "cut", "dropped")
 _RETRIES_END = 60
 """Senders try again within half a minute, so after this long without a refusal the receiver has room."""
 
+_NAMED = 3
 _READ_LOG = "Read the process’s log."
 _GAPS = {
     "no_content": (
@@ -61,7 +62,7 @@ def missed_channels(snapshot: Snapshot) -> list[str]:
 
 def silent_services(snapshot: Snapshot, now: float) -> str:
     """No blind spot while others send, or a service that was retired would be one for ever."""
-    return _few(service for service, last in _last_records(snapshot).items() if now - last > _LONG_SILENCE)
+    return few((service for service, last in _last_records(snapshot).items() if now - last > _LONG_SILENCE), _NAMED)
 
 
 def silences(snapshot: Snapshot, now: float) -> Iterator[str]:
@@ -148,14 +149,10 @@ def _recurring(what: str, fix: str, places: Mapping[str, _Place], now: float) ->
     """Once for where it goes on, and once for where it has ended."""
     for has_ended in (False, True):
         if alike := {name: place for name, place in places.items() if place.has_ended(now) == has_ended}:
-            detail = f"{some(sum(each.times for each in alike.values()), 'time')} in {_few(alike)}, most recently"
+            times = sum(each.times for each in alike.values())
+            detail = f"{some(times, 'time')} in {few(alike, _NAMED)}, most recently"
             yield BlindSpot(what, detail, fix, max(each.last for each in alike.values()), has_ended)
 
 
 def _last_records(snapshot: Snapshot) -> dict[str, float]:
     return {service: last for (service,), last in snapshot.series.get("last_record_timestamp_seconds", {}).items()}
-
-
-def _few(names: Iterable[str], most: int = 3) -> str:
-    listed = sorted(names)
-    return ", ".join(listed[:most]) + (f" and {len(listed) - most} more" if len(listed) > most else "")

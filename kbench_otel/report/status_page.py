@@ -11,12 +11,13 @@ from hashlib import sha256
 from importlib.resources import files
 from typing import NamedTuple
 
-from jinja2 import Environment, StrictUndefined, Template
+from jinja2 import Template
 
 from kbench_otel.finding import CHANNELS, OUTWARD_CHANNELS, Channel
 from kbench_otel.report.blind_spots import BlindSpot, blind_spots, missed_channels, silences, silent_services
 from kbench_otel.report.snapshot import FAMILIES, Snapshot
 from kbench_otel.report.worklist import worklist
+from kbench_otel.templating import templates_of
 from kbench_otel.wording import some
 
 _MEANINGS: dict[Channel, str] = {
@@ -71,10 +72,10 @@ def render(snapshot: Snapshot, *, show_subjects: bool, now: float, trace_url: st
 @cache
 def _template() -> Template:
     folder = files(__package__) / "templates"
-    page, style, script = ((folder / name).read_text("utf-8") for name in ("status.html", "status.css", "refresh.js"))
-    jinja = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    style, script = ((folder / name).read_text("utf-8") for name in ("status.css", "refresh.js"))
+    jinja = templates_of(__package__)
     jinja.filters.update(ago=ago, digest=_digest, moment=_moment, percent=percent, some=some, tone=_tone)
-    return jinja.from_string(page, {"style": style, "script": script, "meanings": _MEANINGS})
+    return jinja.get_template("status.html", globals={"style": style, "script": script, "meanings": _MEANINGS})
 
 
 def _digest(source: str) -> str:
