@@ -66,6 +66,7 @@ _LEAK = (_SERVICE, "channel", "field", "source")
 
 FAMILIES = {
     "leaks_total": _counter("Findings, apart from drills and exempt ones.", *_LEAK),
+    "near_leaks_total": _counter("Those findings of kbench_leaks_total that are near matches.", *_LEAK),
     "last_leak_timestamp_seconds": _moment("When the latest finding was made.", _SERVICE, "channel", "source"),
     "subject_traces_total": _counter("Settled traces that identify a subject.", _SERVICE),
     "leaking_traces_total": _counter("Settled traces with a finding whose source is not the user.", _SERVICE),
@@ -222,6 +223,8 @@ class Tally:
                 self.add("exempt_leaks_total", 1, *labels)
             else:
                 self.add("leaks_total", 1, *labels)
+                if finding.match == "near":
+                    self.add("near_leaks_total", 1, *labels)
                 self._advance("last_leak_timestamp_seconds", now, finding.service_name, finding.channel, finding.source)
                 # OpenMetrics refuses a long exemplar, and with it the whole scrape.
                 if len(finding.trace_id) == 32:

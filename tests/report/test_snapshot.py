@@ -41,6 +41,13 @@ def test_drills_and_exempt_findings_are_counted_apart_and_move_no_alert():
     assert snapshot.value("leaks_total") == snapshot.value("last_leak_timestamp_seconds") == 0
 
 
+def test_a_near_match_is_a_leak_and_is_counted_once_more_as_near():
+    apart = [finding(match="near", drill=True), finding(match="near", exemption="Agreed.")]
+    snapshot = tallied(enumerate([finding(), finding(match="near"), *apart]))
+    assert (snapshot.value("leaks_total"), snapshot.value("near_leaks_total")) == (2, 1)
+    assert snapshot.series["near_leaks_total"].keys() == snapshot.series["leaks_total"].keys()
+
+
 def test_a_service_starts_with_its_rates_at_zero():
     tally = Tally()
     tally.count(Count("records", "shop", "span"), 1, now=1)
