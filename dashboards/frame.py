@@ -20,6 +20,8 @@ def frame(uid: str, title: str, about: str, sections: Mapping[str, Sequence[Sequ
     sibling = DashboardLink(_TAG).type(model.DashboardLinkType.DASHBOARDS).tags([_TAG])
     # The SDK's default hides the link in a menu, and its types allow no other placement.
     sibling.build().placement = None  # type: ignore[assignment]
+    # Grafana's name for whichever data source is the default, so that no uid of ours is needed.
+    default = model.VariableOption(selected=True, text="default", value="default")
     board = (
         Dashboard(title)
         .uid(uid)
@@ -29,7 +31,7 @@ def frame(uid: str, title: str, about: str, sections: Mapping[str, Sequence[Sequ
         .refresh("1m")
         .tooltip(model.DashboardCursorSync.CROSSHAIR)
         .link(sibling.include_vars(True).keep_time(True))
-        .with_variable(DatasourceVariable("datasource").label("Data source").type("prometheus"))
+        .with_variable(DatasourceVariable("datasource").label("Data source").type("prometheus").current(default))
         .with_variable(_variable("namespace", "kbench_start_time_seconds", "namespace"))
         .with_variable(_variable("job", 'kbench_start_time_seconds{namespace=~"$namespace"}', "job"))
         .with_variable(_variable("service", of_job("kbench_records_total"), "service_name"))

@@ -1,4 +1,4 @@
-"""The four kinds of panel that the dashboards use. Queries are given as {legend: PromQL}."""
+"""The kinds of panel that the dashboards use. Queries are given as {legend: PromQL}."""
 
 from collections.abc import Mapping
 from typing import TypeAlias, TypeVar
@@ -7,6 +7,8 @@ from grafana_foundation_sdk.builders import bargauge, common, dashboard, prometh
 from grafana_foundation_sdk.models import common as options
 from grafana_foundation_sdk.models import dashboard as model
 from grafana_foundation_sdk.models.prometheus import PromQueryFormat, QueryEditorMode
+
+from dashboards.queries import NONE_OBSERVED
 
 Panel: TypeAlias = stat.Panel | bargauge.Panel | timeseries.Panel | table.Panel
 Colours: TypeAlias = Mapping[float, str]
@@ -17,7 +19,9 @@ Words: TypeAlias = Mapping[int, tuple[str, str]]
 _P = TypeVar("_P", stat.Panel, bargauge.Panel, timeseries.Panel, table.Panel)
 
 DATASOURCE = options.DataSourceRef(type_val="prometheus", uid="${datasource}")
-ANY_IS_BAD: Colours = {0: "green", 1e-9: "red"}
+ANY_IS_BAD: Colours = {1e-9: "red"}
+"""Zero is not green, since a blind monitor counts zero too. Only a `verdict` knows which it is."""
+ANY_IS_DOUBTFUL: Colours = {1e-9: "orange"}
 
 
 def figure(
@@ -31,6 +35,19 @@ def figure(
         .graph_mode(options.BigValueGraphMode.NONE)
         .text_mode(options.BigValueTextMode.VALUE)
         .orientation(options.VizOrientation.AUTO)
+        .text(common.VizTextDisplayOptions().value_size(24))  # Or each has the size that its text happens to fit.
+        .height(3)
+    )
+
+
+def verdict(title: str, about: str, query: str, words: Words, *, size: int) -> stat.Panel:
+    """A coloured tile with an answer in words, for each series."""
+    dark = {value: (text, f"dark-{colour}") for value, (text, colour) in words.items()}  # White is lost on the others.
+    return (
+        figure(title, about, query, unit="none", words=dark)
+        .color_mode(options.BigValueColorMode.BACKGROUND_SOLID)
+        .justify_mode(options.BigValueJustifyMode.CENTER)
+        .text(common.VizTextDisplayOptions().value_size(size))
         .height(4)
     )
 
@@ -45,8 +62,12 @@ def bars(
         .reduce_options(common.ReduceDataOptions().calcs(["lastNotNull"]))
         .display_mode(options.BarGaugeDisplayMode.BASIC)
         .orientation(options.VizOrientation.HORIZONTAL)
+        .name_placement(options.BarGaugeNamePlacement.LEFT)
+        .sizing(options.BarGaugeSizing.MANUAL)  # Or a bar that stands alone fills the panel.
+        .max_viz_height(32)
+        .text(common.VizTextDisplayOptions().title_size(12).value_size(16))
         .min(0)
-        .height(8)
+        .height(7)
     )
 
 
@@ -60,20 +81,32 @@ def ages(title: str, about: str, query: str, *, columns: Mapping[str, str], word
     return (
         _instant(table.Panel(), title, about, "dtdurations", {}, words)
         .with_target(_query("A", f"sort({query})", "__auto").instant().format(PromQueryFormat.TABLE))
+        .align(options.FieldTextAlignment.LEFT)
         .with_transformation(model.DataTransformerConfig(id_val="organize", options=layout))
         .height(8)
     )
 
 
 def graph(
-    title: str, about: str, queries: Mapping[str, str], *, unit: str, exemplars: bool = False
+    title: str,
+    about: str,
+    queries: Mapping[str, str],
+    *,
+    unit: str,
+    top: float,
+    colours: Mapping[str, str] | None = None,
+    exemplars: bool = False,
 ) -> timeseries.Panel:
+    """The axis reaches at least `top`: over a flat zero, Grafana would run it to 100, which as a share is 10,000%.
+
+    `colours` is by a series' name. Without it they go by position, and the first is green whatever it stands for.
+    """
     targets = [
         _query(chr(ord("A") + index), query, legend).range().exemplar(exemplars)
         for index, (legend, query) in enumerate(queries.items())
     ]
     legend = common.VizLegendOptions().show_legend(True).display_mode(options.LegendDisplayMode.LIST)
-    return (
+    panel = (
         _described(timeseries.Panel(), title, about, unit)
         .targets([*targets])
         .color_scheme(dashboard.FieldColor().mode(model.FieldColorModeId.PALETTE_CLASSIC))
@@ -83,22 +116,37 @@ def graph(
         .line_width(2)
         .fill_opacity(8)
         .min(0)
+        .axis_soft_max(top)
         .max_data_points(150)
         .height(8)
     )
+    for name, colour in (colours or {}).items():
+        panel.override_by_name(name, [model.DynamicConfigValue("color", _fixed(colour))])
+    return panel
 
 
-def events(title: str, about: str, query: str, *, label: str, exemplars: bool = False) -> timeseries.Panel:
-    """Stacked bars, since a line would not draw a single event."""
+def events(
+    title: str, about: str, query: str, *, label: str, colours: Mapping[str, str], exemplars: bool = False
+) -> timeseries.Panel:
+    """Stacked bars, since a line would not draw a single event. A name with no colour gets a shade of orange."""
+    baseline = {"color": _fixed("gray"), "custom.lineWidth": 1, "custom.stacking": {"mode": "none", "group": "A"}}
     return (
-        graph(title, about, {f"{{{{{label}}}}}": query}, unit="short", exemplars=exemplars)
+        graph(title, about, {f"{{{{{label}}}}}": query}, unit="short", top=4, colours=colours, exemplars=exemplars)
+        .color_scheme(dashboard.FieldColor().mode(model.FieldColorModeId.SHADES).fixed_color("orange"))
+        .max_data_points(72)  # Bars that are wide enough to show their colour.
         .draw_style(options.GraphDrawStyle.BARS)
         .bar_alignment(options.BarAlignment.AFTER)
         .stacking(common.StackingConfig().mode(options.StackingMode.NORMAL).group("A"))
-        .line_width(1)
+        .line_width(0)  # In a stack, an outline would draw each series' zero too.
+        .override_by_name(NONE_OBSERVED, [model.DynamicConfigValue(*each) for each in baseline.items()])
+        .show_points(options.VisibilityMode.NEVER)
         .fill_opacity(80)
         .decimals(0)
     )
+
+
+def _fixed(colour: str) -> dict[str, str]:
+    return {"mode": "fixed", "fixedColor": colour}
 
 
 def _query(ref_id: str, query: str, legend: str) -> prometheus.Dataquery:

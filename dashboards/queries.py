@@ -4,6 +4,8 @@ from textwrap import indent
 
 NONE = -1
 """The value of a query for an age or a share when the monitor is reporting, but there is nothing to measure."""
+NONE_OBSERVED = "none observed"
+"""The name of the one series of a count by some label, when there is nothing to count."""
 
 
 def of_job(name: str, *matchers: str) -> str:
@@ -62,7 +64,7 @@ def otherwise(query: str, value: int) -> str:
 
 def or_none_observed(query: str, label: str, watched: str = _WATCHED) -> str:
     """The same for a count by `label`."""
-    return f"{query} > 0\nor on () {zero(label, 'none observed', watched)}"
+    return f"{query} > 0\nor on () {zero(label, NONE_OBSERVED, watched)}"
 
 
 def zero(label: str, value: str, watched: str = _WATCHED) -> str:

@@ -64,12 +64,26 @@ def test_each_query_suits_its_panel_and_obeys_the_variables(title):
         assert query.count("rate(") == query.count("[$__rate_interval]")
         for name, matchers in re.findall(rf"{PREFIX}(\w+)(\{{.*?\}})?", query):
             assert 'job=~"$job"' in matchers
-            assert ('service_name=~"$service"' in matchers) == ("service_name" in FAMILIES[name].labels)
+            assert bool(re.search(r'service_name=~"(\$service|\.\*)"', matchers)) == (
+                "service_name" in FAMILIES[name].labels
+            )
 
 
 def test_no_data_is_never_painted_green():
     defaults = [panel["fieldConfig"]["defaults"] for panel in PANELS.values()]
     assert {each["thresholds"]["steps"][0]["color"] for each in defaults if "thresholds" in each} == {"text"}
+
+
+def test_only_the_two_verdicts_can_say_in_green_that_nothing_leaks():
+    panels = BOARDS["leaks.json"]["panels"]
+    green = [panel["title"] for panel in panels if "green" in json.dumps(panel.get("fieldConfig"))]
+    assert green == ["Is anything leaking?", "Can we see?"]
+
+
+@pytest.mark.parametrize("name", BOARDS)
+def test_each_variable_has_a_value_before_anyone_chooses(name):
+    chosen = {each["name"]: each["current"]["value"] for each in BOARDS[name]["templating"]["list"]}
+    assert chosen == {"datasource": "default", "namespace": ["$__all"], "job": ["$__all"], "service": ["$__all"]}
 
 
 def test_every_mention_of_capture_names_strip_content():
