@@ -102,8 +102,8 @@ def _glance() -> list[Panel]:
         _rate("Any channel", "Of the traces that identify a subject, the share that leak anywhere."),
         _rate("Answer only", "The share that a check of the answers alone would catch. It misses the difference."),
         figure(
-            "Traces about a subject",
-            "What the two rates are a share of. With few of these, the rates say little.",
+            "Subject traces",
+            "Traces about a subject, which the two rates are a share of. With few of these, the rates say little.",
             otherwise(in_range(_SUBJECT_TRACES), 0),
             unit="short",
         ),
@@ -141,7 +141,7 @@ def _over_time() -> list[Panel]:
         )
         .max_data_points(24)  # In shorter steps there are so few traces that a share leaps between none and all.
         .line_interpolation(LineInterpolation.STEP_AFTER)
-        .show_points(VisibilityMode.NEVER),
+        .show_points(VisibilityMode.ALWAYS),  # The step under way has no line yet.
     ]
 
 
@@ -192,7 +192,7 @@ def _age(by: str = "") -> str:
 def _rate(name: str, about: str) -> Panel:
     query = otherwise(share(in_range(_LEAKING_TRACES[name]), in_range(_SUBJECT_TRACES)), NONE)
     words = {NONE: ("No subject", "text")}
-    return figure(f"Leak rate: {name.lower()}", about, query, unit="percentunit", colours=ANY_IS_BAD, words=words)
+    return figure(f"{name.replace(' ', '-')} rate", about, query, unit="percentunit", colours=ANY_IS_BAD, words=words)
 
 
 def _by(counter: str, label: str, title: str, about: str, colours: Colours = ANY_IS_BAD) -> Panel:

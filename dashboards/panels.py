@@ -113,6 +113,7 @@ def graph(
         .legend(legend.placement(options.LegendPlacement.BOTTOM))
         .tooltip(common.VizTooltipOptions().mode(options.TooltipDisplayMode.MULTI).sort(options.SortOrder.DESCENDING))
         .show_points(options.VisibilityMode.AUTO)
+        .point_size(5)
         .line_width(2)
         .fill_opacity(8)
         .min(0)

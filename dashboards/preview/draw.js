@@ -19,12 +19,12 @@ const PAGE = `<!doctype html><meta charset="utf-8"><link rel="icon" href="data:,
 <link rel="stylesheet" href="page.css"><main></main><script src="page.js"></script>`;
 const OPTIONS = {
   prometheus: { type: "string", default: "http://127.0.0.1:9090" },
-  out: { type: "string", default: join(HERE, "drawn") },
+  out: { type: "string", default: join(HERE, "dist") },
   to: { type: "string", multiple: true, default: ["now"] },
   var: { type: "string", multiple: true, default: [] },
   "scrape-interval": { type: "string", default: "10s" },
   theme: { type: "string", default: "dark" },
-  width: { type: "string", default: "1400" },
+  width: { type: "string", default: "1200" }, // A laptop, with Grafana's menu open.
   chromium: { type: "string" },
 };
 
@@ -139,6 +139,6 @@ function report(path, { panels, errors }) {
 }
 
 await main().catch((error) => {
-  console.error(error.message);
+  console.error(error.message.replace(/^page.evaluate: Error: |\n +at .*/g, ""));
   process.exitCode = 2;
 });

@@ -62,9 +62,7 @@ def test_the_leaks_add_up_to_the_counter_though_most_came_before_the_first_scrap
 
 
 def test_the_answer_only_rate_falls_short_of_the_any_channel_rate(server):
-    [(_, [anywhere])], [(_, [answer])] = (
-        shown(server, f"Leak rate: {name}") for name in ("any channel", "answer only")
-    )
+    [(_, [anywhere])], [(_, [answer])] = (shown(server, title) for title in ("Any-channel rate", "Answer-only rate"))
     assert 0 < answer < anywhere < 1
 
 

@@ -100,12 +100,12 @@ def test_the_any_channel_rate_stands_beside_the_answer_rate_from_the_first_scrap
         counter("channel_leaking_traces_total", "_x30 3x15", channel="tool_result"),
         counter("last_leak_timestamp_seconds", "_x30 1800x5 stale", channel="tool_result", source="tool"),
     ]
-    shown = {"Leak rate: any channel": 0.75, "Leak rate: answer only": 0, "Since the last leak": 900}
+    shown = {"Any-channel rate": 0.75, "Answer-only rate": 0, "Since the last leak": 900}
     check(history, {title: {"{}": value} for title, value in shown.items()})
 
 
 def test_a_monitor_that_reports_no_leak_shows_that(check):
-    shown = {"Since the last leak": -1, "Leaks": 0, "Leak rate: any channel": -1, "Latest leaks": -1}
+    shown = {"Since the last leak": -1, "Leaks": 0, "Any-channel rate": -1, "Latest leaks": -1}
     check(monitor(), {title: {"{}": value} for title, value in shown.items()})
 
 

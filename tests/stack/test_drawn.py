@@ -23,7 +23,7 @@ SHOWN = {
         "Monitors": "^1$",
         "Targets down": "^0$",
         "Self-test": "Passing",
-        "Traces about a subject": NUMBER,
+        "Subject traces": NUMBER,
         "Coverage by channel": r"^([a-z_]+ [1-9][\d.]*( K)? ?){8}$",
         "Records scanned": "billing-agent research-agent support-agent",
         "Queue": "Fullest instance",
@@ -36,8 +36,8 @@ SHOWN = {
     "leaking": {
         "Since the last leak": r"^\d minutes?$",
         "Leaks": NUMBER,
-        "Leak rate: any channel": r"^[1-9].*%",
-        "Leak rate: answer only": r"^[1-9].*%",
+        "Any-channel rate": r"^[1-9].*%",
+        "Answer-only rate": r"^[1-9].*%",
         "Leaks by channel": "answer .* reasoning retrieval summary tool_args tool_result",
         "Leak rate: any channel against answer only": "Any channel Answer only",
         "Leaks by source": "^tool [1-9]",
@@ -85,9 +85,9 @@ def stored(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def drawn(stored):
-    """Each panel by its state and title. The pictures are left in dashboards/preview/drawn, to be looked at."""
+    """Each panel by its state and title. The pictures are left in dashboards/preview/dist, to be looked at."""
     port, ends = stored
-    out = PREVIEW / "drawn"
+    out = PREVIEW / "dist"
     done = draw(out, port, *ends.values())
     assert (done.returncode, done.stderr) == (0, "")
     return {
