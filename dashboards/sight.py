@@ -91,7 +91,7 @@ def _coverage() -> list[Panel]:
             {"{{service_name}}": f"sum by (service_name) (rate({RECORDS}[$__rate_interval]))"},
             unit="cps",
             top=0.1,
-        ).max_data_points(72),
+        ),
     ]
 
 
