@@ -17,8 +17,9 @@ test-oldest: .venv-oldest/.test
 	.venv-oldest/bin/pytest -ra tests/sdk tests/launcher/test_cleaning.py --ignore tests/sdk/test_back_end.py \
 		tests/launcher/test_attaching.py::test_events_are_scanned_though_the_program_sets_no_event_logger_provider
 
-# A shipped Collector file, on a real Collector. With CI set, a missing one fails and is not skipped.
+# The shipped Collector files and dashboards, on the real programs. With CI set, a missing one fails and is not skipped.
 test-stack: .venv/.test .tools/collector/otelcol
+	if [ -d dashboards/preview ]; then cd dashboards/preview && npm ci --no-audit --no-fund --no-update-notifier; fi
 	CI=true $(BIN)/pytest -ra tests/stack
 
 lint: .venv/.lint

@@ -27,6 +27,7 @@ spec:
             - name: POD_IP
               valueFrom:
                 fieldRef: {fieldPath: status.podIP}
+            - {name: GOMEMLIMIT, value: 1200MiB} # Just under where the memory limiter starts to refuse.
             - {name: BACKEND_ENDPOINT, value: "backend.example.org:4317"}
             - name: KBENCH_RECEIVER_TOKEN
               valueFrom:
@@ -35,6 +36,7 @@ spec:
             - {name: otlp-grpc, containerPort: 4317}
             - {name: otlp-http, containerPort: 4318}
             - {name: health, containerPort: 13133}
+            - {name: own-metrics, containerPort: 8888}
           readinessProbe:
             httpGet: {path: /, port: health}
           resources:

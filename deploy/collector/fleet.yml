@@ -1,5 +1,6 @@
 # Sends a copy of every span and log record to the kbench-otel replicas, and a sample to your own back end.
-# Written for otelcol-contrib 0.159. It has not been run: check it with `otelcol-contrib validate --config fleet.yml`.
+# For otelcol-contrib 0.159. Each signal has a queue of its own, so the queues can hold 2 × 256 + 3 × 64 MiB.
+# Give the Collector about three times that much memory.
 receivers:
   otlp:
     protocols:
@@ -15,13 +16,26 @@ processors:
     check_interval: 1s
     limit_percentage: 80
     spike_limit_percentage: 20
+  # `routing_key: traceID` hashes a span's id as bytes and a log's as hex, which sends them to different replicas.
+  transform/route:
+    error_mode: ignore
+    trace_statements:
+      - set(span.attributes["kbench.route"], span.trace_id.string)
+    log_statements:
+      - set(log.attributes["kbench.route"], log.trace_id.string)
+      - set(log.attributes["kbench.route"], SHA1(UUID()))
+        where log.trace_id == TraceID(0x00000000000000000000000000000000)
   probabilistic_sampler:
-    sampling_percentage: 10
+    sampling_percentage: ${env:BACKEND_SAMPLING_PERCENTAGE:-10}
+  # It batches nothing, and is here to keep the back end's errors from the agents. Told to try later, they would stall
+  # and drop spans that the replicas had room for.
+  batch/backend:
+    timeout: 0s
 
 exporters:
   load_balancing/kbench:
-    # Not a default that can be left out: without it logs go by service, and miss the replica that has their spans.
-    routing_key: traceID
+    routing_key: attributes
+    routing_attributes: [kbench.route]
     resolver:
       dns:
         hostname: ${env:KBENCH_RECEIVERS:-kbench-receiver}
@@ -33,12 +47,12 @@ exporters:
       enabled: true
       num_consumers: 10
       sizer: bytes
-      queue_size: 268435456
+      queue_size: ${env:KBENCH_RECEIVERS_QUEUE_BYTES:-268435456}
       batch:
         sizer: bytes
         flush_timeout: 1s
         min_size: 4194304
-        max_size: 16777216
+        max_size: 67108864 # No less than a request: a larger span is dropped, with those behind it, and not counted.
     retry_on_failure:
       enabled: true
       initial_interval: 1s
@@ -48,7 +62,8 @@ exporters:
     protocol:
       otlp:
         timeout: 10s
-        compression: none # The replicas take gzip too, at a cost in CPU. They take neither zstd nor snappy.
+        # The replicas take gzip too, at a cost in CPU. They take neither zstd nor snappy.
+        compression: ${env:KBENCH_RECEIVERS_COMPRESSION:-none}
         headers:
           authorization: Bearer ${env:KBENCH_RECEIVER_TOKEN}
         tls:
@@ -63,6 +78,10 @@ exporters:
           max_elapsed_time: 10s
   otlp_grpc/backend:
     endpoint: ${env:BACKEND_ENDPOINT:-backend.example.org:4317}
+    # The default counts requests of any size, and would fill the memory that the replicas' copy needs too.
+    sending_queue:
+      sizer: bytes
+      queue_size: ${env:BACKEND_QUEUE_BYTES:-67108864}
 
 extensions:
   health_check:
@@ -70,21 +89,37 @@ extensions:
 
 service:
   extensions: [health_check]
+  # What the Collector refuses or drops shows only here. KBenchCollectorDropping reads it.
+  telemetry:
+    metrics:
+      readers:
+        - pull:
+            exporter:
+              prometheus:
+                host: ${env:POD_IP:-127.0.0.1}
+                port: 8888
+                without_type_suffix: true
+                without_units: true
+                without_scope_info: true
   # Pipelines that share a receiver each get all of its data, so the sampler takes nothing from the replicas.
   pipelines:
     traces/kbench:
       receivers: [otlp]
-      processors: [memory_limiter]
+      processors: [memory_limiter, transform/route]
       exporters: [load_balancing/kbench]
     logs/kbench:
       receivers: [otlp]
-      processors: [memory_limiter]
+      processors: [memory_limiter, transform/route]
       exporters: [load_balancing/kbench]
     traces/backend:
       receivers: [otlp]
-      processors: [memory_limiter, probabilistic_sampler]
+      processors: [memory_limiter, probabilistic_sampler, batch/backend]
       exporters: [otlp_grpc/backend]
     logs/backend:
       receivers: [otlp]
-      processors: [memory_limiter]
+      processors: [memory_limiter, batch/backend]
+      exporters: [otlp_grpc/backend]
+    metrics/backend:
+      receivers: [otlp]
+      processors: [memory_limiter, batch/backend]
       exporters: [otlp_grpc/backend]

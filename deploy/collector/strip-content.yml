@@ -1,8 +1,9 @@
 # What --strip-content does in an agent, done in the Collector: kbench-otel gets the content, your back end only metadata.
-# It goes on top of fleet.yml, and has not been run. Check it with
-#   otelcol-contrib validate --config fleet.yml --config strip-content.yml
+# It goes on top of fleet.yml:
+#   otelcol-contrib --config fleet.yml --config strip-content.yml
 # The Collector has no forget set, so what it keeps is not redacted. Nor can it edit the attributes of a span's links:
-# if yours hold content, drop those spans with a filter processor. docs/redaction.md has the rest.
+# if yours hold content, drop those spans with a filter processor. The attributes of a metric's points stay too.
+# docs/redaction.md has the rest.
 processors:
   transform/strip_content:
     error_mode: propagate # Data on which a statement fails is dropped, not passed on as it is.
@@ -66,15 +67,23 @@ processors:
       - *resource
       - *scope
       - context: log
+        # Our findings pass through here on their way to your back end, and hold no content.
+        conditions:
+          - scope.name != "kbench_otel.findings"
         statements:
           - keep_keys(log.attributes, ["event.name", "exception.type", "gen_ai.system", "gen_ai.provider.name"])
           - set(log.body, "")
           - set(log.event_name, "[stripped]")
             where log.event_name != "" and not IsMatch(log.event_name, "^[A-Za-z_][A-Za-z0-9_.-]{0,63}$")
+    metric_statements:
+      - *resource
+      - *scope
 
 service:
   pipelines:
     traces/backend:
-      processors: [memory_limiter, probabilistic_sampler, transform/strip_content]
+      processors: [memory_limiter, probabilistic_sampler, batch/backend, transform/strip_content]
     logs/backend:
-      processors: [memory_limiter, transform/strip_content]
+      processors: [memory_limiter, batch/backend, transform/strip_content]
+    metrics/backend:
+      processors: [memory_limiter, batch/backend, transform/strip_content]

@@ -464,6 +464,61 @@ tests:
       - {alertname: KBenchBatchesRefused, eval_time: 60m, exp_alerts: *refused}
       - {alertname: KBenchBatchesRefused, eval_time: 68m}
 
+  - name: a Collector's first failure makes an alert that outlives its restart, and ends after an hour
+    interval: 1m
+    input_series:
+      - {series: 'otelcol_exporter_queue_capacity{job="a", instance="1", exporter="load_balancing/kbench"}', values: 9x8 stale _x2 9x80}
+      - {series: 'otelcol_exporter_send_failed_spans{job="a", instance="1", exporter="load_balancing/kbench"}', values: _x5 7x3 stale}
+    alert_rule_test:
+      - {alertname: KBenchCollectorDropping, eval_time: 4m}
+      - alertname: KBenchCollectorDropping
+        eval_time: 6m
+        exp_alerts: &dropping
+          - exp_labels: {severity: warning, job: a}
+            exp_annotations:
+              summary: A Collector of a refused or dropped spans or logs that were meant to be scanned.
+              remedy: If its queue is full, add a replica. Otherwise its log names the cause.
+              dashboard_url: *sight
+              runbook_url: docs/runbook.md#kbenchcollectordropping
+      - {alertname: KBenchCollectorDropping, eval_time: 60m, exp_alerts: *dropping}
+      - {alertname: KBenchCollectorDropping, eval_time: 70m}
+
+  - name: a refusal before the first scrape alerts once, and neither the back end's losses nor another Collector's do
+    interval: 1m
+    input_series:
+      - {series: 'otelcol_exporter_queue_capacity{job="a", instance="1", exporter="load_balancing/kbench"}', values: 9x80}
+      - {series: 'otelcol_receiver_refused_log_records_total{job="a", instance="1"}', values: 3x80}
+      - {series: 'otelcol_exporter_queue_capacity{job="b", instance="2", exporter="load_balancing/kbench"}', values: 9x80}
+      - {series: 'otelcol_exporter_send_failed_spans{job="b", instance="2", exporter="otlp_grpc/backend"}', values: 0+5x80}
+      - {series: 'otelcol_receiver_refused_spans{job="c", instance="3"}', values: 0+5x80}
+    alert_rule_test:
+      - {alertname: KBenchCollectorDropping, eval_time: 1m, exp_alerts: *dropping}
+      - {alertname: KBenchCollectorDropping, eval_time: 65m}
+
+  - name: a Collector's restart passes, and one that stays away alerts as no monitor would
+    interval: 1m
+    input_series:
+      - {series: 'up{job="a", instance="1"}', values: 1 1 0 0 0 1 1 0x10}
+      - {series: 'otelcol_exporter_queue_capacity{job="a", instance="1", exporter="load_balancing/kbench"}', values: 9 9 stale _x2 9 9 stale}
+      - {series: 'up{job="otelcol-kbench", instance="2"}', values: _x7 0x10}
+      - {series: 'up{job="other", instance="3"}', values: 0x17}
+    alert_rule_test:
+      - {alertname: KBenchCollectorDown, eval_time: 6m}
+      - alertname: KBenchCollectorDown
+        eval_time: 14m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: a, instance: "1"}
+            exp_annotations:
+              summary: Prometheus cannot scrape the Collector 1, so what it drops alerts nobody.
+              dashboard_url: *sight
+              runbook_url: docs/runbook.md#kbenchcollectordown
+          - exp_labels: {severity: warning, job: otelcol-kbench, instance: "2"}
+            exp_annotations:
+              summary: Prometheus cannot scrape the Collector 2, so what it drops alerts nobody.
+              dashboard_url: *sight
+              runbook_url: docs/runbook.md#kbenchcollectordown
+      - {alertname: KBenchMonitorDown, eval_time: 14m}
+
   - name: a half-written forget set and a restart pass, and a broken one alerts once
     interval: 1m
     input_series:

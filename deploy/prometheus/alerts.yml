@@ -240,6 +240,47 @@ groups:
           dashboard_url: *sight
           runbook_url: docs/runbook.md#kbenchbatchesrefused
 
+      # Of the Collectors that run fleet.yml: what was refused at the door, or given up on the way to the replicas.
+      # Their counters appear only at the first failure, which increase() would miss. So this starts at 0.
+      - record: instance:otelcol_undelivered_records:sum
+        expr: |
+          sum by (namespace, job, instance) (
+            {__name__=~"otelcol_receiver_(refused|failed)_(spans|log_records)(_total)?"}
+            or {__name__=~"otelcol_exporter_send_failed_(spans|log_records)(_total)?", exporter="load_balancing/kbench"}
+            or 0 * otelcol_exporter_queue_capacity{exporter="load_balancing/kbench"}
+          )
+          and on (job, instance) otelcol_exporter_queue_capacity{exporter="load_balancing/kbench"}
+
+      # The second half is for a failure that came before the first scrape.
+      - alert: KBenchCollectorDropping
+        expr: |
+          group by (namespace, job) (
+            increase(instance:otelcol_undelivered_records:sum[1h]) > 0
+            or (
+              max_over_time(instance:otelcol_undelivered_records:sum[1h]) > 0
+              unless present_over_time(instance:otelcol_undelivered_records:sum[1d] offset 1h)
+            )
+          )
+        labels:
+          severity: warning
+        annotations:
+          summary: A Collector of {{ $labels.job }} refused or dropped spans or logs that were meant to be scanned.
+          remedy: If its queue is full, add a replica. Otherwise its log names the cause.
+          dashboard_url: *sight
+          runbook_url: docs/runbook.md#kbenchcollectordropping
+
+      - alert: KBenchCollectorDown
+        expr: |
+          up == 0
+          and on (job, instance) (up{job="otelcol-kbench"} or present_over_time(instance:otelcol_undelivered_records:sum[1d]))
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: Prometheus cannot scrape the Collector {{ $labels.instance }}, so what it drops alerts nobody.
+          dashboard_url: *sight
+          runbook_url: docs/runbook.md#kbenchcollectordown
+
       - alert: KBenchForgetSetReloadFailed
         expr: |
           group by (namespace, job) (

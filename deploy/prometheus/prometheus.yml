@@ -21,3 +21,8 @@ scrape_configs:
     honor_labels: true
     static_configs:
       - targets: []
+
+  # For a fleet, list port 8888 of each Collector here. A name that started with "kbench" would make it a monitor.
+  - job_name: otelcol-kbench
+    static_configs:
+      - targets: []

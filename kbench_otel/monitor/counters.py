@@ -34,7 +34,10 @@ _CONSEQUENCES = {
     "request_too_large": "A request was refused for its size. Send smaller batches, or raise --max-request-bytes",
     "request_unauthenticated": "A request was refused for a missing or wrong token",
     "request_unsupported": "A request was refused for its form. Send protobuf or JSON, plain or with gzip",
-    "request_unread": "A gRPC request was over --max-request-bytes, or its sender went away",
+    "request_unread": (
+        "A gRPC request could not be read. It was compressed with zstd or snappy (send it plain or with gzip),"
+        " or was over --max-request-bytes, or its sender went away"
+    ),
     "request_fault": "The receiver failed on a request, and asked its sender to try again",
 }
 

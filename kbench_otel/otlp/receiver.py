@@ -370,7 +370,7 @@ class _Exports(grpc.GenericRpcHandler):
         try:
             return next(messages)
         except (grpc.RpcError, StopIteration):
-            # grpcio has refused the message for its size, or the sender has gone. It does not tell us which.
+            # grpcio has itself answered a call for its size or compression, or the sender has gone. It hides which.
             if self._intake.open and context.time_remaining():
                 self._intake.on_loss("unread")
             raise RefusedError(Refusal.TRY_LATER) from None

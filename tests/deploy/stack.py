@@ -51,12 +51,13 @@ class Prometheus:
 
 
 @contextmanager
-def prometheus(folder, targets=(), *, pushgateways=(), alertmanagers=(), quick=True):
-    """Targets, Pushgateways and Alertmanagers are ports on loopback. The first scrape comes after about 5 s."""
+def prometheus(folder, targets=(), *, pushgateways=(), collectors=(), alertmanagers=(), quick=True):
+    """Each is given as a port of 127.0.0.1, or as a whole address. The first scrape comes after about 5 s."""
     config, rules = shipped("prometheus.yml"), shipped("alerts.yml")
     sections = [*config["scrape_configs"], *config["alerting"]["alertmanagers"]]
-    for section, ports in zip(sections, (targets, pushgateways, alertmanagers), strict=True):
-        section["static_configs"] = [{"targets": [f"127.0.0.1:{port}" for port in ports]}]
+    for section, places in zip(sections, (targets, pushgateways, collectors, alertmanagers), strict=True):
+        addresses = [f"127.0.0.1:{place}" if isinstance(place, int) else place for place in places]
+        section["static_configs"] = [{"targets": addresses}]
     if quick:
         config["global"]["scrape_interval"] = "1s"
         for group in rules["groups"]:

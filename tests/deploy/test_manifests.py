@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from kbench_otel.monitor import Settings
-from tests.deploy.stack import shipped
+from tests.deploy.stack import alert_rules, shipped
 from tests.parts import CLI, ROOT, program
 
 pytestmark = pytest.mark.system
@@ -27,13 +27,13 @@ def built(folder):
     return list(yaml.safe_load_all(output(program("kustomize"), "build", folder)))
 
 
-def spec_of(kind):
-    (spec,) = [each["spec"] for each in built(KUBERNETES) if each["kind"] == kind]
+def spec_of(kind, name="kbench-otel"):
+    (spec,) = [each["spec"] for each in built(KUBERNETES) if (each["kind"], each["metadata"]["name"]) == (kind, name)]
     return spec
 
 
-def monitored_pod(folder):
-    wanted = spec_of("PodMonitor")["selector"]["matchLabels"]
+def monitored_pod(folder, by="kbench-otel"):
+    wanted = spec_of("PodMonitor", by)["selector"]["matchLabels"]
     pods = [each["spec"]["template"] for each in built(folder) if "template" in each.get("spec", {})]
     (pod,) = [pod["spec"] for pod in pods if wanted.items() <= pod["metadata"]["labels"].items()]
     return pod
@@ -92,6 +92,15 @@ def test_the_pod_monitor_finds_the_port_that_the_monitor_serves(folder):
     (container,) = monitored_pod(KUBERNETES / folder)["containers"]
     ports = {port["name"]: port["containerPort"] for port in container["ports"]}
     assert ports[spec_of("PodMonitor")["podMetricsEndpoints"][0]["port"]] == 9464
+
+
+def test_the_collectors_own_metrics_are_scraped_under_the_job_that_the_rules_know():
+    (container,) = monitored_pod(KUBERNETES / "receiver", by="kbench-collector")["containers"]
+    (endpoint,) = spec_of("PodMonitor", "kbench-collector")["podMetricsEndpoints"]
+    assert {"name": endpoint["port"], "containerPort": 8888} in container["ports"]
+    job = endpoint["relabelings"][0]["replacement"]
+    assert job == shipped("prometheus.yml")["scrape_configs"][-1]["job_name"]
+    assert f'job="{job}"' in alert_rules()["KBenchCollectorDown"]["expr"]
 
 
 @pytest.mark.parametrize("folder", ["agent", "receiver"])

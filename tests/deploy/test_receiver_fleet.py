@@ -1,4 +1,4 @@
-"""The Collector cannot be run here. These hold its configuration, the manifests and `serve` to each other."""
+"""These hold the Collector's configuration, the manifests and `serve` to each other. tests/stack runs them."""
 
 import argparse
 import re
@@ -37,13 +37,22 @@ def test_the_pipelines_use_exactly_the_components_that_are_defined():
         assert {name for pipeline in PIPELINES.values() for name in pipeline[kind]} == CONFIG[kind].keys()
 
 
-def test_spans_and_logs_reach_the_replicas_by_trace_id_and_unsampled():
+def test_spans_and_logs_reach_the_replicas_unsampled_in_batches_that_they_take():
     ours = {
         name: each["processors"] for name, each in PIPELINES.items() if "load_balancing/kbench" in each["exporters"]
     }
-    assert ours == {"traces/kbench": ["memory_limiter"], "logs/kbench": ["memory_limiter"]}
-    assert BALANCER["routing_key"] == "traceID"
+    assert ours == {name: ["memory_limiter", "transform/route"] for name in ("traces/kbench", "logs/kbench")}
     assert BALANCER["sending_queue"]["batch"]["max_size"] <= MAX_REQUEST_BYTES
+
+
+def test_the_collector_that_the_tests_build_is_the_images_release_with_the_components_in_use():
+    manifest = yaml.safe_load((ROOT / "tests" / "stack" / "builder.yml").read_text())
+    configs = [yaml.safe_load(path.read_text()) for path in (ROOT / "deploy" / "collector").glob("*.yml")]
+    (release,) = re.findall(r"image: .*:(.*)", (ROOT / "deploy" / "collector" / "collector.yaml").read_text())
+    for kind in ("receivers", "processors", "exporters", "extensions"):
+        used = {re.sub("/.*|_grpc|_", "", name) for config in configs for name in config.get(kind, ())}
+        built = {each["gomod"].rpartition("/")[2] for each in manifest[kind]}
+        assert built >= {f"{name}{kind[:-1]} v{release}" for name in used}
 
 
 @pytest.mark.system
