@@ -13,14 +13,14 @@ MIB = 1 << 20
 
 
 class Traffic:
-    """Each span is a trace of its own that leaks, so the findings show which were scanned."""
+    """Every trace leaks once, so the findings show which were scanned."""
 
     def __init__(self, fleet):
         self.fleet, self.accepted, self._ids = fleet, set(), count(1)
 
-    def send(self, spans=20, ballast=0):
-        ids = [next(self._ids) for _ in range(spans)]
-        heavy = [span(ids[0], 2, {"image": bytes(ballast)})] if ballast else []
+    def send(self, many=20, ballast=0):
+        ids = [next(self._ids) for _ in range(many)]
+        heavy = [span(each, 2, {"image": bytes(ballast // many)}) for each in ids if ballast]
         if taken := self.fleet.collector.takes(traces(*map(leak, ids), *heavy)):
             self.accepted.update(ids)
         return taken
@@ -48,12 +48,12 @@ def test_a_replica_that_stops_in_mid_traffic_loses_nothing(tmp_path):
 def test_a_replica_that_is_full_is_sent_the_rest_later(tmp_path):
     with running_fleet(tmp_path, *QUICKLY, "--queue-bytes", str(MIB)) as fleet:
         traffic, slow = Traffic(fleet), next(iter(fleet.replicas.values()))
-        # The batches that pile up meanwhile all come at once.
-        slow.process.send_signal(signal.SIGSTOP)
-        assert all(traffic.send(200, ballast=4 * MIB) for _ in range(6))
-        slow.process.send_signal(signal.SIGCONT)
-        eventually(traffic.is_all_found)
-        assert slow.total("refused_batches_total")
+        while not slow.total("refused_batches_total"):
+            assert len(traffic.accepted) < 5000
+            slow.process.send_signal(signal.SIGSTOP)  # The batches that pile up meanwhile all come at once.
+            assert all(traffic.send(100, ballast=4 * MIB) for _ in range(6))
+            slow.process.send_signal(signal.SIGCONT)
+            eventually(traffic.is_all_found)
         assert traffic.found() == sorted(traffic.accepted)
         assert not fleet.total("gaps_total")
 
