@@ -63,6 +63,11 @@ def _lost_job() -> str:
     return f"({known}) unless on (namespace, job) {START}"
 
 
+def _collector(trouble: str, states: str = "pending|firing") -> str:
+    """A Collector has a job of its own and may feed any monitor, so no variable narrows this. It needs our rules."""
+    return f'ALERTS{{alertname="KBenchCollector{trouble}", alertstate=~"{states}"}}'
+
+
 class _Cause(NamedTuple):
     words: str
     query: str
@@ -81,12 +86,14 @@ _CAUSES = dict(
             _Cause("Replies are not recorded", _lost_replies()),
             _Cause("Spans are not sampled", _gap("unsampled")),
             _Cause("Batches were refused", _lately(of_job("kbench_last_refusal_timestamp_seconds"))),
+            _Cause("A Collector drops spans", _collector("Dropping")),
             _Cause("Spans were dropped", _gap("shed|evicted")),
             _Cause("A reload failed", f"{forget_set('reload_ok')} == 0"),
             _Cause("The forget set shrank", _lately(of_job("kbench_forget_set_last_shrink_timestamp_seconds"))),
             _Cause("Content is missing", _gap("no_content|masked")),
             _Cause("Spans carry no content", _no_content(), is_remembered=False),
             _Cause("Spans do not come in", _silence(), is_remembered=False),
+            _Cause("A Collector is down", _collector("Down"), "red", is_remembered=False),
             _Cause("A target is down", f"{TARGETS} == 0", "red", is_remembered=False),
             _Cause("The self-test fails", f"{SELF_TEST} == 0", "red"),
             _Cause("A job has no monitor", f"{_lost_job()} and on () {START}", "red", is_remembered=False),
@@ -95,7 +102,7 @@ _CAUSES = dict(
         BLIND,
     )
 )
-_OUTAGES = (f"{TARGETS} == 0 and {_UP} offset 5m == 0", f"absent_over_time({START}[5m])")
+_OUTAGES = (f"{TARGETS} == 0 and {_UP} offset 5m == 0", f"absent_over_time({START}[5m])", _collector("Down", "firing"))
 """Longer than a restart."""
 
 WORDS: Words = {code: (cause.words, cause.colour) for code, cause in _CAUSES.items()}

@@ -62,7 +62,7 @@ def _verdicts() -> list[Panel]:
     sights = {
         blindness.SEES: ("Yes", "green"),
         blindness.SEES_AGAIN: ("Now, but not earlier", "yellow"),
-        **{code: (f"No: {text.lower()}", colour) for code, (text, colour) in blindness.WORDS.items()},
+        **{code: (f"No: {text[0].lower()}{text[1:]}", colour) for code, (text, colour) in blindness.WORDS.items()},
     }
     return [
         verdict(

@@ -7,6 +7,7 @@ import pytest
 
 from kbench_otel.report.snapshot import FAMILIES, PREFIX
 from tests.dashboards.grafana import BOARDS, PANELS, interpolated
+from tests.deploy.stack import alert_rules
 from tests.parts import ROOT, package
 
 GRAFANA_UNITS = {"none", "short", "percentunit", "dtdurations", "bytes", "cps"}
@@ -84,6 +85,11 @@ def test_only_the_two_verdicts_can_say_in_green_that_nothing_leaks():
 def test_each_variable_has_a_value_before_anyone_chooses(name):
     chosen = {each["name"]: each["current"]["value"] for each in BOARDS[name]["templating"]["list"]}
     assert chosen == {"datasource": "default", "namespace": ["$__all"], "job": ["$__all"], "service": ["$__all"]}
+
+
+def test_the_alerts_that_a_query_reads_exist():
+    queries = " ".join(target["expr"] for panel in PANELS.values() for target in panel["targets"])
+    assert set() < set(re.findall(r'alertname="(\w+)"', queries)) <= alert_rules().keys()
 
 
 def test_every_mention_of_capture_names_strip_content():

@@ -186,6 +186,10 @@ def up(values):
     return {"series": 'up{job="kbench-otel", instance="9"}', "values": values}
 
 
+def alert(name, state):
+    return {"series": f'ALERTS{{alertname="{name}", alertstate="{state}", job="otelcol-kbench"}}', "values": ALWAYS}
+
+
 def leak(minute, source="tool"):
     moment = counter("last_leak_timestamp_seconds", since(minute), channel="answer", source=source)
     return [moment, leaks(f"_x{minute} 1x{200 - minute}", source=source)]
@@ -214,6 +218,8 @@ BLINDNESS = [
     ("Spans do not come in", seeing(**FALLS_SILENT)),
     ("Spans do not come in", [*seeing(), *seeing(2, "b", **NO_SPAN)]),
     ("Spans do not come in", [*seeing(), *seeing(2, "b", **FALLS_SILENT)]),
+    ("A Collector drops spans", [*seeing(), alert("KBenchCollectorDropping", "firing")]),
+    ("A Collector is down", [*seeing(), alert("KBenchCollectorDown", "pending")]),
     ("A target is down", [*seeing(), up("1x199 0")]),
     ("The self-test fails", seeing(self_test_ok="1x199 0")),
     ("The self-test fails", seeing(self_test_timestamp_seconds="0x200")),
@@ -226,7 +232,7 @@ BLINDNESS = [
 @pytest.mark.parametrize(("cause", "history"), BLINDNESS, ids=[cause for cause, _ in BLINDNESS])
 def test_whatever_blinds_the_monitor_is_named_and_no_leak_is_ruled_out(check, cause, history):
     listed = {CAUSES: {f'{{cause="{cause}"}}': code(CAUSES, cause)}}
-    check(history, answers("Cannot tell", f"No: {cause.lower()}") | listed, **VIEW)
+    check(history, answers("Cannot tell", f"No: {cause[0].lower()}{cause[1:]}") | listed, **VIEW)
 
 
 @pytest.mark.parametrize(
