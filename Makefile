@@ -19,7 +19,7 @@ test-oldest: .venv-oldest/.test
 
 # The shipped Collector files and dashboards, on the real programs. With CI set, a missing one fails and is not skipped.
 test-stack: .venv/.test .tools/collector/otelcol
-	if [ -d dashboards/preview ]; then cd dashboards/preview && npm ci --no-audit --no-fund --no-update-notifier; fi
+	cd dashboards/preview && npm ci --no-audit --no-fund --no-update-notifier
 	CI=true $(BIN)/pytest -ra tests/stack
 
 lint: .venv/.lint

@@ -50,5 +50,6 @@ services:
     volumes:
       - ./grafana/datasource.yml:/etc/grafana/provisioning/datasources/kbench.yml:ro
       - ./grafana/dashboards.yml:/etc/grafana/provisioning/dashboards/kbench.yml:ro
-      - ../dashboards:/etc/grafana/dashboards:ro
+      - ../dashboards/leaks.json:/etc/grafana/dashboards/leaks.json:ro
+      - ../dashboards/sight.json:/etc/grafana/dashboards/sight.json:ro
     ports: ["127.0.0.1:3000:3000"]

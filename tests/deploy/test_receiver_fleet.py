@@ -52,7 +52,7 @@ def test_the_collector_that_the_tests_build_is_the_images_release_with_the_compo
     for kind in ("receivers", "processors", "exporters", "extensions"):
         used = {re.sub("/.*|_grpc|_", "", name) for config in configs for name in config.get(kind, ())}
         built = {each["gomod"].rpartition("/")[2] for each in manifest[kind]}
-        assert built >= {f"{name}{kind[:-1]} v{release}" for name in used}
+        assert built == {f"{name}{kind[:-1]} v{release}" for name in used}
 
 
 @pytest.mark.system

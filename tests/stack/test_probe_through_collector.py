@@ -13,9 +13,9 @@ from opentelemetry.context import Context
 from kbench_otel.cli import main
 from kbench_otel.otlp.receiver import Receiver
 from tests.audit.live import GONE, bench, save
-from tests.parts import ROOT, eventually, free_port
+from tests.parts import eventually, free_port
+from tests.stack.fleet import OTELCOL, SHIPPED
 
-OTELCOL = ROOT / ".tools" / "collector" / "otelcol"
 OTHER = {"id": "guest-3", "name": "Perrin Voskuijl", "email": "pv55@example.org"}
 
 
@@ -30,7 +30,7 @@ def collector(folder, port, back_end, probe):
         },
     }
     (folder / "yours.yml").write_text(yaml.safe_dump(theirs))
-    command = [OTELCOL, "--config", folder / "yours.yml", "--config", ROOT / "deploy" / "collector" / "probe.yml"]
+    command = [OTELCOL, "--config", folder / "yours.yml", "--config", SHIPPED / "probe.yml"]
     variables = {**os.environ, "KBENCH_PROBE_ENDPOINT": f"http://127.0.0.1:{probe}"}
 
     def listens():
