@@ -36,6 +36,13 @@ _OTHER_FORMATS = {
     b"SQLite format": "a database",
     b"<?xml": "XML",
 }
+_NO_LISTS = {
+    r'\{"time": "[^"]*", "service_name": .*"secret": ': "a findings log",
+    r'\{"version": ?\d+, ?"kind": ?"': "a ledger",
+    r'\{"query_id": .*"kbench_otel": ': "a transcript",
+    r'\{\s*"resource(Spans|Logs)"': "telemetry",
+}
+"""How our other files start. They would read as lists, and their ids and times would then be watched as secrets."""
 _JSON_START = re.compile(r'\s*(?:\{|\[\s*(?:[\[\]{"]|$))')
 
 
@@ -101,6 +108,9 @@ def _table(data: bytes, name: str, tuning: Tuning) -> Table:
             raise InputError(f"{name}: is {what}. Save it as CSV, JSON Lines or xlsx.")
     text = TextFile(data, name)
     first = next((line for line in text.lines() if line.strip() and not line.startswith(("//", "#"))), "")
+    for pattern, what in _NO_LISTS.items():
+        if re.match(pattern, first):
+            raise InputError(f"{name}: is {what}, not a forget set. Keep it out of --forget-set and its folders.")
     if BEGINNING.match(first):
         return read_vcards(text)
     return read_json(text) if _JSON_START.match(first) else read_delimited(text, tuning)

@@ -1,5 +1,7 @@
+import json
 import os
 import random
+import subprocess
 import traceback
 from pathlib import Path
 
@@ -10,6 +12,8 @@ from kbench_otel.forget_set import read_forget_set
 from kbench_otel.forget_set.folders import files_of
 from kbench_otel.forget_set.subjects import pseudonym
 from kbench_otel.matching import Matcher
+from tests.otlp.samples import said, traces
+from tests.parts import CLI, ROOT
 
 HEADER = "id,name,email\n"
 ADA = f"{HEADER}c-1,Ada Quill,ada.quill@example.org\n"
@@ -153,6 +157,22 @@ def test_a_folder_with_no_list_is_refused_even_beside_a_good_file(files):
 
 def test_no_paths_are_refused():
     assert "No forget set" in refusal([])
+
+
+def test_our_other_files_are_not_taken_for_lists():
+    Path("ada.csv").write_text(ADA)
+    Path("traces").write_text(json.dumps(traces(said("answer", "ada.quill@example.org"))))
+    scan = [*CLI, "scan", "--forget-set", "ada.csv", "--ledger", "ledger", "--format", "json", "traces"]
+    Path("findings").write_bytes(subprocess.run(scan, capture_output=True).stdout)
+    stored = {
+        "a findings log": [Path("findings"), ROOT / "tests/released/db2a367/findings.jsonl"],
+        "a ledger": [Path("ledger")],
+        "a transcript": [ROOT / "tests/audit/version_1/probe_R-struct_filter_forget_seed0.jsonl"],
+        "telemetry": [Path("traces")],
+    }
+    for what, paths in stored.items():
+        for path in paths:
+            assert refusal(folder({"01.csv": ADA, "02": path.read_bytes()})).startswith(f"lists/02: is {what}, not")
 
 
 @pytest.mark.parametrize("make", [os.mkfifo, lambda path: path.symlink_to("gone"), Path.touch])
