@@ -19,7 +19,7 @@ test-oldest: .venv-oldest/.test
 
 # The shipped Collector files and dashboards, on the real programs. With CI set, a missing one fails and is not skipped.
 test-stack: .venv/.test .tools/collector/otelcol
-	cd dashboards/preview && npm ci --no-audit --no-fund --no-update-notifier
+	cd dashboards/preview && npm ci
 	CI=true $(BIN)/pytest -ra tests/stack
 
 lint: .venv/.lint
