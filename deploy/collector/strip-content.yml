@@ -2,7 +2,7 @@
 # It goes on top of fleet.yml:
 #   otelcol-contrib --config fleet.yml --config strip-content.yml
 # The Collector has no forget set, so what it keeps is not redacted. Nor can it edit the attributes of a span's links:
-# if yours hold content, drop those spans with a filter processor. The attributes of a metric's points stay too.
+# if yours hold content, drop those spans with a filter processor.
 # docs/redaction.md has the rest.
 processors:
   transform/strip_content:
@@ -56,8 +56,10 @@ processors:
           - delete_key(span.attributes, "graph.node.id")
             where not IsMatch(span.attributes["graph.node.id"], "^[A-Za-z0-9_.:/@{}<>+-]{1,128}$")
           - set(span.status.message, "")
+          # The sampler's own entry tells your back end what share of the traces it has.
+          - set(span.trace_state, "") where not IsMatch(span.trace_state, "^ot=[a-z0-9:;]*$")
           - set(span.name, span.attributes["gen_ai.operation.name"])
-            where span.attributes["gen_ai.operation.name"] != nil and not IsMatch(span.name, "^[A-Za-z_][A-Za-z0-9_.-]{0,63}$")
+            where IsString(span.attributes["gen_ai.operation.name"]) and not IsMatch(span.name, "^[A-Za-z_][A-Za-z0-9_.-]{0,63}$")
           - set(span.name, "[stripped]") where not IsMatch(span.name, "^[A-Za-z_][A-Za-z0-9_.-]{0,63}$")
       - context: spanevent
         statements:
@@ -73,11 +75,23 @@ processors:
         statements:
           - keep_keys(log.attributes, ["event.name", "exception.type", "gen_ai.system", "gen_ai.provider.name"])
           - set(log.body, "")
+          - set(log.severity_text, "") where not IsMatch(log.severity_text, "^[A-Za-z]{0,12} ?[0-9]{0,2}$")
           - set(log.event_name, "[stripped]")
             where log.event_name != "" and not IsMatch(log.event_name, "^[A-Za-z_][A-Za-z0-9_.-]{0,63}$")
     metric_statements:
       - *resource
       - *scope
+      - context: datapoint
+        statements:
+          # Series that differ only in another key can no longer be told apart, so add your metrics' keys here.
+          - "keep_matching_keys(datapoint.attributes, \"^(\
+            gen_ai[.]operation[.]name|gen_ai[.]provider[.]name|gen_ai[.]system|gen_ai[.]request[.]model|\
+            gen_ai[.]response[.]model|gen_ai[.]token[.]type|gen_ai[.]tool[.]name|http[.]request[.]method|http[.]route|\
+            http[.]response[.]status_code|server[.]address|server[.]port|rpc[.]system|rpc[.]service|rpc[.]method|\
+            db[.]system[.]name|db[.]operation[.]name|error[.]type)$\")"
+      - context: exemplar
+        statements:
+          - delete_matching_keys(exemplar.filtered_attributes, ".*")
 
 service:
   pipelines:
