@@ -53,7 +53,7 @@ def test_compose_publishes_on_loopback_only_and_holds_no_password(services):
 
 def test_all_that_compose_mounts_exists_and_is_read_only(services):
     mounts = [mount for service in services.values() for mount in service.get("volumes", ())]
-    assert len(mounts) == 5
+    assert len(mounts) == 6
     assert all(mount["read_only"] and os.access(mount["source"], os.R_OK) for mount in mounts)
 
 

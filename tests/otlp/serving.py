@@ -28,7 +28,8 @@ class Server:
         return self.metric(name).get((), 0)
 
     def findings(self):
-        return [json.loads(line) for line in (self.folder / "findings.jsonl").read_text().splitlines()]
+        *whole, _being_written = (self.folder / "findings.jsonl").read_text().split("\n")
+        return [json.loads(line) for line in whole]
 
     def said(self):
         return (self.folder / "output.txt").read_text()

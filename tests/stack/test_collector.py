@@ -68,7 +68,11 @@ def test_the_captures_of_every_framework_give_the_findings_of_scan_though_the_ba
         eventually(lambda: not fleet.collector.total("exporter_queue_size"))
         assert all(replica.stop() for replica in fleet.replicas.values())
 
-    assert sorted(map(json.dumps, fleet.findings())) == scan(forget_set, *files)
+    found, scanned = sorted(fleet.findings(), key=json.dumps), map(json.loads, scan(forget_set, *files))
+    differing = [(ours, its) for ours, its in zip(found, scanned, strict=True) if ours != its]
+    # One capture's source is in an earlier turn, which has a trace of its own and may go to the other replica.
+    assert len(differing) <= 1
+    assert all(ours == its | {"source": "unknown"} for ours, its in differing)
     stored = ExportTraceServiceRequest.FromString(b"".join(fleet.back_end.requests["trace"]))
     assert 0 < sum(len(scoped.spans) for each in stored.resource_spans for scoped in each.scope_spans) < accepted / 2
 
@@ -103,11 +107,14 @@ def stripping(tmp_path_factory):
 def test_stripping_leaves_the_back_end_metadata_and_the_replicas_content(stripping):
     everywhere = {"gen_ai.request.model": "a-model", "gen_ai.agent.name": ADDRESS, "input.value": ADDRESS}
     event = {"name": ADDRESS, "attributes": pairs({"exception.message": ADDRESS})}
-    request = traces(span(7, 1, everywhere, name=ADDRESS, events=[event], status={"code": 2, "message": ADDRESS}))
+    parts = {"events": [event], "status": {"code": 2, "message": ADDRESS}, "traceState": "street=Larkspur"}
+    odd = span(7, 2, {"gen_ai.operation.name": 5}, name=ADDRESS)
+    request = traces(span(7, 1, everywhere, name=ADDRESS, **parts), odd)
     (group,) = request["resourceSpans"]
     group["resource"]["attributes"] += pairs({"process.command_line": ADDRESS})
     group["scopeSpans"][0]["scope"]["attributes"] = pairs({"note": ADDRESS})
-    line = log(ADDRESS, 8, eventName=ADDRESS, attributes=pairs({"gen_ai.system": "a-system", "text": ADDRESS}))
+    attributes = pairs({"gen_ai.system": "a-system", "text": ADDRESS})
+    line = log(ADDRESS, 8, eventName=ADDRESS, severityText=ADDRESS, attributes=attributes)
     assert stripping.collector.takes(request)
     assert stripping.collector.takes(logs(line))
 
@@ -132,13 +139,20 @@ def test_stripping_leaves_our_findings_whole(stripping):
     assert {each.key for each in record.attributes} == {f"kbench.finding.{key}" for key in finding}
 
 
-def test_an_agents_metrics_reach_the_back_end(stripping):
+def test_an_agents_metrics_reach_the_back_end_stripped(stripping):
     request = ExportMetricsServiceRequest()
     group = request.resource_metrics.add()
     group.resource.attributes.add(key="process.command_line").value.string_value = ADDRESS
-    group.scope_metrics.add().metrics.add(name="tokens").gauge.data_points.add(as_int=5)
+    metrics = group.scope_metrics.add().metrics
+    for point in (
+        metrics.add(name="tokens").sum.data_points.add(),
+        metrics.add(name="time").histogram.data_points.add(),
+    ):
+        point.attributes.add(key="gen_ai.request.model").value.string_value = "a-model"
+        point.attributes.add(key="query").value.string_value = ADDRESS
+        point.exemplars.add(as_int=1).filtered_attributes.add(key="query").value.string_value = ADDRESS
     assert stripping.collector.ask(HTTP_PORT, "/v1/metrics", request.SerializeToString())[0] == 200
-    eventually(lambda: stripping.back_end.has("metrics", "tokens"))
+    eventually(lambda: stripping.back_end.has("metrics", "a-model"))
     assert not stripping.back_end.has("metrics", "Larkspur")
 
 
