@@ -1,6 +1,6 @@
 """Can we see? Whatever keeps a monitor from it, as a code that a panel turns into words. The worse, the higher.
 
-The limits are those of the alerts, without their waiting. Silence counts after ten minutes, as on the status page.
+The limits are those of the alerts, with less waiting. Silence counts after ten minutes, as on the status page.
 """
 
 from typing import NamedTuple
@@ -58,14 +58,28 @@ def _silence() -> str:
     )
 
 
+def _down_for(time: str) -> str:
+    """One failed scrape, or a pod that is starting, is no outage."""
+    return f"{TARGETS} == 0 and {_UP} offset {time} == 0"
+
+
 def _lost_job() -> str:
     known = f"present_over_time({START}[1d]) unless on (job, instance) present_over_time(push_time_seconds[1d])"
     return f"({known}) unless on (namespace, job) {START}"
 
 
-def _collector(trouble: str, states: str = "pending|firing") -> str:
+def _shrink() -> str:
+    """A monitor knows of its own reloads. Only the alert sees that one started with a shorter list."""
+    return f"{_lately(of_job('kbench_forget_set_last_shrink_timestamp_seconds'))} or {_alert('KBenchForgetSetShrank')}"
+
+
+def _alert(names: str) -> str:
+    return of_job("ALERTS", f'alertname=~"{names}"', 'alertstate="firing"')
+
+
+def _collector(names: str) -> str:
     """A Collector has a job of its own and may feed any monitor, so no variable narrows this. It needs our rules."""
-    return f'ALERTS{{alertname="KBenchCollector{trouble}", alertstate=~"{states}"}}'
+    return f'ALERTS{{alertname=~"{names}", alertstate="firing"}}'
 
 
 class _Cause(NamedTuple):
@@ -86,15 +100,16 @@ _CAUSES = dict(
             _Cause("Replies are not recorded", _lost_replies()),
             _Cause("Spans are not sampled", _gap("unsampled")),
             _Cause("Batches were refused", _lately(of_job("kbench_last_refusal_timestamp_seconds"))),
-            _Cause("A Collector drops spans", _collector("Dropping")),
+            _Cause("A Collector drops spans", _collector("KBenchCollectorDropping")),
             _Cause("Spans were dropped", _gap("shed|evicted")),
             _Cause("A reload failed", f"{forget_set('reload_ok')} == 0"),
-            _Cause("The forget set shrank", _lately(of_job("kbench_forget_set_last_shrink_timestamp_seconds"))),
+            _Cause("The forget set shrank", _shrink()),
             _Cause("Content is missing", _gap("no_content|masked")),
             _Cause("Spans carry no content", _no_content(), is_remembered=False),
             _Cause("Spans do not come in", _silence(), is_remembered=False),
-            _Cause("A Collector is down", _collector("Down"), "red", is_remembered=False),
-            _Cause("A target is down", f"{TARGETS} == 0", "red", is_remembered=False),
+            _Cause("A Collector is stuck", _collector("KBenchCollectorStuck"), "red", is_remembered=False),
+            _Cause("A Collector is down", _collector("KBenchCollectorDown"), "red", is_remembered=False),
+            _Cause("A target is down", _down_for("1m"), "red", is_remembered=False),
             _Cause("The self-test fails", f"{SELF_TEST} == 0", "red"),
             _Cause("A job has no monitor", f"{_lost_job()} and on () {START}", "red", is_remembered=False),
             _Cause("Nothing reports", f"absent({START})", "red", is_remembered=False),
@@ -102,8 +117,13 @@ _CAUSES = dict(
         BLIND,
     )
 )
-_OUTAGES = (f"{TARGETS} == 0 and {_UP} offset 5m == 0", f"absent_over_time({START}[5m])", _collector("Down", "firing"))
-"""Longer than a restart."""
+_OUTAGES = (
+    _down_for("5m"),
+    f"absent_over_time({START}[5m])",
+    f"present_over_time({_alert('KBenchMonitorDown|KBenchMonitorAbsent')}[$__interval])",
+    f"present_over_time({_collector('KBenchCollectorDown|KBenchCollectorStuck')}[$__interval])",
+)
+"""Longer than a restart. The alerts also tell of those that fall between two steps of a long time range."""
 
 WORDS: Words = {code: (cause.words, cause.colour) for code, cause in _CAUSES.items()}
 

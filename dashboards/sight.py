@@ -124,7 +124,11 @@ def _gaps() -> list[Panel]:
 
 def _load() -> list[list[Panel]]:
     queue = f"{of_job('kbench_queue_bytes')} / {of_job('kbench_queue_capacity_bytes')}"
-    fill = {"Fullest instance": f"max{running(queue)}"}
+    ours = '{exporter="load_balancing/kbench"}'
+    fill = {
+        "Fullest instance": f"max{running(queue)}",
+        "Fullest Collector": f"max(otelcol_exporter_queue_size{ours} / otelcol_exporter_queue_capacity{ours})",
+    }
     scanning = running(f"rate({of_job('kbench_scan_seconds_total')}[$__rate_interval])")
     cores = {"Busiest instance": f"max{scanning}", "Average": f"avg{scanning}"}
     state = {"Largest instance": f"max{running(of_job('kbench_state_bytes'))}"}

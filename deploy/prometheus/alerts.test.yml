@@ -495,6 +495,30 @@ tests:
       - {alertname: KBenchCollectorDropping, eval_time: 1m, exp_alerts: *dropping}
       - {alertname: KBenchCollectorDropping, eval_time: 65m}
 
+  - name: a queue that nothing leaves alerts, unlike a busy one, a batch after a quiet time, or the back end's
+    interval: 1m
+    input_series:
+      - {series: 'otelcol_exporter_queue_size{job="a", instance="1", exporter="load_balancing/kbench", data_type="traces"}', values: 5x20 stale _x2 0x15}
+      - {series: 'otelcol_exporter_sent_spans{job="a", instance="1", exporter="load_balancing/kbench"}', values: 0+9x10 90x9 99x19}
+      - {series: 'otelcol_exporter_queue_size{job="a", instance="1", exporter="load_balancing/kbench", data_type="logs"}', values: 0x29 5x9}
+      - {series: 'otelcol_exporter_queue_size{job="b", instance="2", exporter="load_balancing/kbench", data_type="logs"}', values: 5x40}
+      - {series: 'otelcol_exporter_sent_log_records_total{job="b", instance="2", exporter="load_balancing/kbench"}', values: 0+9x40}
+      - {series: 'otelcol_exporter_queue_size{job="b", instance="2", exporter="load_balancing/kbench", data_type="traces"}', values: 0x14 5 0x25}
+      - {series: 'otelcol_exporter_queue_size{job="b", instance="2", exporter="otlp_grpc/backend", data_type="traces"}', values: 5x40}
+    alert_rule_test:
+      - {alertname: KBenchCollectorStuck, eval_time: 10m}
+      - alertname: KBenchCollectorStuck
+        eval_time: 15m
+        exp_alerts: &stuck
+          - exp_labels: {severity: warning, job: a}
+            exp_annotations:
+              summary: A Collector of a gets nothing through to the replicas, so leaks wait unseen.
+              remedy: Its log names the address that does not answer. Mend that replica, or remove it.
+              dashboard_url: *sight
+              runbook_url: docs/runbook.md#kbenchcollectorstuck
+      - {alertname: KBenchCollectorStuck, eval_time: 22m}
+      - {alertname: KBenchCollectorStuck, eval_time: 33m, exp_alerts: *stuck}
+
   - name: a Collector's restart passes, and one that stays away alerts as no monitor would
     interval: 1m
     input_series:
@@ -567,10 +591,25 @@ tests:
         exp_alerts: &shrank
           - exp_labels: {severity: warning, job: a}
             exp_annotations:
-              summary: A reload dropped over a tenth of the subjects of a, who are no longer watched.
+              summary: A reload or a restart dropped over a tenth of the subjects of a, who are no longer watched.
               dashboard_url: *sight
               runbook_url: docs/runbook.md#kbenchforgetsetshrank
       - {alertname: KBenchForgetSetShrank, eval_time: 65m, exp_alerts: *shrank}
+      - {alertname: KBenchForgetSetShrank, eval_time: 72m}
+
+  - name: a restart with a shorter list alerts, unlike a restart beside a smaller list, or batch jobs with their own
+    interval: 1m
+    input_series:
+      - {series: 'kbench_forget_set_subjects{job="a", instance="1"}', values: 40x9 stale}
+      - {series: 'kbench_forget_set_subjects{job="a", instance="2"}', values: _x11 2x70}
+      - {series: 'kbench_forget_set_subjects{job="b", instance="3"}', values: 40x14 stale _x7 38x60}
+      - {series: 'kbench_forget_set_subjects{job="b", instance="4"}', values: 2x80}
+      - {series: 'kbench_forget_set_subjects{job="c", instance="5"}', values: 40x9 stale}
+      - {series: 'push_time_seconds{job="c", instance="5"}', values: 0x9 stale}
+      - {series: 'kbench_forget_set_subjects{job="c", instance="6"}', values: 2x80}
+    alert_rule_test:
+      - {alertname: KBenchForgetSetShrank, eval_time: 18m}
+      - {alertname: KBenchForgetSetShrank, eval_time: 21m, exp_alerts: *shrank}
       - {alertname: KBenchForgetSetShrank, eval_time: 72m}
 
   - name: finished batch jobs raise nothing, whether their metrics stay in the Pushgateway or are deleted

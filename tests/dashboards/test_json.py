@@ -89,7 +89,7 @@ def test_each_variable_has_a_value_before_anyone_chooses(name):
 
 def test_the_alerts_that_a_query_reads_exist():
     queries = " ".join(target["expr"] for panel in PANELS.values() for target in panel["targets"])
-    assert set() < set(re.findall(r'alertname="(\w+)"', queries)) <= alert_rules().keys()
+    assert set() < set(re.findall(r"KBench\w+", queries)) <= alert_rules().keys()
 
 
 def test_every_mention_of_capture_names_strip_content():

@@ -186,8 +186,8 @@ def up(values):
     return {"series": 'up{job="kbench-otel", instance="9"}', "values": values}
 
 
-def alert(name, state):
-    return {"series": f'ALERTS{{alertname="{name}", alertstate="{state}", job="otelcol-kbench"}}', "values": ALWAYS}
+def alert(name, state="firing", values=ALWAYS):
+    return {"series": f'ALERTS{{alertname="{name}", alertstate="{state}", job="b"}}', "values": values}
 
 
 def leak(minute, source="tool"):
@@ -211,6 +211,7 @@ BLINDNESS = [
     ("Spans were dropped", [*seeing(), *gap("evicted")]),
     ("A reload failed", [*seeing(), *seeing(2, forget_set_reload_ok="1x198 0 0")]),
     ("The forget set shrank", seeing(forget_set_last_shrink_timestamp_seconds=since(190))),
+    ("The forget set shrank", [*seeing(), alert("KBenchForgetSetShrank")]),
     ("Content is missing", [*seeing(), *gap("no_content")]),
     ("Content is missing", [*seeing(), *gap("masked")]),
     ("Spans carry no content", seeing(channel_records_total=None)),
@@ -218,9 +219,10 @@ BLINDNESS = [
     ("Spans do not come in", seeing(**FALLS_SILENT)),
     ("Spans do not come in", [*seeing(), *seeing(2, "b", **NO_SPAN)]),
     ("Spans do not come in", [*seeing(), *seeing(2, "b", **FALLS_SILENT)]),
-    ("A Collector drops spans", [*seeing(), alert("KBenchCollectorDropping", "firing")]),
-    ("A Collector is down", [*seeing(), alert("KBenchCollectorDown", "pending")]),
-    ("A target is down", [*seeing(), up("1x199 0")]),
+    ("A Collector drops spans", [*seeing(), alert("KBenchCollectorDropping")]),
+    ("A Collector is stuck", [*seeing(), alert("KBenchCollectorStuck")]),
+    ("A Collector is down", [*seeing(), alert("KBenchCollectorDown")]),
+    ("A target is down", [*seeing(), up("1x198 0 0")]),
     ("The self-test fails", seeing(self_test_ok="1x199 0")),
     ("The self-test fails", seeing(self_test_timestamp_seconds="0x200")),
     ("A job has no monitor", [*seeing(), series("start_time_seconds", "0x100 stale", 2, job="b")]),
@@ -243,6 +245,9 @@ def test_whatever_blinds_the_monitor_is_named_and_no_leak_is_ruled_out(check, ca
         pytest.param([*seeing(), *gap("withheld")], id="a failed redaction, which the monitor saw"),
         pytest.param([*seeing(), *gap("no_output")], id="one user who pressed stop"),
         pytest.param([*seeing(), up("1x100 0 0 1x97")], id="a restart"),
+        pytest.param([*seeing(), up("1x199 0")], id="one failed scrape"),
+        pytest.param([*seeing(), up("_x200 0")], id="a pod that is starting"),
+        pytest.param([*seeing(), alert("KBenchCollectorStuck", "pending")], id="a Collector's batch on its way"),
         pytest.param([*seeing(), *seeing(2, **FALLS_SILENT)], id="one idle replica"),
         pytest.param(seeing(last_record_timestamp_seconds="0x150 9060+60x49"), id="a quiet night"),
         pytest.param(seeing(self_test_ok=None, self_test_timestamp_seconds=None), id="a self-test that is off"),
@@ -270,6 +275,12 @@ def test_both_answers_are_green_after(check, history):
 )
 def test_blindness_earlier_in_the_range_is_not_forgotten(check, history):
     check(history, answers("None observed, with gaps", "Now, but not earlier"), **VIEW)
+
+
+@pytest.mark.parametrize("name", ["MonitorDown", "MonitorAbsent", "CollectorDown", "CollectorStuck"])
+def test_an_outage_between_two_long_steps_is_not_forgotten(check, name):
+    history = [*seeing(), alert(f"KBench{name}", values="_x106 1x8 stale")]
+    check(history, answers("None observed, with gaps", "Now, but not earlier"), **VIEW | {"step": 1200})
 
 
 @pytest.mark.parametrize(("minute", "leaking"), [(200, "Leaking now"), (186, "Leaking now"), (60, "Leaked earlier")])

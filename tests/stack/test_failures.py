@@ -3,6 +3,7 @@
 import signal
 from itertools import count
 
+from tests.dashboards.grafana import PANELS
 from tests.deploy.stack import prometheus
 from tests.otlp.samples import leak, span, traces
 from tests.parts import eventually
@@ -74,6 +75,20 @@ def test_a_full_collector_refuses_and_alerts_and_delivers_what_it_accepted(tmp_p
 
         fleet.collector.process.kill()
         eventually(lambda: server.firing("KBenchCollectorDown"))
+
+
+def test_a_replica_that_is_named_but_away_holds_up_the_queue_and_that_alerts(tmp_path):
+    with running_fleet(tmp_path, *QUICKLY) as fleet:
+        traffic, (address, away) = Traffic(fleet), next(iter(fleet.replicas.items()))
+        away.process.kill()
+        away.process.wait()
+        with prometheus(tmp_path, collectors=[fleet.collector.metrics_address]) as server:
+            assert traffic.send(100)
+            eventually(lambda: server.firing("KBenchCollectorStuck"))
+            (fill,) = (each["expr"] for each in PANELS["Queue"]["targets"] if "Collector" in each["legendFormat"])
+            assert server.query(f"0 < {fill} < 1")
+            fleet.withdraw(address)
+            eventually(lambda: traffic.is_all_found() and not server.firing())
 
 
 def test_what_the_collector_drops_before_its_first_scrape_alerts(tmp_path):

@@ -246,7 +246,7 @@ spec:
             dashboard_url: *sight
             runbook_url: docs/runbook.md#kbenchbatchesrefused
 
-        # Of the Collectors that run fleet.yml: what was refused at the door, or given up on the way to the replicas.
+        # Of the Collectors that run fleet.yml: what they had no room for, or gave up on the way to the replicas.
         # Their counters appear only at the first failure, which increase() would miss. So this starts at 0.
         - record: instance:otelcol_undelivered_records:sum
           expr: |
@@ -274,6 +274,29 @@ spec:
             remedy: If its queue is full, add a replica. Otherwise its log names the cause.
             dashboard_url: *sight
             runbook_url: docs/runbook.md#kbenchcollectordropping
+
+        # A batch is tried until every replica has its part, so one that cannot be reached soon holds up all the others.
+        - alert: KBenchCollectorStuck
+          expr: |
+            group by (namespace, job) (
+              (
+                otelcol_exporter_queue_size{exporter="load_balancing/kbench", data_type="traces"} > 0
+                unless on (job, instance)
+                increase({__name__=~"otelcol_exporter_sent_spans(_total)?", exporter="load_balancing/kbench"}[2m]) > 0
+              ) or (
+                otelcol_exporter_queue_size{exporter="load_balancing/kbench", data_type="logs"} > 0
+                unless on (job, instance)
+                increase({__name__=~"otelcol_exporter_sent_log_records(_total)?", exporter="load_balancing/kbench"}[2m]) > 0
+              )
+            )
+          for: 2m
+          labels:
+            severity: warning
+          annotations:
+            summary: A Collector of {{ $labels.job }} gets nothing through to the replicas, so leaks wait unseen.
+            remedy: Its log names the address that does not answer. Mend that replica, or remove it.
+            dashboard_url: *sight
+            runbook_url: docs/runbook.md#kbenchcollectorstuck
 
         - alert: KBenchCollectorDown
           expr: |
@@ -316,15 +339,20 @@ spec:
             runbook_url: docs/runbook.md#kbenchforgetsetstale
 
         # The range keeps the word of a process that has since been replaced, and knows only the shorter list.
+        # The second half is for a process that started with that list. Batch jobs may each have a list of their own.
         - alert: KBenchForgetSetShrank
           expr: |
             time() - max by (namespace, job) (
               max_over_time(kbench_forget_set_last_shrink_timestamp_seconds[1h]) > 0
             ) < 3600
+            or max by (namespace, job) (max_over_time(kbench_forget_set_subjects[10m]))
+              < 0.9 * max by (namespace, job) (
+                max_over_time(kbench_forget_set_subjects[1h]) unless on (job, instance) present_over_time(push_time_seconds[1h])
+              )
           labels:
             severity: warning
           annotations:
-            summary: A reload dropped over a tenth of the subjects of {{ $labels.job }}, who are no longer watched.
+            summary: A reload or a restart dropped over a tenth of the subjects of {{ $labels.job }}, who are no longer watched.
             dashboard_url: *sight
             runbook_url: docs/runbook.md#kbenchforgetsetshrank
 
