@@ -27,6 +27,7 @@ from tests.parts import CLI, ROOT, eventually, free_port, program
 SHIPPED = ROOT / "deploy" / "collector"
 OTELCOL = ROOT / ".tools" / "collector" / "otelcol"
 TOKEN = "token-for-tests"
+QUICKLY = ("--settle-after", "1")
 TO_REPLICAS, TO_BACK_END = "load_balancing/kbench", "otlp_grpc/backend"
 
 _METRICS_PORT, _HEALTH_PORT = 8888, 13133
@@ -142,7 +143,7 @@ def _collector(folder, host, replicas, overlays, variables):
     alone = [program("unshare"), "--map-root-user", "--mount", "sh", "-c", _WITH_OWN_NAMES, "sh"]
     configs = [f"--config={SHIPPED / name}" for name in ("fleet.yml", *overlays)]
     variables = {"PATH": "/usr/bin:/bin", "POD_IP": host, "KBENCH_RECEIVER_TOKEN": TOKEN} | variables
-    with _process(folder, [*alone, OTELCOL, *configs], variables) as process:
+    with running(folder, [*alone, OTELCOL, *configs], variables) as process:
         collector = Collector(process, folder, host)
         eventually(lambda: _is_alive(collector) and collector.ask(_HEALTH_PORT, "/")[0] == 200)
         yield collector
@@ -154,7 +155,7 @@ def _replica(folder, host, flags):
     port = free_port()
     listen = ["--receiver-host", host, "--grpc-port", str(GRPC_PORT), "--metrics-port", str(port)]
     command = [*CLI, "serve", *listen, "--receiver-token", TOKEN, "--findings", "findings.jsonl", *flags]
-    with _process(folder, command, {"PYTHONPATH": str(ROOT)}) as process:
+    with running(folder, command, {"PYTHONPATH": str(ROOT)}) as process:
         yield Server(process, folder, None, GRPC_PORT, port)
 
 
@@ -174,7 +175,7 @@ def _back_end(folder):
 
 
 @contextmanager
-def _process(folder, command, variables):
+def running(folder, command, variables):
     """It has only these variables, so that no proxy or exporter of the machine's gets a part."""
     with (
         (folder / "output.txt").open("w") as output,

@@ -19,9 +19,8 @@ from tests.deploy.stack import alertmanager, prometheus
 from tests.deploy.test_paging import settled
 from tests.otlp.samples import ADDRESS, BIRTH_DATE, NAME, leak, log, logs, pairs, said, span, traces
 from tests.parts import CLI, ROOT, eventually, shared
-from tests.stack.fleet import TO_REPLICAS, running_fleet
+from tests.stack.fleet import QUICKLY, TO_REPLICAS, running_fleet
 
-QUICKLY = ("--settle-after", "1")
 UNSAMPLED = {"BACKEND_SAMPLING_PERCENTAGE": "100"}
 
 

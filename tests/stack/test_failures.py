@@ -7,9 +7,8 @@ from tests.dashboards.grafana import PANELS
 from tests.deploy.stack import prometheus
 from tests.otlp.samples import leak, span, traces
 from tests.parts import eventually
-from tests.stack.fleet import TO_BACK_END, TO_REPLICAS, running_fleet
+from tests.stack.fleet import QUICKLY, TO_BACK_END, TO_REPLICAS, running_fleet
 
-QUICKLY = ("--settle-after", "1")
 MIB = 1 << 20
 
 

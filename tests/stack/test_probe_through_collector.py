@@ -2,7 +2,6 @@
 
 import os
 import socket
-import subprocess
 import threading
 from contextlib import contextmanager
 
@@ -14,7 +13,7 @@ from kbench_otel.cli import main
 from kbench_otel.otlp.receiver import Receiver
 from tests.audit.live import GONE, bench, save
 from tests.parts import eventually, free_port
-from tests.stack.fleet import OTELCOL, SHIPPED
+from tests.stack.fleet import OTELCOL, SHIPPED, running
 
 OTHER = {"id": "guest-3", "name": "Perrin Voskuijl", "email": "pv55@example.org"}
 
@@ -34,16 +33,13 @@ def collector(folder, port, back_end, probe):
     variables = {**os.environ, "KBENCH_PROBE_ENDPOINT": f"http://127.0.0.1:{probe}"}
 
     def listens():
-        assert process.poll() is None, (folder / "collector.log").read_text()
+        assert process.poll() is None, (folder / "output.txt").read_text()
         with socket.create_connection(("127.0.0.1", port)):
             return True
 
-    with (folder / "collector.log").open("w") as log, subprocess.Popen(command, env=variables, stderr=log) as process:
-        try:
-            eventually(listens)
-            yield
-        finally:
-            process.kill()
+    with running(folder, command, variables) as process:
+        eventually(listens)
+        yield
 
 
 @contextmanager
